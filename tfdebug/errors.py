@@ -1,0 +1,13 @@
+"""The errors that front ends show as a message, never as a traceback."""
+
+
+class TfdebugError(Exception):
+    """tfdebug could not run. The message names the input and the cause."""
+
+
+class ReadError(TfdebugError):
+    """A source could not be read. This says nothing about the data in it."""
+
+
+class LimitError(TfdebugError):
+    """The input is past one of the limits in `tfdebug.limits`."""

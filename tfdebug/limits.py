@@ -1,0 +1,12 @@
+"""What tfdebug refuses, so that one odd input cannot take the process down."""
+
+RECORD_BYTES = 1 << 30
+IMAGE_PIXELS = 250_000_000
+FEATURES = 10_000
+UPLOAD_MEGABYTES = 1_000
+PATCHES_DRAWN = 4_096
+BYTES_DRAWN = 512 << 20
+"""Decoded bytes of one batch, or of the patches of one image, held at once."""
+BYTES_WITHOUT_FRAME = 256 << 20
+"""How far a compressed stream may expand without a record in it."""
+RECORDS_PER_COMPRESSED_BYTE = 4

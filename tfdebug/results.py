@@ -1,0 +1,113 @@
+"""What every answer is made of, and its JSON form."""
+
+import dataclasses
+import importlib
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+LOCATIONS_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Location:
+    """`record` counts from 0 within the file; `offset` is where its frame starts in the decompressed stream."""
+
+    file: str
+    record: int | None = 0
+    offset: int | None = 0
+
+    def __str__(self) -> str:
+        parts = (("record", self.record), ("byte", self.offset))
+        return ", ".join([self.file, *(f"{word} {number}" for word, number in parts if number is not None)])
+
+
+class Locations(Sequence[Location]):
+    """Rows of the record table, turned into locations only when looked at."""
+
+    def __init__(self, rows: Array, locate: Callable[[int], Location]) -> None:
+        self.rows, self._locate = rows, locate
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Location: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Locations": ...
+    def __getitem__(self, index: int | slice) -> "Location | Locations":
+        if isinstance(index, slice):
+            return Locations(self.rows[index], self._locate)
+        return self._locate(int(self.rows[index]))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} locations>"
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    count: int
+    message: str
+    fix: str
+    locations: Sequence[Location] = ()
+    feature: str | None = None
+    why: str = ""
+    """Why it matters."""
+
+
+class Result:
+    """Base of the public results. Declare each as `@dataclass(frozen=True, repr=False)`.
+
+    Fields declared with `field(repr=False)` are for drawing and stay out of the JSON.
+    """
+
+    view: ClassVar[str]
+    """The module of `tfdebug.render.views` that draws this result."""
+
+    @property
+    def ok(self) -> bool:
+        """False makes the command exit with status 1."""
+        return True
+
+    def to_dict(self, all_locations: bool = False) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        return dict(plain(self, all_locations))
+
+    def __repr__(self) -> str:
+        return str(importlib.import_module("tfdebug.render.terminal").to_text(self))
+
+    def _repr_html_(self) -> str:
+        return str(importlib.import_module("tfdebug.render.html").to_html(self))
+
+
+def plain(value: Any, all_locations: bool = False) -> Any:
+    """Turn a value into what strict JSON can hold."""
+    if dataclasses.is_dataclass(value):
+        return plain(dict(_public_fields(value, all_locations)), all_locations)
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist(), all_locations)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, all_locations) for key, item in value.items()}
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [plain(item, all_locations) for item in value]
+    if isinstance(value, complex) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
+    return value
+
+
+def _public_fields(value: Any, all_locations: bool) -> Iterator[tuple[str, Any]]:
+    for field in dataclasses.fields(value):
+        if field.repr:
+            item = getattr(value, field.name)
+            yield field.name, item[:LOCATIONS_LISTED] if field.name == "locations" and not all_locations else item

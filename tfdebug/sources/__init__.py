@@ -1,0 +1,1 @@
+"""Files in, located records out: TFRecord framing, image folders and NumPy arrays."""

@@ -1,0 +1,145 @@
+"""NumPy `.npy` and `.npz` files, the first axis being the examples. Nothing is unpickled."""
+
+import contextlib
+import math
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+import numpy as np
+
+from tfdebug import limits
+from tfdebug.errors import LimitError, ReadError, TfdebugError
+from tfdebug.results import Array
+from tfdebug.sources import names, storage
+from tfdebug.sources.cells import Cells, Key, Records, Stored
+from tfdebug.sources.headers import NpyHeader, npy_header
+from tfdebug.sources.source import File, StoredArray
+from tfdebug.text import size_text
+
+CHUNK_BYTES = 8 << 20
+HEADER_BYTES = 1 << 14
+
+
+def group_arrays(files: Sequence[File], root: str) -> tuple[list[File], list[str]]:
+    """Pair the arrays that describe the same examples, as `x_train` and `y_train` do. Also names those left out."""
+    stored = [(file, array) for file in files for array in _arrays_in(file.path)]
+    skipped = [f"{array.path}:{array.member}" for _, array in stored if not array.shape]
+    groups: dict[tuple[object, ...], list[tuple[File, StoredArray]]] = {}
+    for file, array in stored:
+        if array.shape:
+            split = names.split_in(array.feature) or names.split_of(file.path, root)
+            place = file.path if array.member else (os.path.dirname(file.path), *re.findall(r"\d+", array.feature))
+            groups.setdefault((split, place, array.shape[0]), []).append((file, array))
+    # A short list beside the examples, such as class names, is not a set of examples itself.
+    for key, group in list(groups.items()):
+        rivals = [other for other in groups if other[:2] == key[:2] and other != key]
+        if group[0][1].member and any(_values(groups[rival]) > _values(group) for rival in rivals):
+            skipped += [f"{array.path}:{array.member}" for _, array in groups.pop(key)]
+    lone = all(len(group) == 1 for group in groups.values())
+    grouped = []
+    for key, group in groups.items():
+        arrays = [array for _, array in group]
+        if len(groups) > 1:
+            shared = ["array" if lone and not array.member else _shared_name(array) for array in arrays]
+            if len(set(shared)) == len(shared):
+                arrays = [array._replace(feature=name) for array, name in zip(arrays, shared, strict=True)]
+        members = dict.fromkeys(file for file, _ in group)
+        size, stamp = sum(file.size for file in members), "+".join(file.stamp for file in members)
+        grouped.append(File(arrays[0].path, size, stamp, split=str(key[0]), arrays=tuple(arrays)))
+    return grouped, skipped
+
+
+def _values(group: list[tuple[File, StoredArray]]) -> int:
+    return sum(math.prod(array.shape) for _, array in group)
+
+
+def _shared_name(array: StoredArray) -> str:
+    """`x_train` and `x_test` are one feature, and so are `x_0.npy` and `x_1.npy`."""
+    name = re.sub(names.SPLIT.pattern + ("" if array.member else r"|\d+"), "", array.feature, flags=re.IGNORECASE)
+    return name.strip("_-. ") or "array"
+
+
+def _arrays_in(path: str) -> Iterator[StoredArray]:
+    with _open(path, "") as file:
+        is_single = file.read(6) == b"\x93NUMPY"
+        members = [""] if is_single else [name for name in zipfile.ZipFile(file).namelist() if name.endswith(".npy")]
+    for member in members:
+        with _open(path, member) as file:
+            header = npy_header(file.read(HEADER_BYTES))
+        name = os.path.splitext(member or os.path.basename(path))[0]
+        if header.dtype.hasobject:
+            raise TfdebugError(
+                f"{path}: {name} holds pickled Python objects, which tfdebug never loads. "
+                "Save it with a numeric or string dtype."
+            )
+        if header.dtype.kind not in "biufSU" or (header.dtype.kind == "f" and header.dtype.itemsize > 8):
+            raise TfdebugError(f"{path}: {name} has dtype {header.dtype}. Only real numbers and strings can be read.")
+        if math.prod(header.shape[1:]) * header.dtype.itemsize > limits.RECORD_BYTES:
+            raise LimitError(f"{path}: one example of {name} is over the limit of {size_text(limits.RECORD_BYTES)}.")
+        yield StoredArray(
+            name, path, member, "string" if header.dtype.kind in "SU" else header.dtype.name, header.shape
+        )
+
+
+@contextlib.contextmanager
+def _open(path: str, member: str) -> Iterator[IO[bytes]]:
+    try:
+        with storage.open_file(path) as file, zipfile.ZipFile(file).open(member) if member else file as opened:
+            yield opened
+    except OSError as error:
+        raise ReadError(f"Could not read {path}: {error.strerror or error}.") from error
+    except (ValueError, IndexError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise TfdebugError(f"{path} is not a readable NumPy file: {error}.") from error
+
+
+def read_rows(array: StoredArray, runs: Sequence[tuple[int, int]]) -> Iterator[Array]:
+    """The examples in each [start, stop), which must ascend."""
+    with _open(array.path, array.member) as file:
+        header = npy_header(file.read(HEADER_BYTES))
+        row_bytes = math.prod(header.shape[1:]) * header.dtype.itemsize
+        whole = _read(file, header, 0, row_bytes * header.shape[0]) if header.fortran_order else None
+        for start, stop in runs:
+            if whole is None:
+                rows = _read(file, header, start * row_bytes, (stop - start) * row_bytes).reshape(
+                    stop - start, *header.shape[1:]
+                )
+            else:  # an example's values lie all over the file
+                rows = whole.reshape(header.shape, order="F")[start:stop]
+            yield (
+                np.strings.encode(rows)
+                if rows.dtype.kind == "U"
+                else rows.astype(rows.dtype.newbyteorder("="), copy=False)
+            )
+
+
+def _read(file: IO[bytes], header: NpyHeader, start: int, size: int) -> Array:
+    file.seek(header.size + start)
+    if len(data := file.read(size)) < size:
+        raise ValueError(f"it is cut short of the shape {header.shape} in its header")
+    return np.frombuffer(data, header.dtype)
+
+
+def rows_per_chunk(file: File) -> int:
+    return max(1, min(CHUNK_BYTES // max(1, sum(4 * math.prod(array.shape[1:]) for array in file.arrays)), 1 << 16))
+
+
+def array_records(file: File, runs: Sequence[tuple[int, int]]) -> Iterator[Records]:
+    for blocks in zip(*(read_rows(array, runs) for array in file.arrays), strict=True):
+        count, data, cells = len(blocks[0]), b"", {}
+        for array, block in zip(file.arrays, blocks, strict=True):
+            kind = {"S": Stored.BYTES, "f": Stored.FLOAT}.get(block.dtype.kind, Stored.INT)
+            column = Cells(np.full(count, kind, np.uint8), np.full(count, math.prod(block.shape[1:])))
+            if kind == Stored.BYTES:
+                column.starts = len(data) + np.arange(block.size) * block.dtype.itemsize
+                column.ends = column.starts + np.strings.str_len(block.ravel())
+                data += block.tobytes()
+            elif kind == Stored.FLOAT:
+                column.floats = block.ravel()
+            else:
+                column.ints = block.ravel()
+            cells[Key(array.feature)] = column
+        yield Records(data, np.zeros(count, np.uint8), cells, *np.zeros((2, count), np.int64))

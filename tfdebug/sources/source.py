@@ -1,0 +1,47 @@
+"""What a dataset is made of, before any record is read."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Kind = Literal["tfrecord", "images", "arrays"]
+
+
+class StoredArray(NamedTuple):
+    feature: str
+    path: str
+    member: str
+    """The array's name within an .npz; empty for an .npy."""
+    dtype: str
+    shape: tuple[int, ...]
+
+
+class File(NamedTuple):
+    """A shard, an image, or a group of arrays that share their first axis."""
+
+    path: str
+    size: int
+    stamp: str
+    compression: str = ""
+    """Empty, GZIP or ZLIB, as TFRecordDataset names them."""
+    split: str = ""
+    label: int = -1
+    """An image's index into `Source.classes`."""
+    arrays: tuple[StoredArray, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Kind
+    names: tuple[str, ...]
+    """What the user asked for."""
+    root: str
+    files: tuple[File, ...]
+    classes: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    """Files that hold no records."""
+    missing: tuple[str, ...] = ()
+    """Shards that the names of the others promise."""
+
+    def relative(self, path: str) -> str:
+        return path.removeprefix(self.root).lstrip("/" + os.sep) or os.path.basename(path)

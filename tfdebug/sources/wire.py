@@ -1,0 +1,101 @@
+"""The protobuf wire format, read for many messages at once.
+
+A loop over parsed messages costs microseconds a field. Here every message advances one field for each NumPy step,
+and large values are never copied.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tfdebug.results import Array
+
+NOWHERE = 1 << 40
+VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
+
+
+class Fields(NamedTuple):
+    """Fields in byte order: the index of each one's message, its tag, and where its value lies."""
+
+    owner: Array
+    tag: Array
+    start: Array
+    end: Array
+
+    def where(self, chosen: Array) -> "Fields":
+        return self if chosen.all() else Fields(*(column[chosen] for column in self))
+
+
+def varints(data: Array, at: Array) -> tuple[Array, Array]:
+    """The varint at each position, and the position after it."""
+    byte = data.take(at, mode="clip")
+    value, after, going = (byte & 0x7F).astype(np.int64), at + 1, np.flatnonzero(byte > 0x7F)
+    for shift in range(7, 70, 7):
+        if not len(going):
+            break
+        byte = data.take(after[going], mode="clip")
+        value[going] |= (byte & 0x7F).astype(np.int64) << shift
+        after[going] += 1
+        going = going[byte > 0x7F]
+    after[going] = NOWHERE
+    return value, after
+
+
+def fields(data: Array, starts: Array, ends: Array) -> Fields:
+    """The fields of the messages in data[start:end]. A malformed message ends in an empty field with tag 0."""
+    owner = np.flatnonzero(starts < ends)
+    at, limit = starts[owner], ends[owner]
+    rounds: list[Fields] = []
+    while True:
+        rounds.append(step := _step(data, owner, at, limit))
+        going = (step.end < limit) & (step.tag != 0)
+        if not going.any():
+            break
+        crawling = len(rounds) > 64 and (step.end - at).sum() < 512
+        owner, at, limit = (owner, step.end, limit) if going.all() else (owner[going], step.end[going], limit[going])
+        if crawling:
+            rounds += [
+                _chase(data, *message) for message in zip(owner.tolist(), at.tolist(), limit.tolist(), strict=True)
+            ]
+            break
+    if len(rounds) == 1:
+        return rounds[0]
+    joined = Fields(*map(np.concatenate, zip(*rounds, strict=True)))
+    order = np.argsort(joined.owner, kind="stable")
+    return Fields(*(column[order] for column in joined))
+
+
+def gather(data: bytes, starts: Array, ends: Array) -> bytes:
+    """The given spans, joined."""
+    lengths = ends - starts
+    if lengths.sum() > 24 * len(lengths):
+        view = memoryview(data)
+        return b"".join([view[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])
+    shifts = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    return bytes(np.frombuffer(data, np.uint8).take(shifts + np.arange(len(shifts))))
+
+
+def _step(data: Array, owner: Array, at: Array, limit: Array | int) -> Fields:
+    tag, body = varints(data, at)
+    number, start = varints(data, body)
+    end = start + np.minimum(number.view(np.uint64), NOWHERE).view(np.int64)
+    kind = tag & 7
+    if not (kind == SIZED).all():
+        cases = [kind == SIZED, kind == VARINT, kind == FIXED32, kind == FIXED64]
+        start, end = np.where(kind == SIZED, start, body), np.select(cases, [end, start, body + 4, body + 8], NOWHERE)
+    if (broken := (end > limit) | (tag < 8)).any():
+        tag[broken], start[broken], end[broken] = 0, at[broken], at[broken]
+    return Fields(owner, tag, start, end)
+
+
+def _chase(data: Array, owner: int, at: int, limit: int) -> Fields:
+    """One long message of small fields: read a field at every byte, then follow the chain."""
+    chain: list[int] = []
+    while at < limit:
+        first, window = at, np.arange(at, min(at + (1 << 18), limit))
+        guesses = _step(data, window, window, limit)
+        following = np.where(guesses.tag == 0, limit, guesses.end).tolist()
+        while at - first < len(following):
+            chain.append(at)
+            at = following[at - first]
+    return _step(data, np.full(len(chain), owner), np.array(chain), limit)
