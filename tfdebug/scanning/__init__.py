@@ -1,0 +1,1 @@
+"""Running the structure pass: units of work, the executor and the cache."""

@@ -1,0 +1,205 @@
+"""What features are for: pictures, masks, labels and boxes."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tfdebug.results import Array
+from tfdebug.schema.feature import Feature
+from tfdebug.schema.shapes import distinct
+from tfdebug.schema.sidecars import Sidecars
+from tfdebug.sources.cells import Stored
+from tfdebug.table.column import Column
+from tfdebug.table.fetch import Record
+from tfdebug.table.table import Table
+
+CORNERS = ("ymin", "xmin", "ymax", "xmax")
+CORNER = re.compile(r"([xy])_?(min|max)s?$")
+PACKED_BOXES = re.compile(r"(^|[/_])(b?box(es)?|bounding_box(es)?)$")
+MASK = re.compile(r"mask|segment|(^|[/_])(seg|labels?|annotations?|gt|trimap|y)($|[/_])")
+LABEL_NAMES = (
+    r"labels?",
+    r"class(es)?(_?(id|idx|index|label)s?)?",
+    r"categor(y|ies)(_ids?)?|targets?|y|digit",
+    r"class/text|(class|label)_?(name|text)s?",
+)
+"""In order of preference."""
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Classes, or splits. A record may have any number of entries."""
+
+    feature: str
+    names: list[str]
+    codes: Array
+    """Each entry's index into `names`."""
+    rows: Array
+    """Each entry's record, in ascending order."""
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes, minlength=len(self.names))
+
+    def first(self, records: int) -> Array:
+        """Each record's first code; -1 where it has none."""
+        codes, is_first = np.full(records, -1, np.int32), np.diff(self.rows, prepend=-1) > 0
+        codes[self.rows[is_first]] = self.codes[is_first]
+        return codes
+
+    def of(self, row: int) -> list[str]:
+        return [self.names[code] for code in self.codes[slice(*np.searchsorted(self.rows, [row, row + 1]))]]
+
+
+@dataclass(frozen=True)
+class Boxes:
+    features: tuple[Feature, ...]
+    """One list for each of ymin, xmin, ymax and xmax, or one list that packs them in that order."""
+    label: Feature | None
+    """One label a box."""
+
+    def of(self, record: Record) -> Array:
+        """[boxes, 4] as stored: ymin, xmin, ymax, xmax. Lists of unequal length are cut to the shortest."""
+        lists = [
+            values if isinstance(values := record.values.get(f.key), np.ndarray) else np.zeros(0) for f in self.features
+        ]
+        if len(lists) == 1:
+            return np.asarray(lists[0][: len(lists[0]) // 4 * 4], np.float64).reshape(-1, 4)
+        return np.stack([values[: min(map(len, lists))] for values in lists], axis=1).astype(np.float64)
+
+    def names(self, record: Record) -> list[str]:
+        if self.label is None:
+            return []
+        values = record.values.get(self.label.key, [])
+        return [
+            v.decode(errors="replace") if isinstance(v, bytes) else self.label.classes.get(int(v), str(v))
+            for v in values
+        ]
+
+
+def is_box_name(name: str) -> bool:
+    return bool(CORNER.search(name.lower()) or PACKED_BOXES.search(name.lower()))
+
+
+def with_picture_role(feature: Feature) -> Feature:
+    """An encoded image, or a tensor that is plainly height × width (× channels)."""
+    shape = feature.reading.shape
+    is_grid = len(shape) == 3 or (len(shape) == 2 and (feature.is_bytes or _is_pixel_grid(feature)))
+    is_tensor = is_grid and feature.reading.dtype != "string" and all(size is None or size >= 4 for size in shape[:2])
+    is_tensor &= len(shape) < 3 or shape[2] is None or shape[2] <= 32
+    if feature.is_encoded_image or (is_tensor and not (feature.key.sequence and not feature.is_bytes)):
+        return replace(feature, role=feature.role if feature.role == "mask" else "image")
+    return replace(feature, role="") if feature.role in ("image", "mask") else feature
+
+
+def _is_pixel_grid(feature: Feature) -> bool:
+    """A matrix of numbers is as often steps × values as it is a picture."""
+    height, width = feature.reading.shape
+    is_squarish = height is not None and width is not None and min(height, width) >= max(8, max(height, width) / 3)
+    return bool(feature.reading.shape_from) or is_squarish
+
+
+def assign_roles(table: Table, features: dict[str, Feature], sidecars: Sidecars) -> dict[str, Feature]:
+    features = {name: with_picture_role(feature) for name, feature in features.items()}
+    pictures = [feature for feature in features.values() if feature.role == "image"]
+    masks = [feature for feature in pictures if MASK.search(feature.name.lower()) and feature.reading.content != "jpeg"]
+    for mask in masks if len(masks) < len(pictures) or any("mask" in f.name for f in masks) else ():
+        features[mask.name] = replace(mask, role="mask")
+    for feature in boxes.features if (boxes := find_boxes(features)) else ():
+        features[feature.name] = replace(feature, role="box")
+    labels = [feature for feature in features.values() if _label_rank(feature) is not None]
+    for feature in labels:
+        features[feature.name] = _with_classes(table, feature, features, sidecars)
+    if labels:
+        best = min(labels, key=lambda feature: (not feature.summary.filled, _label_rank(feature), len(feature.name)))
+        features[best.name] = replace(features[best.name], role="label")
+    return features
+
+
+def _label_rank(feature: Feature) -> int | None:
+    summary = feature.summary
+    is_category = summary.kind == Stored.INT or (feature.reading.encoding == "text" and summary.vocabulary is not None)
+    is_sized_like_data = len(feature.static_shape) > 1 or summary.values["ints"] < summary.values["numbers"]
+    if feature.role or not is_category or not summary.filled or is_sized_like_data:
+        return None
+    ranks = (
+        rank for rank, pattern in enumerate(LABEL_NAMES) if re.search(rf"(^|[/_ ])({pattern})$", feature.name.lower())
+    )
+    return next(ranks, None)
+
+
+def _with_classes(table: Table, feature: Feature, features: dict[str, Feature], sidecars: Sidecars) -> Feature:
+    if table.source.classes:
+        return replace(feature, classes=dict(enumerate(table.source.classes)), classes_from="the folder names")
+    if feature.is_bytes:
+        return feature
+    declared = sidecars.declared.get(feature.name)
+    is_mapped = "object" in feature.name or not any("object" in name and "label" in name for name in features)
+    if listed := sidecars.class_lists.get(feature.name.replace("-", "/")) or (
+        is_mapped and sidecars.class_lists.get("")
+    ):
+        return replace(feature, classes=listed[1], classes_from=listed[0])
+    if declared and 0 < declared.classes < 1 << 20:
+        return replace(
+            feature, classes={label: str(label) for label in range(declared.classes)}, classes_from="features.json"
+        )
+    stem = re.sub(r"(labels?|ids?)$", "", feature.name)
+    for name in (f"{stem}text", f"{stem}name", f"{feature.name}_text", f"{feature.name}_name", f"{stem}class_name"):
+        if name in features and features[name].is_bytes and features[name].summary.vocabulary:
+            return replace(
+                feature, classes=_paired_names(Column(table, feature.key), Column(table, features[name].key))
+            )
+    return feature
+
+
+def _paired_names(labels: Column, texts: Column) -> dict[int, str]:
+    """Empty unless each label always comes with the same text."""
+    if not np.array_equal(labels.number_rows, texts.value_rows):
+        return {}
+    vocabulary, codes = texts.text_codes()
+    pairs = distinct(np.stack([labels.numbers.clip(-(1 << 31), 1 << 31), codes], axis=1)).shapes.tolist()
+    names = {label: vocabulary[code] for label, code in pairs if vocabulary[code]}
+    return names if len({label for label, _ in pairs}) == len(pairs) else {}
+
+
+def categories(table: Table, feature: Feature) -> Categories:
+    column = Column(table, feature.key)
+    if feature.is_bytes:
+        return Categories(feature.name, *column.text_codes(), column.value_rows)
+    numbers, rows = column.numbers, column.number_rows
+    width = feature.static_shape[0] if feature.static_shape else None
+    if width and width > 2 and feature.summary.number == (0, 1) and len(numbers) == width * table.rows:  # one-hot
+        rows, numbers = np.nonzero(numbers.reshape(-1, width))
+    if len(numbers) and numbers.min() >= 0 and numbers.max() < 1 << 20:
+        present = np.bincount(numbers) > 0
+        values, codes = np.flatnonzero(present), (present.cumsum() - 1)[numbers]
+    else:
+        values, codes = np.unique(numbers, return_inverse=True)
+    names = [feature.classes.get(value, str(value)) for value in values.tolist()]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({value})" for name, value in zip(names, values.tolist(), strict=True)]
+    return Categories(feature.name, names, codes, rows)
+
+
+def find_boxes(features: dict[str, Feature]) -> Boxes | None:
+    numeric = [feature for feature in features.values() if not feature.is_bytes and not feature.key.sequence]
+    groups: dict[str, dict[str, Feature]] = {}
+    for feature in numeric:
+        if corner := CORNER.search(feature.name.lower()):
+            groups.setdefault(feature.name[: corner.start()], {})[corner[1] + corner[2]] = feature
+    found = [tuple(group[corner] for corner in CORNERS) for group in groups.values() if len(group) == 4]
+    found += [(feature,) for feature in numeric if PACKED_BOXES.search(feature.name.lower())]
+    if not found:
+        return None
+    lists = max(found, key=lambda lists: lists[0].summary.values["numbers"])
+    parent = re.sub(r"[^/]*(/[xy]_?m(in|ax)s?)?$", "", lists[0].name, count=1)
+    siblings = [feature for feature in features.values() if feature.name.startswith(parent)]
+    ranks = [
+        (_label_rank(replace(feature, role="")), len(feature.name), feature.name)
+        for feature in siblings
+        if feature.role in ("", "label")
+    ]
+    labels = sorted(rank for rank in ranks if rank[0] is not None)
+    return Boxes(lists, features[labels[0][2]] if labels else None)

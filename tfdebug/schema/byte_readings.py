@@ -1,0 +1,129 @@
+"""What a feature that is stored as bytes holds."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from tfdebug.schema.neighbours import Neighbours, find_neighbours
+from tfdebug.schema.raw import read_raw
+from tfdebug.schema.reading import IMAGE_ENCODINGS, Candidate, Reading
+from tfdebug.schema.shapes import common_shape
+from tfdebug.schema.sidecars import Declared
+from tfdebug.sources.dtypes import DTYPE_NAMES, DTYPE_NUMBERS, NUMERIC_DTYPES
+from tfdebug.sources.headers import DECODABLE, IMAGES, Format, decode_base64, read_header
+from tfdebug.table.column import Column
+from tfdebug.table.fetch import sample_values
+from tfdebug.text import counted, shape_text
+
+BASE64 = re.compile(rb"[A-Za-z0-9+/_\-]+={0,2}")
+CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1f\x7f]")
+
+
+def read_bytes(column: Column, declared: Declared | None) -> Candidate:
+    summary = column.summary
+    values = summary.values["bytes"] - summary.empty_values
+    images = {name: count for name, count in summary.formats.items() if Format[name] in IMAGES}
+    if column.table.source.kind == "images" or sum(images.values()) * 4 > values:
+        return _read_images(column, images, values)
+    if not values:
+        return Candidate(Reading("opaque", "string"), "guess", "Every value is empty.")
+    for wrapper in (Format.NPY, Format.SERIALIZED_TENSOR):
+        if summary.formats.get(wrapper.name, 0) * 2 > values:
+            return _read_headers(column, wrapper, values)
+    if declared and declared.encoding in ("bytes", "zlib") and declared.dtype in NUMERIC_DTYPES:
+        return _read_declared_bytes(column, declared)
+    if summary.vocabulary and all(len(text) < 64 and not CONTROL.search(text.encode()) for text in summary.vocabulary):
+        return Candidate(Reading("text", "string"), "certain", "Every value is UTF-8 text.")
+    samples, name = sample_values(column), column.key.name
+    rows, lengths = column.value_rows, column["length"].astype(np.int64)
+    if all(BASE64.fullmatch(sample) and len(sample) % 4 != 1 for sample in samples.values()):
+        neighbours = find_neighbours(column.table, name, rows, lengths * 3 // 4, slack=2)
+        if (neighbours and lengths.max() >= 16) or _looks_like_base64(list(samples.values())):
+            return _read_base64(column, samples, neighbours)
+    neighbours = find_neighbours(column.table, name, rows, lengths)
+    texts = sum(map(_is_text, samples.values()))
+    if texts >= 0.8 * len(samples) and not (neighbours and neighbours[0].factor <= 4 and lengths.max() >= 64):
+        return Candidate(
+            Reading("text", "string"), "likely", f"{texts} of {counted(len(samples), 'sampled value')} are text."
+        )
+    return read_raw(column, samples, neighbours)
+
+
+def _read_images(column: Column, formats: dict[str, int], values: int) -> Candidate:
+    shape = common_shape(column.header_shapes(3))
+    decodable = [name.lower() for name in formats if Format[name] in DECODABLE]
+    encoding = (
+        decodable[0] if len(formats) == len(decodable) == 1 and decodable[0] in IMAGE_ENCODINGS else "mixed_image"
+    )
+    is_deep = (
+        encoding == "png" and _commonest_dtype(column) == "uint16" and DTYPE_NUMBERS["uint8"] not in column["dtype"]
+    )
+    reading = Reading(encoding, "uint16" if is_deep else "uint8", shape)
+    if column["base64"].any():
+        reading = replace(reading, encoding="base64", inner=encoding)
+    found = ", ".join(f"{count:,} {name}" for name, count in sorted(formats.items(), key=lambda item: -item[1]))
+    certain = sum(formats.values()) * 2 > values
+    return Candidate(
+        reading,
+        "certain" if certain else "likely",
+        f"Of {counted(values, 'value')}, the headers say {found or 'nothing'}.",
+    )
+
+
+def _read_headers(column: Column, wrapper: Format, values: int) -> Candidate:
+    rank = max(int(np.bincount(column["rank"][column["format"] == wrapper]).argmax()) - 1, 0)
+    reading = Reading(wrapper.name.lower(), _commonest_dtype(column), common_shape(column.header_shapes(rank)))
+    writer = "np.save" if wrapper == Format.NPY else "tf.io.serialize_tensor"
+    if not reading.dtype:
+        return Candidate(
+            Reading("opaque", "string"), "certain", f"Written by {writer}, with a type that TensorFlow lacks."
+        )
+    if wrapper == Format.NPY:
+        first = next(iter(sample_values(column, np.flatnonzero(column["format"] == wrapper)[:1]).values()))
+        reading = replace(
+            reading, big_endian=b"'>" in first[:32], fortran_order=b"'fortran_order': True" in first[:128]
+        )
+    return Candidate(
+        reading,
+        "certain",
+        f"{column.summary.formats[wrapper.name]:,} of {counted(values, 'value')} have the header of {writer}.",
+    )
+
+
+def _commonest_dtype(column: Column) -> str:
+    counts = np.bincount(column["dtype"], minlength=2)
+    return DTYPE_NAMES[int(counts[1:].argmax()) + 1] if counts[1:].any() else ""
+
+
+def _read_declared_bytes(column: Column, declared: Declared) -> Candidate:
+    reading = Reading("raw", declared.dtype, declared.shape, zlib=declared.encoding == "zlib")
+    return Candidate(reading, "certain", f"features.json declares {declared.dtype} {shape_text(declared.shape)}.")
+
+
+def _read_base64(column: Column, samples: dict[int, bytes], neighbours: list[Neighbours]) -> Candidate:
+    decoded = {index: decode_base64(sample) for index, sample in samples.items()}
+    web_safe = any(b"-" in sample or b"_" in sample for sample in samples.values())
+    first, *others = map(read_header, decoded.values())
+    if first.format in (Format.NPY, Format.SERIALIZED_TENSOR) and first.dtype and first.shape is not None:
+        is_fixed = all(other == first for other in others) and np.ptp(column["length"]) == 0
+        found = Reading(
+            first.format.name.lower(), first.dtype, tuple(size if is_fixed else None for size in first.shape)
+        )
+        inner = Candidate(found, "likely", "The first value has a header.")
+    else:
+        inner = read_raw(column, decoded, neighbours)
+    reading = replace(inner.reading, encoding="base64", inner=inner.reading.encoding, web_safe=web_safe)
+    return Candidate(reading, inner.confidence, f"The values are base64 text. Once decoded: {inner.evidence}")
+
+
+def _looks_like_base64(samples: list[bytes]) -> bool:
+    """Hashes, identifiers and DNA use the same alphabet, but are short or use little of it."""
+    letters = set(b"".join(sample[:4096] for sample in samples))
+    return min(map(len, samples)) >= 128 and (len(letters) > 40 or all(sample.endswith(b"=") for sample in samples))
+
+
+def _is_text(value: bytes) -> bool:
+    start = value[:4096]
+    replaced = start.decode(errors="replace").count("\ufffd") - (len(value) > len(start))
+    return not CONTROL.search(start) and replaced <= (len(start) // 10 if b" " in start else 0)

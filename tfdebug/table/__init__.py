@@ -1,0 +1,1 @@
+"""The record table: what the structure pass knows of every record."""

@@ -1,0 +1,165 @@
+"""From a run of records to its rows in the table."""
+
+import re
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from tfdebug.results import Array
+from tfdebug.sources.cells import Cells, Key, Payload, Records, Stored
+from tfdebug.sources.dtypes import DTYPE_NUMBERS
+from tfdebug.sources.headers import MOST_DIMENSIONS, Format, Header, may_have_header, read_header
+from tfdebug.table.part import Name, Part, compact
+from tfdebug.table.summary import VOCABULARY, Range, Summary
+
+SHORT_LIST = 32
+ANNOTATION_LIST = 100_000
+ANNOTATION = re.compile(r"box|[xy]_?m(in|ax)|label|class|categor|object", re.IGNORECASE)
+"""Lists with such names are kept longer, since the checks read each of their values."""
+SHORT_TEXT = 96
+HEADER_COLUMNS = (
+    "format",
+    "dtype",
+    "rank",
+    "orientation",
+    "base64",
+    *(f"dim{axis}" for axis in range(MOST_DIMENSIONS)),
+)
+
+
+def measure(records: Records, offsets: Array) -> Part:
+    sizes = records.ends - records.starts
+    content = np.zeros(len(sizes), np.uint64)
+    columns: dict[Name, Any] = {}
+    summaries = {}
+    for key, cells in records.cells.items():
+        own, summaries[key], digests = _measure_feature(key, cells, records)
+        columns |= {(key, attribute): compact(values) for attribute, values in own.items()}
+        # A sum does not depend on the order of the keys, which differs between equal Examples.
+        salt = np.uint64(xxh3_64_intdigest(repr(key).encode(errors="replace")))
+        content += _mix(_mix(digests + salt) + cells.kind) * (cells.kind != Stored.ABSENT)
+    other = records.payload == Payload.OTHER
+    content[other] = _digests(records.data, records.starts[other], records.ends[other])
+    whole = {"offset": offsets, "size": sizes, "payload": records.payload, "content": content}
+    return Part(len(sizes), summaries, {(None, name): compact(values) for name, values in whole.items()} | columns)
+
+
+def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str, Array], Summary, Array]:
+    columns = {"kind": cells.kind, "count": cells.count}
+    kinds = np.bincount(cells.kind).tolist()
+    filled = cells.count[cells.count > 0]
+    values = {"bytes": len(cells.starts), "numbers": len(cells.ints) + len(cells.floats), "ints": 0, "floats": 0}
+    facts: dict[str, Any] = {"filled": len(filled), "count": _range(filled), "vocabulary": {}}
+    digests = np.zeros(len(cells.kind), np.uint64)
+    if len(cells.starts):
+        counts = cells.counts_of(Stored.BYTES)
+        columns["start"] = cells.starts - np.repeat(records.starts, counts)
+        _measure_bytes(records.data, cells, columns, facts)
+        digests += _list_digests(columns["digest"], counts)
+    if values["numbers"]:
+        longest = ANNOTATION_LIST if ANNOTATION.search(key.name) else SHORT_LIST
+        columns["kept"] = cells.count * ((cells.count <= longest) & (cells.kind != Stored.BYTES))
+        for name, kind, numbers in (("ints", Stored.INT, cells.ints), ("floats", Stored.FLOAT, cells.floats)):
+            if len(numbers):
+                counts = cells.counts_of(kind)
+                digests += _list_digests(numbers, counts)
+                if facts["count"][0] <= longest:
+                    columns[name] = (
+                        numbers if facts["count"][1] <= longest else numbers[np.repeat(counts <= longest, counts)]
+                    )
+                    values[name] = len(columns[name])
+                _measure_numbers(numbers, counts, columns, facts)
+    if cells.steps is not None:
+        columns |= {"steps": cells.steps, "step_low": _reduce(np.minimum, cells.step_counts, cells.steps)}
+        columns["step_high"] = _reduce(np.maximum, cells.step_counts, cells.steps)
+        facts |= {"steps": _range(cells.steps[cells.kind != Stored.ABSENT]), "step_count": _range(cells.step_counts)}
+    by_kind = {Stored(kind).name: count for kind, count in enumerate(kinds) if kind and count}
+    return columns, Summary(by_kind, values, **facts), digests
+
+
+def _measure_numbers(numbers: Array, counts: Array, columns: dict[str, Array], facts: dict[str, Any]) -> None:
+    with np.errstate(all="ignore"):
+        total = numbers.sum(dtype=np.float64)
+    if not np.isfinite(total):
+        finite = np.isfinite(numbers)
+        columns["non_finite"] = _reduce(np.add, (~finite).astype(np.int32), counts)
+        facts["non_finite"], numbers = int(columns["non_finite"].sum()), numbers[finite]
+        total = numbers.sum(dtype=np.float64)
+    extremes = [*(facts.get("number") or ()), *(_range(numbers) or ())]
+    facts["number"] = (min(extremes), max(extremes)) if extremes else None
+    facts["total"] = facts.get("total", 0) + float(total)
+
+
+def _measure_bytes(data: bytes, cells: Cells, columns: dict[str, Array], facts: dict[str, Any]) -> None:
+    starts, ends = cells.starts, cells.ends
+    lengths, digests = ends - starts, _digests(data, starts, ends)
+    columns |= {"length": lengths, "digest": digests}
+    facts |= {"length": _range(lengths[lengths > 0]), "total_length": int(lengths.sum())}
+    facts |= {"empty_values": int((lengths == 0).sum()), "vocabulary": _vocabulary(data, cells, digests)}
+    if not len(long_enough := np.flatnonzero(lengths >= 4)):
+        return
+    first_words = np.ndarray((len(data) - 3,), "<u4", data, strides=(1,))[starts[long_enough]]
+    if not len(marked := long_enough[may_have_header(first_words)]):
+        return
+    distinct: dict[Header, int] = {Header(): 0}
+    which = np.zeros(len(starts), np.int64)
+    spans = zip(starts[marked].tolist(), ends[marked].tolist(), strict=True)
+    which[marked] = [distinct.setdefault(read_header(data[start:end]), len(distinct)) for start, end in spans]
+    table = np.array([_header_row(header) for header in distinct])
+    columns |= {name: values[which] for name, values in zip(HEADER_COLUMNS, table.T, strict=True) if values.any()}
+    formats = np.bincount(table[which, 0]).tolist()
+    facts["formats"] = {Format(number).name: count for number, count in enumerate(formats) if number and count}
+
+
+def _header_row(header: Header) -> list[int]:
+    """The rank is stored plus one, so that 0 can mean an unreadable header."""
+    shape = header.shape or ()
+    known = header.shape is not None and len(shape) <= MOST_DIMENSIONS and all(0 <= size < 1 << 31 for size in shape)
+    dimensions = [*(shape if known else ()), *[0] * MOST_DIMENSIONS][:MOST_DIMENSIONS]
+    rank = len(shape) + 1 if known else 0
+    return [header.format, DTYPE_NUMBERS.get(header.dtype, 0), rank, header.orientation, header.base64, *dimensions]
+
+
+def _vocabulary(data: bytes, cells: Cells, digests: Array) -> dict[str, int] | None:
+    if (cells.ends - cells.starts).max() > SHORT_TEXT or len(set(digests[: 2 * VOCABULARY].tolist())) > VOCABULARY:
+        return None
+    _, first, counts = np.unique(digests, return_index=True, return_counts=True)
+    spans = zip(cells.starts[first].tolist(), cells.ends[first].tolist(), counts.tolist(), strict=True)
+    try:
+        return {data[start:end].decode(): count for start, end, count in spans} if len(first) <= VOCABULARY else None
+    except UnicodeDecodeError:
+        return None
+
+
+def _digests(data: bytes | Array, starts: Array, ends: Array) -> Array:
+    view = memoryview(data)  # type: ignore[arg-type]
+    return np.array(
+        [xxh3_64_intdigest(view[a:b]) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)], np.uint64
+    )
+
+
+def _list_digests(values: Array, counts: Array) -> Array:
+    """One number for each record's list. A single value stands for itself."""
+    bits = values.view(f"u{values.itemsize}")
+    if len(bits) == len(counts) and counts.max() == 1:
+        return bits.astype(np.uint64)
+    ends, digests, single, several = counts.cumsum(), np.zeros(len(counts), np.uint64), counts == 1, counts > 1
+    digests[single] = bits[ends[single] - 1]
+    digests[several] = _digests(bits, (ends - counts)[several], ends[several])
+    return digests
+
+
+def _mix(words: Array) -> Array:
+    words = (words ^ words >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(words ^ words >> np.uint64(29))
+
+
+def _reduce(operation: np.ufunc, values: Array, counts: Array) -> Array:
+    reduced, filled = np.zeros(len(counts), values.dtype), counts > 0
+    reduced[filled] = operation.reduceat(values, (counts.cumsum() - counts)[filled])
+    return reduced
+
+
+def _range(values: Array) -> Range:
+    return (values.min().item() + 0, values.max().item() + 0) if len(values) else None

@@ -1,0 +1,155 @@
+"""A run of rows of the record table, in memory or as Parquet."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfdebug.results import Array
+from tfdebug.sources.cells import Key, Stored
+from tfdebug.sources.headers import MOST_DIMENSIONS
+from tfdebug.table.summary import Summary, merge
+
+Name = tuple[Key | None, str]
+"""A column: its feature, or None for the record itself, and its attribute."""
+
+
+class Attribute(NamedTuple):
+    dtype: type[np.generic]
+    per: str = "record"
+    """What has an entry: each `record`, or each of the `bytes` values, kept `ints` or kept `floats`."""
+
+
+ATTRIBUTES = {
+    "offset": Attribute(np.int64),
+    "size": Attribute(np.int32),
+    "payload": Attribute(np.uint8),
+    "content": Attribute(np.uint64),
+    "kind": Attribute(np.uint8),
+    "count": Attribute(np.int32),
+    "kept": Attribute(np.int32),
+    "steps": Attribute(np.int32),
+    "step_low": Attribute(np.int32),
+    "step_high": Attribute(np.int32),
+    "non_finite": Attribute(np.int32),
+    "ints": Attribute(np.int64, "ints"),
+    "floats": Attribute(np.float64, "floats"),
+    "digest": Attribute(np.uint64, "bytes"),
+    **{name: Attribute(np.uint8, "bytes") for name in ("format", "dtype", "rank", "orientation", "base64")},
+    **{
+        name: Attribute(np.int32, "bytes")
+        for name in ("start", "length", *(f"dim{axis}" for axis in range(MOST_DIMENSIONS)))
+    },
+}
+
+
+@dataclass
+class Part:
+    rows: int
+    summaries: dict[Key, Summary]
+    columns: dict[Name, Any] = field(default_factory=dict)
+    """An array, or one number that fills the column. A column that is not here is all zeros."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What the scan knows beyond the rows, as JSON."""
+    parquet: Any = None
+    """Holds the columns whose entry in `columns` is None."""
+
+    def size(self, key: Key | None, attribute: str) -> int:
+        per = ATTRIBUTES[attribute].per
+        return self.rows if per == "record" else self.summaries[key].values[per] if key in self.summaries else 0
+
+    def get(self, key: Key | None, attribute: str) -> Any:
+        stored = self.columns.get((key, attribute), 0)
+        if stored is not None:
+            return stored
+        (column,) = self.parquet.read([_title((key, attribute))], use_threads=False).columns
+        values = column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)
+        return np.from_dlpack(values.flatten() if pa.types.is_large_list(values.type) else values)
+
+
+def gather(parts: Sequence[Part], key: Key | None, attribute: str) -> Array:
+    """One column over several parts. It is read-only, since a constant one takes no memory."""
+    sizes, dtype = [part.size(key, attribute) for part in parts], ATTRIBUTES[attribute].dtype
+    pieces = [part.columns.get((key, attribute), 0) for part, size in zip(parts, sizes, strict=True) if size] or [0]
+    if all(isinstance(piece, int) and piece == pieces[0] for piece in pieces):
+        return np.broadcast_to(dtype(pieces[0]), sum(sizes))
+    column, start = np.empty(sum(sizes), dtype), 0
+    for part, size in zip(parts, sizes, strict=True):
+        if size:
+            column[start : start + size] = part.get(key, attribute)
+            start += size
+    column.flags.writeable = False
+    return column
+
+
+def merge_summaries(parts: Sequence[Part]) -> dict[Key, Summary]:
+    found: dict[Key, list[Summary]] = {}
+    for part in parts:
+        for key, summary in part.summaries.items():
+            found.setdefault(key, []).append(summary)
+    return {key: merge(found[key]) for key in sorted(found)}
+
+
+def compact(values: Array) -> Array | int:
+    """Most columns hold one value, such as a count of 1."""
+    if values.dtype.kind != "f" and len(values) and (values == values[0]).all():
+        return int(values[0])
+    return values
+
+
+def to_parquet(parts: Sequence[Part], notes: dict[str, Any]) -> bytes:
+    """One row a record. A feature's values are a list in that row, and constant columns stand in the metadata."""
+    rows, summaries = sum(part.rows for part in parts), merge_summaries(parts)
+    listed: list[tuple[Key | None, str, int | None]] = []
+    arrays = {}
+    for key, attribute in dict.fromkeys(name for part in parts for name in part.columns):
+        values = gather(parts, key, attribute)
+        is_constant = values.strides == (0,) or not len(values)
+        listed.append((key, attribute, (int(values[0]) if len(values) else 0) if is_constant else None))
+        if not is_constant:
+            arrays[_title((key, attribute))] = _rows_of(parts, key, attribute, values)
+    described = [(key, vars(summary)) for key, summary in summaries.items()]
+    metadata = json.dumps({"rows": rows, "summaries": described, "columns": listed, "notes": notes})
+    table, sink = pa.Table.from_arrays(list(arrays.values()), list(arrays)), pa.BufferOutputStream()
+    options = {"use_dictionary": False, "write_statistics": False, "store_schema": False, "compression": "lz4"}
+    with pq.ParquetWriter(sink, table.schema, **options) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"tfdebug": metadata})
+    return bytes(sink.getvalue())
+
+
+def from_parquet(data: bytes) -> Part:
+    parquet = pq.ParquetFile(pa.BufferReader(data), list_type=pa.LargeListType, pre_buffer=False)
+    metadata = json.loads(parquet.metadata.metadata[b"tfdebug"])
+    summaries = {Key(*key): Summary(**summary) for key, summary in metadata["summaries"]}
+    columns = {(Key(*key) if key else None, attribute): value for key, attribute, value in metadata["columns"]}
+    return Part(metadata["rows"], summaries, columns, metadata["notes"], parquet)
+
+
+def _title(name: Name) -> str:
+    key, attribute = name
+    if key is None:
+        return attribute
+    # Parquet reads a dot as a path into a nested column.
+    return f"{attribute}{'::' if key.sequence else ':'}{quote(key.name).replace('.', '%2E')}"
+
+
+def _rows_of(parts: Sequence[Part], key: Key | None, attribute: str, values: Array) -> Any:
+    per = ATTRIBUTES[attribute].per
+    if per == "record":
+        return _arrow(values)
+    kind = {"bytes": Stored.BYTES, "ints": Stored.INT, "floats": Stored.FLOAT}[per]
+    counts = gather(parts, key, "count" if per == "bytes" else "kept") * (gather(parts, key, "kind") == kind)
+    if (counts == 1).all():
+        return _arrow(values)
+    return pa.LargeListArray.from_arrays(_arrow(np.append(0, counts.cumsum(dtype=np.int64))), _arrow(values))
+
+
+def _arrow(values: Array) -> Any:
+    # pa.array would import pandas, which takes longer than a small scan.
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
