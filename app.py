@@ -1,0 +1,18 @@
+import streamlit as st
+
+from tfdebug.analysis.overview import overview
+from tfdebug.pipeline.reader import Reader
+from tfdebug.render.blocks import Code
+from tfdebug.ui.draw import draw, show
+from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.widgets import reading_editor
+
+with frame("Overview"):
+    dataset = open_dataset()
+    show(overview(dataset))
+    if dataset.features:
+        with st.expander("Change a reading", icon=":material/edit:"):
+            reading_editor(dataset)
+        reader = Reader(dataset).module()
+        draw([Code(reader, folded="Show code")])
+        st.download_button("Download the reader", reader, "reader.py", "text/x-python", icon=":material/download:")

@@ -1,0 +1,3 @@
+from tfdebug.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Questions put to the record table: table in, result out."""

@@ -1,0 +1,116 @@
+"""One record in full."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.decoding import tensorflow_decodes
+from tfdebug.results import Array, Location, Result
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.decode import decode_feature
+from tfdebug.schema.feature import Feature
+from tfdebug.sources.cells import Payload
+from tfdebug.sources.headers import decode_base64, read_header
+from tfdebug.table.fetch import Record
+
+VALUES_LISTED, TEXT_LISTED, BYTES_LISTED = 64, 2000, 32
+
+
+@dataclass(frozen=True)
+class StoredFeature:
+    name: str
+    encoding: str
+    dtype: str
+    count: int
+    """Values in the record."""
+    shape: tuple[int, ...] | None = None
+    """Decoded. For an encoded image, what `tf.io.decode_image` gives."""
+    error: str | None = None
+    values: list[Any] = field(default_factory=list)
+    """The first numbers or texts."""
+    bytes: int | None = None
+    first_bytes: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class RecordReport(Result):
+    view = "record"
+
+    number: int
+    location: Location
+    payload: str
+    bytes: int
+    first_bytes: str
+    split: str | None
+    labels: list[str]
+    features: list[StoredFeature]
+    coverage: str | None
+    decoded_by_tensorflow: bool = field(repr=False)
+    dataset: Dataset = field(repr=False)
+    record: Record = field(repr=False)
+
+
+def show_record(dataset: Dataset, number: int, tensorflow: bool = True) -> RecordReport:
+    """Without `tensorflow`, an image's shape is the one in its header."""
+    row = dataset.table.row(number)
+    (record,) = dataset.read([row])
+    return RecordReport(
+        number=number,
+        location=dataset.table.location(row),
+        payload=Payload(dataset.table.payload[row]).name.lower()
+        if dataset.source.kind == "tfrecord"
+        else dataset.source.kind,
+        bytes=len(record.payload),
+        first_bytes=record.payload[:BYTES_LISTED].hex(" "),
+        split=dataset.source.files[dataset.table.file_of(row)].split or None,
+        labels=dataset.labels.of(row) if dataset.labels else [],
+        features=[
+            _stored(record, feature, tensorflow)
+            for feature in dataset.features.values()
+            if feature.key in record.values
+        ],
+        coverage=dataset.coverage,
+        decoded_by_tensorflow=tensorflow,
+        dataset=dataset,
+        record=record,
+    )
+
+
+def _stored(record: Record, feature: Feature, tensorflow: bool) -> StoredFeature:
+    values, reading = record.values[feature.key], feature.reading
+    facts: dict[str, Any] = {}
+    if isinstance(values, np.ndarray):
+        facts["values"] = _short_numbers(values[:VALUES_LISTED])
+    elif values:
+        facts |= {"bytes": sum(map(len, values)), "first_bytes": values[0][:BYTES_LISTED].hex(" ")}
+        if reading.encoding == "text" or not feature.is_bytes:
+            facts["values"] = [
+                value[:TEXT_LISTED].decode(errors="backslashreplace") for value in values[:VALUES_LISTED]
+            ]
+    if len(values):
+        try:
+            facts |= _decoded(record, feature, tensorflow)
+        except (TfdebugError, ValueError) as error:
+            facts["error"] = str(error)
+    return StoredFeature(feature.name, reading.encoding, reading.dtype, len(values), **facts)
+
+
+def _decoded(record: Record, feature: Feature, tensorflow: bool) -> dict[str, Any]:
+    values = record.values[feature.key]
+    listed = (len(values),) if feature.parsed and isinstance(values, list) else ()
+    if not feature.is_encoded_image or isinstance(values, np.ndarray):
+        (array,) = decode_feature(record, feature, most=1)
+        is_tensor = feature.is_bytes and array.dtype != object
+        return {"shape": (*listed, *array.shape)} | (
+            {"values": _short_numbers(array.flat[:VALUES_LISTED])} if is_tensor else {}
+        )
+    value = decode_base64(values[0]) if feature.reading.encoding == "base64" else values[0]
+    shape, error = vars(tensorflow_decodes(value)).values() if tensorflow else (read_header(value).shape, None)
+    return {"shape": shape and (*listed, *shape), "error": error}
+
+
+def _short_numbers(values: Array) -> list[Any]:
+    """float32 0.1 is 0.1, not 0.10000000149."""
+    return [float(str(value)) for value in values] if values.dtype.kind in "fV" else list(values.tolist())

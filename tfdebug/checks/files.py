@@ -1,0 +1,66 @@
+"""Faults in the files themselves."""
+
+import os
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from tfdebug.results import Finding, Location
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.sources.cells import Payload
+from tfdebug.text import counted
+
+REPAIR = "Copy or write the file again. To go on without the lost records: tfdebug repair SOURCE --out DIR"
+DAMAGE = {
+    "corrupt_record": (
+        "{} corrupt", "record",
+        "TensorFlow stops there with DataLossError. Under ignore_errors() it silently drops the rest of the shard.",
+    ),
+    "truncated_file": (
+        "{} cut short", "file",
+        "Everything after the cut is lost. TensorFlow raises DataLossError, or reads the shard short without a word.",
+    ),
+}  # fmt: skip
+
+
+def damage(dataset: Dataset) -> Iterator[Finding]:
+    for code, (summary, noun, why) in DAMAGE.items():
+        if found := [(location, damage) for location, damage in dataset.table.damaged if damage.code == code]:
+            first, cause = found[0]
+            where = f"{dataset.source.relative(first.file)}, record {first.record} at byte {first.offset}"
+            lead = summary.format(f"{counted(len(found), noun)} {'is' if len(found) == 1 else 'are'}")
+            message = f"{lead}. {'It' if len(found) == 1 else 'The first'} is {where}: {cause.detail}."
+            yield Finding(code, "error", len(found), message, REPAIR, [location for location, _ in found], why=why)
+
+
+def missing_shards(dataset: Dataset) -> Iterator[Finding]:
+    if missing := dataset.source.missing:
+        # `name@8` stands for eight files, so a reader given it fails. A pattern just reads fewer.
+        is_named = any(re.search(r"@\d+[^/\\]*$", name) for name in dataset.source.names)
+        yield Finding(
+            "missing_shard",
+            "error" if is_named else "warning",
+            len(missing),
+            f"The names promise {counted(len(missing), 'more shard')}, starting with {os.path.basename(missing[0])}.",
+            "Finish the download, or the job that writes them.",
+            [Location(path, None, None) for path in missing],
+            why="A file pattern matches the shards that exist, so training sees part of the data and raises nothing.",
+        )
+
+
+def not_examples(dataset: Dataset) -> Iterator[Finding]:
+    rows = np.flatnonzero(dataset.table.payload == Payload.OTHER)
+    if len(rows):
+        path = dataset.table.location(int(rows[0])).file
+        what = "is a TensorBoard log" if "tfevents" in os.path.basename(path) else "holds some other payload"
+        yield Finding(
+            "not_example",
+            "warning" if len(rows) == dataset.records else "error",
+            len(rows),
+            f"{len(rows):,} of {counted(dataset.records, 'record')} are neither Example nor SequenceExample: "
+            f"{dataset.source.relative(path)} {what}.",
+            "Leave those files out of the pattern, or parse them with the message type that wrote them.",
+            dataset.locations(rows),
+            why="parse_example rejects them, or takes each for an Example with no features.",
+        )

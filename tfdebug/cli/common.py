@@ -1,0 +1,68 @@
+"""Options and output that the commands share."""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from tfdebug.errors import TfdebugError
+
+if TYPE_CHECKING:
+    from tfdebug.results import Result
+    from tfdebug.scanning.dataset import Dataset
+    from tfdebug.scanning.progress import OnProgress, Progress
+
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Files, folders, globs, name@N or URLs.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+AllLocations = Annotated[bool, typer.Option("--all-locations", help="List every location, not the first 100.")]
+ReadAs = Annotated[
+    list[str] | None, typer.Option(metavar="FEATURE=READING", help='Override a reading: "image=raw float64 299x299".')
+]
+Sample = Annotated[int | None, typer.Option(metavar="N", min=1, help="Look at about N records, spread over the files.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
+
+
+@contextlib.contextmanager
+def progress_line() -> Iterator["OnProgress"]:
+    """One line on a terminal, rewritten in place. In a log, a line every ten seconds."""
+    is_terminal, shown = sys.stderr.isatty(), time.monotonic()
+
+    def show(progress: "Progress") -> None:
+        nonlocal shown
+        if time.monotonic() - shown > (0.2 if is_terminal else 10):
+            shown = time.monotonic()
+            typer.echo(f"\r\x1b[K{progress}" if is_terminal else progress, nl=not is_terminal, err=True)
+
+    try:
+        yield show
+    finally:
+        if is_terminal:
+            typer.echo("\r\x1b[K", nl=False, err=True)
+
+
+def open_dataset(
+    sources: list[str], read_as: list[str] | None = None, sample: int | None = None, scheduler: str | None = None
+) -> "Dataset":
+    from tfdebug import load
+
+    if wrong := [text for text in read_as or () if "=" not in text]:
+        raise TfdebugError(f'--read-as takes FEATURE=READING, as in "image=raw float64 299x299", not {wrong[0]!r}.')
+    readings = dict(text.split("=", 1) for text in read_as or ())
+    with progress_line() as on_progress:
+        return load(sources, read_as=readings, sample=sample, scheduler=scheduler, on_progress=on_progress)
+
+
+def finish(result: "Result", as_json: bool, all_locations: bool = False) -> NoReturn:
+    if as_json:
+        typer.echo(json.dumps(result.to_dict(all_locations), indent=2))
+    else:
+        from rich.console import Console
+
+        from tfdebug.render import terminal
+
+        terminal.write(result, Console(width=None if sys.stdout.isatty() else terminal.PIPED_WIDTH))
+    raise typer.Exit(0 if result.ok else 1)

@@ -1,0 +1,28 @@
+from typing import Annotated
+
+import typer
+
+from tfdebug.cli.common import Sample, Scheduler
+
+
+def command(
+    sources: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="With none, a demo opens.")] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default the first free one from 8501.")] = None,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback restricts what visitors open.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name that visitors reach this server by.")
+    ] = None,
+    pipeline: Annotated[
+        str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Trace this on the Shapes page.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open a browser, where there is a screen.")] = True,
+    sample: Sample = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Open the dashboard."""
+    from tfdebug.ui.server import serve
+    from tfdebug.ui.settings import Settings
+
+    serve(Settings(tuple(sources or ()), pipeline, sample, scheduler, host, tuple(allow_host or ())), port, browser)

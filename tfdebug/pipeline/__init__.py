@@ -1,0 +1,1 @@
+"""tf.data: generated code, steps and devices."""

@@ -1,0 +1,93 @@
+"""The TensorFlow that opens a source: a function `read()` that returns its stored elements, in stored order."""
+
+import glob
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from tfdebug.pipeline.code import indent, literal
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.sources import storage
+from tfdebug.sources.cells import Payload
+from tfdebug.sources.source import File, StoredArray
+
+LISTED_PATHS = 4
+
+
+def read_code(dataset: Dataset) -> tuple[list[str], str]:
+    """The imports that it needs beside TensorFlow, and the function."""
+    body = {"tfrecord": _shards, "images": _images, "arrays": _arrays}[dataset.source.kind](dataset)
+    uses = {"import glob": "sorted(", "import pathlib": "pathlib.Path(path)", "import numpy as np": "np.load("}
+    imports = [line for line, call in uses.items() if any(call in statement for statement in body)]
+    return imports, "\n".join(["def read():", *indent(body)])
+
+
+def _shards(dataset: Dataset) -> list[str]:
+    table = dataset.table
+    others = np.bincount(table.file[table.payload == Payload.OTHER], minlength=len(table.file_rows))
+    # A TensorBoard log beside the shards holds records too, but no Examples.
+    files = [
+        file
+        for file, other, rows in zip(dataset.source.files, others, table.file_rows, strict=True)
+        if not 0 < other == rows
+    ]
+    lines: list[str] = []
+    for compression, run in itertools.groupby(files or dataset.source.files, lambda file: file.compression):
+        paths = [file.path for file in run]
+        start = os.path.commonprefix(paths).rstrip("0123456789")
+        end = os.path.commonprefix([path[len(start) :][::-1] for path in paths])[::-1]
+        records = f"tf.data.TFRecordDataset(paths{f', compression_type={literal(compression)}' if compression else ''})"
+        joined = f"records.concatenate({records})" if lines else records
+        lines += [*_paths(paths, [f"{glob.escape(start)}*{glob.escape(end)}"]), f"records = {joined}"]
+    return [*lines[:-1], lines[-1].replace("records =", "return", 1)]
+
+
+def _images(dataset: Dataset) -> list[str]:
+    source = dataset.source
+    depth = len(PurePath(source.root).parts)
+    layouts = sorted(
+        {(file.path.count(os.sep, len(source.root)), os.path.splitext(file.path)[1]) for file in source.files}
+    )
+    patterns = [glob.escape(source.root) + f"{os.sep}*" * levels + glob.escape(suffix) for levels, suffix in layouts]
+    lines, columns = _paths([file.path for file in source.files], patterns), '"image": paths'
+    if labelled := next((file for file in source.files if file.label >= 0), None):
+        level = PurePath(labelled.path).parts.index(source.classes[labelled.label], depth)
+        lines.append(f"classes = [{', '.join(map(literal, source.classes))}]")
+        lines.append("numbers = {name: number for number, name in enumerate(classes)}")
+        is_complete = all(file.label >= 0 for file in source.files)
+        folder = f"pathlib.Path(path).parts[{level}]"
+        if not is_complete:  # an image outside the class folders gets -1
+            folder = f'"".join(pathlib.Path(path).parts[{level}:{level + 1}])'
+        lines.append(f"labels = [numbers.get({folder}, -1) for path in paths]")
+        columns += ', "label": tf.constant(labels, tf.int64)'
+    lines.append(f"files = tf.data.Dataset.from_tensor_slices({{{columns}}})")
+    return [*lines, 'return files.map(lambda file: {**file, "image": tf.io.read_file(file["image"])})']
+
+
+def _arrays(dataset: Dataset) -> list[str]:
+    def load(array: StoredArray) -> str:
+        member = f"[{literal(array.member.removesuffix('.npy'))}]" if array.member else ""
+        return f"{literal(array.feature)}: np.load({literal(array.path)}){member},"
+
+    def slices(file: File) -> list[str]:
+        return ["arrays = {", *indent(map(load, file.arrays)), "}"]
+
+    first, *others = dataset.source.files
+    lines = [*slices(first), "examples = tf.data.Dataset.from_tensor_slices(arrays)"]
+    for file in others:
+        lines += [*slices(file), "examples = examples.concatenate(tf.data.Dataset.from_tensor_slices(arrays))"]
+    return [*lines[:-1], lines[-1].replace("examples =", "return", 1)]
+
+
+def _paths(paths: Sequence[str], patterns: list[str]) -> list[str]:
+    """Patterns where they match exactly these files, else every path."""
+    is_globbed = len(paths) > LISTED_PATHS and not storage.is_remote(paths[0])
+    if not is_globbed or sorted(path for pattern in patterns for path in glob.glob(pattern)) != list(paths):
+        return ["paths = [", *indent(f"{literal(path)}," for path in paths), "]"]
+    if len(patterns) == 1:
+        return [f"paths = sorted(glob.glob({literal(patterns[0])}))"]
+    listed = ["patterns = [", *indent(f"{literal(pattern)}," for pattern in patterns), "]"]
+    return [*listed, "paths = sorted(path for pattern in patterns for path in glob.glob(pattern))"]

@@ -1,0 +1,15 @@
+"""TensorFlow, imported once and quietly. Importing this module takes seconds, so do it only where a graph runs."""
+
+import contextlib
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import tensorflow as tf
+
+__all__ = ["tf"]
+
+for gpu in tf.config.list_physical_devices("GPU"):
+    # Leaves room for a training job on the same GPU. It is too late where the caller has already used the GPU.
+    with contextlib.suppress(RuntimeError):
+        tf.config.experimental.set_memory_growth(gpu, True)

@@ -1,0 +1,1 @@
+"""The pixel pass: every image decoded once by TensorFlow, and measured."""

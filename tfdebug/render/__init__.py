@@ -1,0 +1,1 @@
+"""Result in, blocks out; blocks in, terminal text or HTML out."""

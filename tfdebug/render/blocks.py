@@ -1,0 +1,110 @@
+"""The pieces a result is drawn from. Every string is plain text: each front end escapes it in one place.
+
+Pictures and charts are given as functions, because the terminal leaves them out and should not pay for them.
+"""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tfdebug.results import Array, Result
+
+Tone = Literal["error", "warning", "info", "success"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Tone
+    text: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A row of headline figures."""
+
+    items: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    language: str = "python"
+    folded: str = ""
+    """A label such as "Show code" folds the code away, and keeps it out of the terminal."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Array | None
+    """uint8, [height, width, 3 or 4]; None where there is nothing to draw."""
+    caption: str = ""
+    link: "Link | None" = None
+
+
+@dataclass(frozen=True)
+class Pictures:
+    draw: Callable[[], Sequence[Picture]]
+    width: int = 160
+    """Each picture's width on screen. Small pictures are enlarged by nearest neighbour."""
+    square: bool = True
+    """A tall picture is narrowed until it is no higher than `width`."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`bars`: x categories, y heights. `histogram`: x bin edges, y counts. `scatter`: x, y, z counts.
+    `heat`: x columns, y rows, z a [rows, columns] grid.
+    """
+
+    kind: Literal["bars", "histogram", "scatter", "heat"]
+    data: Callable[[], Mapping[str, Any]]
+    x_title: str = ""
+    y_title: str = ""
+    marker: float | None = None
+    """A vertical line, such as a threshold."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A way to another page of the dashboard. Other front ends leave it out."""
+
+    text: str
+    page: str
+    query: Mapping[str, str | int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Callable[[], Sequence["Block"]]
+    tone: Tone | None = None
+    opened: bool = False
+
+
+@dataclass(frozen=True)
+class Columns:
+    columns: Sequence[Sequence["Block"]]
+
+
+Block = Verdict | Heading | Text | Facts | Table | Code | Pictures | Chart | Link | Section | Columns
+
+
+def blocks_of(result: Result) -> list[Block]:
+    return list(importlib.import_module(f"tfdebug.render.views.{result.view}").view(result))

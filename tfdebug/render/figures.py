@@ -1,0 +1,45 @@
+"""Charts as still pictures, for reports and notebooks."""
+
+import io
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tfdebug.render.blocks import Chart
+from tfdebug.text import printable
+
+INK, MARKER = "#4285d6", "#e5484d"
+TICKS = 40
+
+
+def chart_png(chart: Chart) -> bytes:
+    data, figure = chart.data(), Figure((7.2, 3.2), dpi=110, layout="constrained")
+    axes = figure.subplots()
+
+    def name_ticks(axis: str, **style: object) -> None:
+        names = [printable(str(name))[:24] for name in data[axis]]
+        step = -(-len(names) // (TICKS if axis == "x" else TICKS // 2)) or 1
+        getattr(axes, f"set_{axis}ticks")(
+            range(0, len(names), step), names[::step], parse_math=False, fontsize=8, **style
+        )
+
+    if chart.kind == "bars":
+        axes.bar(range(len(data["x"])), data["y"], color=INK)
+        name_ticks("x", rotation=40, ha="right")
+    elif chart.kind == "histogram":
+        axes.stairs(data["y"], data["x"], fill=True, color=INK)
+    elif chart.kind == "scatter":
+        counts = np.asarray(data["z"])
+        axes.scatter(data["x"], data["y"], 12 + 150 * counts / counts.max(initial=1), INK, alpha=0.6)
+    else:
+        figure.colorbar(axes.imshow(data["z"], aspect="auto", interpolation="nearest", cmap="Blues"))
+        name_ticks("x", rotation=90)
+        name_ticks("y")
+    if chart.marker is not None:
+        axes.axvline(chart.marker, color=MARKER)
+    axes.set_xlabel(printable(chart.x_title), parse_math=False)
+    axes.set_ylabel(printable(chart.y_title), parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    file = io.BytesIO()
+    figure.savefig(file, format="png", metadata={"Software": None})
+    return file.getvalue()

@@ -1,0 +1,66 @@
+"""Blocks as self-contained HTML, for reports, notebooks and the dashboard. Jinja escapes every string."""
+
+import base64
+import functools
+from collections.abc import Iterable
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+from tfdebug.render.blocks import Block, Chart, blocks_of
+from tfdebug.render.cells import cell_text
+from tfdebug.render.pictures import shrink, to_png
+from tfdebug.results import Array, Result
+from tfdebug.text import printable
+
+STYLE = resources.files("tfdebug.render").joinpath("templates/style.css").read_text("utf-8")
+
+
+def to_html(result: Result) -> str:
+    return f"<style>{STYLE}</style>{fragment(blocks_of(result))}"
+
+
+def to_document(result: Result, title: str) -> str:
+    return _templates().get_template("document.html").render(title=title, body=to_html(result))
+
+
+def fragment(blocks: Iterable[Block], linked: bool = False) -> str:
+    """With `linked`, pictures that have a link can be clicked."""
+    return _templates().get_template("blocks.html").render(blocks=blocks, linked=linked)
+
+
+def _data_uri(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def _picture_uri(pixels: Array, width: int, square: bool) -> str:
+    """A picture that fits is sent pixel for pixel."""
+    return _data_uri(to_png(shrink(pixels, max(width * 3 // 2, 0 if square else 2048))))
+
+
+def _chart_uri(chart: Chart) -> str:
+    from tfdebug.render.figures import chart_png
+
+    return _data_uri(chart_png(chart))
+
+
+def _finalize(value: Any) -> Any:
+    return printable(value) if type(value) is str and not value.startswith("data:image/png;base64,") else value
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("tfdebug.render"),
+        autoescape=True,
+        finalize=_finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": cell_text, "picture_uri": _picture_uri, "chart_uri": _chart_uri}
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "titles": lambda rows: list({t: 0 for row in rows for t in row}),
+    }
+    return environment

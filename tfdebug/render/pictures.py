@@ -1,0 +1,99 @@
+"""Arrays as pictures."""
+
+import colorsys
+import io
+
+import numpy as np
+from PIL import Image
+
+from tfdebug.results import Array
+
+HEAT = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
+NOT_FINITE = (255, 0, 255)
+BAR, PAPER = (66, 133, 214), (244, 246, 249)
+
+
+def colour(index: int) -> tuple[int, int, int]:
+    """Neighbouring indices get far-apart hues."""
+    red, green, blue = colorsys.hsv_to_rgb((index * 0.618034 + 0.45) % 1, 0.8, 0.95)
+    return int(red * 255), int(green * 255), int(blue * 255)
+
+
+def to_levels(array: Array) -> Array:
+    """uint8 stays exact. Other values keep the 0–1 or 0–255 scale that they use, or else are stretched."""
+    if array.dtype == np.uint8:
+        return array
+    with np.errstate(all="ignore"):
+        values = (
+            np.abs(array) if array.dtype.kind == "c" else array.astype(np.float64 if array.itemsize > 4 else np.float32)
+        )
+        finite = values[np.isfinite(values)]
+        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
+        if low >= 0 and (0.25 <= high <= 1 or 64 <= high <= 255):
+            low, high = 0, 1 if high <= 1 else 255
+        scaled = (values / 2 - low / 2) / ((high / 2 - low / 2) or 1)
+        return np.asarray(np.nan_to_num(scaled * 255).clip(0, 255).round(), np.uint8)
+
+
+def to_pixels(array: Array) -> Array:
+    """uint8 RGB or RGBA for any numeric array: a picture, a heat map of a matrix, or bars for a list."""
+    if not array.size:
+        return np.zeros((1, 1, 4), np.uint8)
+    while array.ndim > 3:
+        array = array[0]
+    if array.ndim < 2:
+        return bars(array.reshape(-1))
+    array = np.atleast_3d(array)
+    levels = to_levels(array[..., :3] if array.shape[2] > 4 or array.dtype != np.uint8 else array)
+    pixels = levels[..., {1: [0, 0, 0], 2: [0, 0, 0, 1]}[levels.shape[2]]] if levels.shape[2] < 3 else levels
+    if array.dtype != np.uint8:  # a second or fourth plane of such values is data, not opacity
+        pixels = pixels[..., :3].copy()
+        pixels[~np.isfinite(array).all(axis=2)] = NOT_FINITE
+    return pixels
+
+
+def heat(matrix: Array) -> Array:
+    levels = to_levels(matrix.astype(np.float64)) / 255 * (len(HEAT) - 1)
+    pixels = np.stack([np.interp(levels, range(len(HEAT)), channel) for channel in HEAT.T], axis=-1).astype(np.uint8)
+    pixels[~np.isfinite(matrix)] = NOT_FINITE
+    return pixels
+
+
+def bars(values: Array, most: int = 512) -> Array:
+    shown = np.real(values[:: -(-len(values) // most)]).astype(np.float64)
+    finite = np.isfinite(shown)
+    shown = np.where(finite, shown, 0) / 2
+    low, high = min(shown.min(), 0), max(shown.max(), 0)
+    thickness = max(1, 160 // len(shown))
+    heights = np.linspace(high, low, max(48, len(shown) * thickness // 3))[:, None]
+    filled = (heights >= np.minimum(shown, 0)) & (heights <= np.maximum(shown, 0)) & (high > low)
+    pixels = np.where(filled[..., None], BAR, PAPER).astype(np.uint8)
+    pixels[:, ~finite] = NOT_FINITE
+    return pixels.repeat(thickness, axis=1)
+
+
+def mask_pixels(mask: Array) -> Array:
+    """RGBA, a colour a class, with class 0 clear."""
+    mask = np.atleast_3d(mask)
+    ids = mask[..., 0] if mask.shape[2] < 3 else mask[..., :3].astype(np.int64) @ (1, 1 << 8, 1 << 16)
+    classes, index = np.unique(np.nan_to_num(ids).round().astype(np.int64), return_inverse=True)
+    palette = np.array([(*colour(value), 255) if value else (0, 0, 0, 0) for value in classes.tolist()], np.uint8)
+    return palette[index.reshape(ids.shape)]
+
+
+def shrink(pixels: Array, side: int) -> Array:
+    if max(pixels.shape[:2]) <= side:
+        return pixels
+    image = Image.fromarray(pixels)
+    image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    return np.asarray(image)
+
+
+def resize_nearest(pixels: Array, height: int, width: int) -> Array:
+    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.NEAREST))
+
+
+def to_png(pixels: Array) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return file.getvalue()

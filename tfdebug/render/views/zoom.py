@@ -1,0 +1,38 @@
+"""Part of a picture, pixel for pixel."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tfdebug.analysis.record import RecordReport
+from tfdebug.render.blocks import Block, Columns, Picture, Pictures, Table, Text
+from tfdebug.render.cells import cell_text
+from tfdebug.render.thumbnails import feature_pixels
+from tfdebug.schema.decode import decode_feature
+
+WINDOW, CELLS = 448, 4
+
+
+def zoom_view(report: RecordReport, name: str, zoom: int, top: int, left: int) -> Iterator[Block]:
+    feature = report.dataset.feature(name)
+    arrays = decode_feature(report.record, feature, most=1)
+    if not arrays or not (array := arrays[0]).size:
+        return
+    top, left, side = min(top, array.shape[0] - 1), min(left, array.shape[1] - 1), WINDOW // zoom
+    window = feature_pixels(feature, array)[top : top + side, left : left + side]
+    caption = f"Rows {top} to {top + window.shape[0] - 1}, columns {left} to {left + window.shape[1] - 1}, at {zoom}×"
+    corner = np.atleast_3d(array)[top : top + CELLS, left : left + CELLS]
+    rows = [
+        {"row": top + y} | {f"column {left + x}": " ".join(map(cell_text, pixel)) for x, pixel in enumerate(line)}
+        for y, line in enumerate(corner)
+    ]
+    note = "Values at the top left." + (
+        " Decoded by Pillow: a JPEG can differ from TensorFlow's by a few levels."
+        * (feature.reading.content in ("jpeg", "mixed_image"))
+    )
+    yield Columns(
+        [
+            [Pictures(lambda: [Picture(window, caption)], window.shape[1] * zoom, square=False)],
+            [Table(rows), Text(note, quiet=True)],
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Tracing a tf.data pipeline stage by stage."""

@@ -1,0 +1,113 @@
+"""What every page has: the navigation, the open dataset, and messages in place of tracebacks."""
+
+import contextlib
+import functools
+import importlib
+import os
+import threading
+from collections.abc import Iterator
+
+import streamlit as st
+
+from tfdebug.errors import TfdebugError
+from tfdebug.render.blocks import Verdict
+from tfdebug.render.html import STYLE
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.scanning.scan import Scan
+from tfdebug.ui import scans, state, uploads
+from tfdebug.ui.draw import draw, markdown_text
+from tfdebug.ui.server import SITE, keep_streamlit_offline
+
+PAGE_STYLE = '[data-testid="stMainBlockContainer"] { padding: 2.5rem 2.5rem 4rem } h1 { font-size: 1.9rem !important }'
+FIRST_WAIT_SECONDS = 0.4
+
+
+@contextlib.contextmanager
+def frame(title: str) -> Iterator[None]:
+    """A page's whole body goes inside this. A link to a page runs that page's script alone."""
+    keep_streamlit_offline()
+    st.session_state["drawn"] = {}
+    if destination := st.session_state.pop("next page", None):
+        st.switch_page(state.PAGES[destination[0]][0], query_params=destination[1])
+    st.set_page_config(f"{title} · tfdebug", layout="wide", initial_sidebar_state=260)
+    st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
+    with st.sidebar:
+        _navigation()
+        _source_picker()
+    st.title(title, anchor=False)
+    try:
+        yield
+    except (TfdebugError, OSError) as error:
+        draw([Verdict("error", str(error))])
+    _load_tensorflow_behind_the_page()
+
+
+def open_dataset() -> Dataset:
+    """What is scanned so far of the visitor's source, under their readings. Call it once a page."""
+    sources = state.sources()
+    with st.spinner("Reading the first records"):
+        scan = scans.open_scan(sources, state.server_settings())
+        scan.wait(FIRST_WAIT_SECONDS if scan.progress.done == 0 else 0)
+    if error := scan.error:
+        scans.forget(sources)
+        raise error
+    dataset = scan.dataset()
+    st.sidebar.caption(markdown_text(", ".join(os.path.basename(name) for name in sources)))
+    if not dataset.complete:
+        _scan_progress(scan)
+    try:
+        return scans.with_readings(dataset, state.readings()) if state.readings() else dataset
+    except TfdebugError as error:
+        draw([Verdict("warning", f"The readings in this link are left out. {error}")])
+        return dataset
+
+
+def _navigation() -> None:
+    with st.container(gap="xsmall"):
+        for name, (script, icon) in state.PAGES.items():
+            if (SITE / script).exists():  # TEMPORARY, until every page exists
+                st.page_link(
+                    script, label=name, icon=f":material/{icon}:", query_params=state.carried(), width="stretch"
+                )
+
+
+def _source_picker() -> None:
+    started = state.server_settings()
+    with st.expander("Dataset", icon=":material/folder_open:", expanded=not started.sources and not state.carried()):
+        if not started.shared:
+            st.text_input(
+                "Path, glob or URL", key="path", on_change=lambda: state.open_source(st.session_state["path"])
+            )
+        turn = st.session_state.get("uploads made", 0)  # new keys empty the uploaders, which hold the files in memory
+        files = st.file_uploader("Upload files", accept_multiple_files=True, key=f"files {turn}")
+        folder = st.file_uploader("Upload a folder", accept_multiple_files="directory", key=f"folder {turn}")
+        if files or folder:
+            st.session_state["uploads made"] = turn + 1
+            try:
+                state.go_to("Overview", {"source": uploads.store(files or folder)})
+            except TfdebugError as error:
+                draw([Verdict("error", str(error))])
+        if state.carried():
+            st.page_link(
+                "app.py", label="Back to the start" if started.sources else "Open the demo", icon=":material/undo:"
+            )
+
+
+@st.fragment(run_every=1)
+def _scan_progress(scan: Scan) -> None:
+    if scan.complete or scan.error:
+        st.rerun()
+    bar, refresh, stop = st.columns([6, 1, 1], vertical_alignment="center")
+    bar.progress(scan.progress.fraction, markdown_text(str(scan.progress) if scan.running else "The scan is paused."))
+    if refresh.button("Refresh", width="stretch"):
+        st.rerun()
+    if stop.button("Cancel" if scan.running else "Resume", width="stretch"):
+        (scan.cancel if scan.running else scan.start)()
+        st.rerun()
+
+
+@functools.cache
+def _load_tensorflow_behind_the_page() -> None:
+    loader = threading.Timer(1, importlib.import_module, ["tfdebug.pipeline.runtime"])
+    loader.daemon = True
+    loader.start()

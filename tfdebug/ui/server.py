@@ -1,0 +1,56 @@
+"""Starting the dashboard: on loopback unless told otherwise, checking the Host header, and calling nobody."""
+
+import os
+import socket
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from tfdebug import limits
+from tfdebug.errors import TfdebugError
+from tfdebug.sources import storage
+from tfdebug.ui import scans, settings
+from tfdebug.ui.settings import LOOPBACK, Settings
+
+PACKAGE = Path(__file__).parents[1]
+SITE = PACKAGE / "site" if (PACKAGE / "site").is_dir() else PACKAGE.parent
+"""The folder of `app.py` and `pages`: inside the package when installed from a wheel, else the checkout."""
+
+
+def keep_streamlit_offline() -> None:
+    """When a page of another origin connects, Streamlit asks the internet for this machine's address."""
+    from streamlit import net_util
+
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+
+
+def serve(chosen: Settings, port: int | None = None, browser: bool = True) -> None:
+    settings.current = chosen = replace(chosen, sources=tuple(map(storage.normalise, chosen.sources)))
+    if chosen.sources:  # a wrong path is an error here, and the scan runs while the server starts
+        scans.open_scan(chosen.sources, chosen)
+
+    import streamlit as st
+    from starlette.middleware import Middleware
+
+    from tfdebug.ui.hosts import HostCheck
+
+    keep_streamlit_offline()
+    threading.Thread(target=__import__, args=("tfdebug.ui.frame",), daemon=True).start()
+    names = [*LOOPBACK, *chosen.host_names, *((chosen.host, socket.gethostname()) if chosen.shared else ())]
+    has_screen = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+    options = {
+        "server.address": chosen.host,
+        "server.allowedHosts": ["*"],  # HostCheck covers every request, where this covers only the WebSocket
+        "server.headless": not (browser and has_screen),
+        "server.maxUploadSize": limits.UPLOAD_MEGABYTES,
+        "browser.gatherUsageStats": False,
+        "client.showErrorDetails": "none" if chosen.shared else "full",
+        **({"server.port": port} if port else {}),
+    }
+    try:
+        st.App(SITE / "app.py", middleware=[Middleware(HostCheck, names=names, addresses=chosen.shared)]).run(
+            config=options
+        )
+    except socket.gaierror as error:
+        raise TfdebugError(f"Cannot listen on {chosen.host}: {error.strerror}.") from error

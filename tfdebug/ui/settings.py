@@ -1,0 +1,24 @@
+"""What the dashboard was started with."""
+
+from dataclasses import dataclass
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@dataclass(frozen=True)
+class Settings:
+    sources: tuple[str, ...] = ()
+    pipeline: str | None = None
+    sample: int | None = None
+    scheduler: str | None = None
+    host: str = "127.0.0.1"
+    host_names: tuple[str, ...] = ()
+
+    @property
+    def shared(self) -> bool:
+        """Other people can reach the server, directly or through a proxy, so it must not open paths for them."""
+        return any(name not in LOOPBACK for name in (self.host, *self.host_names))
+
+
+current: Settings | None = None
+"""Set by `tfdebug ui` before the server starts; None under `streamlit run`."""

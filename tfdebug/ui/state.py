@@ -1,0 +1,94 @@
+"""What a visitor has open. It lives in the URL: `source` and `read` follow them from page to page."""
+
+import sys
+from collections.abc import Mapping
+
+import streamlit as st
+
+from tfdebug.errors import TfdebugError
+from tfdebug.lessons import generated_source
+from tfdebug.schema.choice import reading_text
+from tfdebug.schema.reading import Reading
+from tfdebug.sources import storage
+from tfdebug.ui import settings, uploads
+from tfdebug.ui.settings import Settings
+
+PAGES = {
+    "Overview": ("app.py", "dashboard"),
+    "Records": ("pages/Records.py", "photo_library"),
+    "Review": ("pages/Review.py", "fact_check"),
+    "Shapes": ("pages/Shapes.py", "account_tree"),
+    "Reshape": ("pages/Reshape.py", "aspect_ratio"),
+    "Batches": ("pages/Batches.py", "stacks"),
+    "Patches": ("pages/Patches.py", "grid_on"),
+    "Explain": ("pages/Explain.py", "help"),
+    "Learn": ("pages/Learn.py", "school"),
+}
+"""Each page's script and icon."""
+CARRIED = ("source", "read")
+Query = Mapping[str, str | int | list[str]]
+
+
+def server_settings() -> Settings:
+    """Under `streamlit run app.py -- SOURCE`, they come from Streamlit's own options."""
+    if settings.current:
+        return settings.current
+    names = tuple(name for name in st.get_option("server.allowedHosts") or ["*"] if name != "[::1]")
+    sources = tuple(map(storage.normalise, sys.argv[1:])) if sys.argv[0].endswith("app.py") else ()
+    return Settings(sources, host=st.get_option("server.address") or "0.0.0.0", host_names=names)
+
+
+def sources() -> tuple[str, ...]:
+    """The paths to open. On a shared server, a visitor's own text never becomes one."""
+    started = server_settings()
+    asked = [name for name in st.query_params.get_all("source") if name.strip()]
+    if not asked and started.sources:
+        return started.sources
+    return tuple(_resolve(name, started) for name in asked or ["demo:"])
+
+
+def _resolve(name: str, started: Settings) -> str:
+    if folder := generated_source(name) or uploads.folder_of(name):
+        return folder
+    if name in started.sources:
+        return name
+    if started.shared:
+        raise TfdebugError("This server opens only the sources it was started with, the lessons and your own uploads.")
+    path = storage.normalise(name)
+    # Any web page can send a browser to a link, and that must not make this machine call out.
+    if (storage.is_remote(path) or path.startswith(("\\\\", "//"))) and name not in st.session_state.get(
+        "typed sources", ()
+    ):
+        raise TfdebugError(
+            f"This link asks for {name}. To open a remote source, enter it under Dataset in the sidebar."
+        )
+    return path
+
+
+def open_source(name: str) -> None:
+    st.session_state["typed sources"] = {*st.session_state.get("typed sources", ()), name}
+    st.session_state["next page"] = ("Overview", {"source": name} if name.strip() else {})
+
+
+def readings() -> tuple[tuple[str, str], ...]:
+    """The visitor's overrides: each feature's name, and its reading as text."""
+    pairs = (text.rpartition("::") for text in st.query_params.get_all("read"))
+    return tuple((name, reading) for name, _, reading in pairs if name)
+
+
+def adopt_reading(name: str, reading: Reading | str | None) -> None:
+    """Read a feature this way on every page. None goes back to the inferred reading."""
+    text = reading_text(reading) if isinstance(reading, Reading) else reading
+    chosen = dict(readings()) | {name: text or ""}
+    st.query_params["read"] = [f"{name}::{reading}" for name, reading in chosen.items() if reading]
+
+
+def carried(query: Query | None = None) -> dict[str, str | list[str]]:
+    """The query for a link to another page."""
+    query = query or {}
+    kept = {} if "source" in query else {key: values for key in CARRIED if (values := st.query_params.get_all(key))}
+    return {**kept, **{key: value if isinstance(value, list) else str(value) for key, value in query.items()}}
+
+
+def go_to(page: str, query: Query | None = None) -> None:
+    st.switch_page(PAGES[page][0], query_params=carried(query))
