@@ -1,0 +1,56 @@
+"""One possible reason for an error, and the facts that an error message gives."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tfdebug.results import Location
+
+PARSED_DTYPES = {"float": "float32", "double": "float64", "half": "float16"}
+
+
+@dataclass(frozen=True)
+class Cause:
+    cause: str
+    message: str
+    check: str = ""
+    """What would settle it, while it is not confirmed."""
+    fix: str = ""
+    confirmed: bool = False
+    feature: str | None = None
+    code: str = ""
+    """The fix as a standalone module, which has been run on the data."""
+    verified: int = 0
+    """Records that came through that code."""
+    locations: Sequence[Location] = ()
+    snippet: str = field(default="", repr=False)
+    """The lines of `code` that matter."""
+    checked: str = field(default="", repr=False)
+    """`verified` in words."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    """The named groups of the pattern that matched. Wordings differ in which they give."""
+
+    groups: Mapping[str, str]
+    text: str
+    """All that was pasted."""
+
+    def word(self, name: str) -> str:
+        return self.groups.get(name, "")
+
+    def number(self, name: str) -> int | None:
+        return int(self.groups[name]) if name in self.groups else None
+
+    def dtype(self, name: str) -> str:
+        word = self.word(name).lower().removeprefix("dt_")
+        return PARSED_DTYPES.get(word, word)
+
+    def shape(self, name: str) -> tuple[int | None, ...]:
+        """
+        >>> Clues({"a": "?,3 4, newaxis"}, "").shape("a")
+        (None, 3, 4, None)
+        """
+        words = re.findall(r"-?\w+|\?", self.word(name))
+        return tuple(int(word) if word.isdecimal() else None for word in words)
