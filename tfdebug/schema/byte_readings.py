@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfdebug.results import Array
 from tfdebug.schema.neighbours import Neighbours, find_neighbours
-from tfdebug.schema.raw import read_raw
+from tfdebug.schema.raw import is_picture, read_raw
 from tfdebug.schema.reading import IMAGE_ENCODINGS, Candidate, Reading
 from tfdebug.schema.shapes import common_shape
 from tfdebug.schema.sidecars import Declared
@@ -41,9 +42,15 @@ def read_bytes(column: Column, declared: Declared | None) -> Candidate:
         neighbours = find_neighbours(column.table, name, rows, lengths * 3 // 4, slack=2)
         if (neighbours and lengths.max() >= 16) or _looks_like_base64(list(samples.values())):
             return _read_base64(column, samples, neighbours)
+        # The base64 of a mask uses as few letters as DNA does.
+        if _is_uniform(lengths) and is_picture(found := _read_base64(column, samples, [])):
+            return found
     neighbours = find_neighbours(column.table, name, rows, lengths)
     texts = sum(map(_is_text, samples.values()))
     if texts >= 0.8 * len(samples) and not (neighbours and neighbours[0].factor <= 4 and lengths.max() >= 64):
+        # The pixels of a pale picture are all printable.
+        if _is_uniform(lengths) and is_picture(found := read_raw(column, samples, [])):
+            return found
         return Candidate(
             Reading("text", "string"), "likely", f"{texts} of {counted(len(samples), 'sampled value')} are text."
         )
@@ -115,6 +122,10 @@ def _read_base64(column: Column, samples: dict[int, bytes], neighbours: list[Nei
         inner = read_raw(column, decoded, neighbours)
     reading = replace(inner.reading, encoding="base64", inner=inner.reading.encoding, web_safe=web_safe)
     return Candidate(reading, inner.confidence, f"The values are base64 text. Once decoded: {inner.evidence}")
+
+
+def _is_uniform(lengths: Array) -> bool:
+    return bool(lengths.min() == lengths.max() >= 256)
 
 
 def _looks_like_base64(samples: list[bytes]) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.sources.cells import Key, Stored
+from tfdebug.sources.headers import IMAGES, Format
 from tfdebug.table.column import Column
 from tfdebug.table.table import Table
 
@@ -76,6 +77,14 @@ def find_neighbours(table: Table, name: str, rows: Array, sizes: Array, slack: i
             if (share := counts.max() / len(sizes)) >= AGREEING:
                 found.append(Neighbours(names, int(values[counts.argmax()]), float(share)))
     return sorted(found, key=lambda match: (-round(match.agreeing, 2), match.factor))
+
+
+def describe_another(column: Column, match: Neighbours) -> bool:
+    """Sizes that never change may fit by chance, and be those of an encoded image in the same record."""
+    table = column.table
+    is_constant = all((span := table.summaries[Key(name)].number) and span[0] == span[1] for name in match.names)
+    formats = {name for key, summary in table.summaries.items() if key != column.key for name in summary.formats}
+    return is_constant and any(Format[name] in IMAGES for name in formats)
 
 
 def _combinations(table: Table, name: str) -> Iterator[tuple[str, ...]]:

@@ -1,20 +1,28 @@
 """The shape of a feature that is stored as a list of numbers."""
 
 import math
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tfdebug.results import Array
 from tfdebug.schema.annotations import is_box_name
-from tfdebug.schema.neighbours import declared_shapes, find_neighbours
-from tfdebug.schema.raw import read_flat_numbers
+from tfdebug.schema.grid import find_grid
+from tfdebug.schema.lines import SHORTEST_SIDE
+from tfdebug.schema.neighbours import find_neighbours
+from tfdebug.schema.raw import as_picture, is_worth_a_look, read_declared, usual_size
 from tfdebug.schema.reading import Candidate, Reading
 from tfdebug.schema.shapes import common_shape
 from tfdebug.schema.sidecars import Declared
 from tfdebug.sources.cells import Stored
 from tfdebug.table.column import Column
+from tfdebug.table.fetch import Record, fetch
+from tfdebug.table.table import Table
 from tfdebug.text import Shape
 
-LONG_LIST = 33
+SAMPLES, SAMPLE_BYTES = 16, 4 << 20
+_sampled: WeakKeyDictionary[Table, list[Record]] = WeakKeyDictionary()
 
 
 def read_numbers(column: Column, parsed: Shape, declared: Declared | None) -> Candidate:
@@ -31,16 +39,32 @@ def read_numbers(column: Column, parsed: Shape, declared: Declared | None) -> Ca
         )
     if summary.count[1] < 4 or is_box_name(column.key.name):
         return flat
-    for match in find_neighbours(table, column.key.name, np.arange(table.rows), column["count"]):
-        if match.factor <= 4 and summary.count[1] > 4:
-            parts: tuple[str | int, ...] = (*match.names, *([match.factor] if match.factor > 1 else []))
-            reading = Reading("numbers", dtype, common_shape(declared_shapes(table, parts)), parts)
-            return Candidate(
-                reading,
-                "certain",
-                f"The count is {' × '.join(map(str, parts))} in {match.agreeing:.0%} of the records checked.",
-            )
-    return read_flat_numbers(column, flat) if summary.count[1] >= LONG_LIST else flat
+    neighbours = find_neighbours(table, column.key.name, np.arange(table.rows), column["count"])
+    match = next((match for match in neighbours if match.factor <= 4 and summary.count[1] > 4), None)
+    if match and (found := read_declared(column, flat.reading, match, match.factor, _sample_lists(column))):
+        return found
+    return _read_picture(column, flat) or flat
+
+
+def _read_picture(column: Column, flat: Candidate) -> Candidate | None:
+    count = usual_size(column["count"]) if (column.summary.count or (0, 0))[1] >= SHORTEST_SIDE**2 else None
+    if count is None or not is_worth_a_look(column):
+        return None
+    lists = [values for values in _sample_lists(column).values() if len(values) == count]
+    grid = find_grid(lists) if lists else None
+    return as_picture(flat.reading, grid, flat.evidence) if grid and grid.is_sure else None
+
+
+def _sample_lists(column: Column) -> dict[int, Array]:
+    """By row. Features share the records, since each is parsed whole."""
+    table = column.table
+    if table not in _sampled:
+        count = max(1, min(SAMPLES, SAMPLE_BYTES // int(table.size[:SAMPLES].max())))
+        last = min(table.rows, count) if any(file.compression for file in table.source.files) else table.rows
+        records = fetch(table, np.unique(np.linspace(0, last - 1, count).astype(int)))
+        _sampled[table] = [replace(record, payload=b"") for record in records]
+    found = {record.row: record.values.get(column.key) for record in _sampled[table]}
+    return {row: values for row, values in found.items() if isinstance(values, np.ndarray) and len(values)}
 
 
 def _read_array(column: Column) -> Candidate:

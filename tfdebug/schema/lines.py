@@ -1,0 +1,123 @@
+"""What flat values show once they are cut into lines: a border, channels that are nearly equal, and stacked planes."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from tfdebug.results import Array
+
+SHORTEST_SIDE, MOST_PLANES, LINES_SEEN = 8, 256, 64
+
+
+def numbers(items: Array) -> Array:
+    """float32, with 0 for NaN and for the huge numbers that stand for missing data."""
+    with np.errstate(all="ignore"):
+        values = (np.abs(items) if items.dtype.kind == "c" else items).astype(np.float32)
+        return values if items.dtype.kind in "uib" else np.where(np.abs(values) < 1e20, values, np.float32(0))
+
+
+def divisors(number: int) -> list[int]:
+    small = np.arange(1, math.isqrt(number) + 1)
+    small = small[number % small == 0]
+    return sorted({*small.tolist(), *(number // small).tolist()})
+
+
+def border(flats: Sequence[Array], row: int, pixel: int) -> Literal["seam", "margin", ""]:
+    """What marks the end of a line: a jump to the start of the next, or a plain background on both sides."""
+    pairs = [flat[row // pixel // 2 * pixel :][: len(flat) - row].reshape(-1, row // pixel, pixel) for flat in flats]
+    values = numbers(_some_lines(pairs, LINES_SEEN))  # the end of one line, then the start of the next
+    start, reach = values.shape[1] - values.shape[1] // 2, max(2, values.shape[1] // 8)
+    steps = np.abs(np.diff(values[:, start - 4 : start + 4], axis=1)).mean(axis=(0, 2))
+    if steps[3] > 1.5 * np.delete(steps, 3).max():
+        return "seam"
+    return "margin" if values[:, start - reach : start + reach].std() < 0.5 * values.std() else ""
+
+
+def _some_lines(lines: Sequence[Array], most: int) -> Array:
+    return np.concatenate([line[:: len(line) * len(lines) // most | 1] for line in lines])
+
+
+def hidden_channels(lines: Sequence[Array]) -> int:
+    """Channels that are nearly equal make no dip, but the steps inside a pixel differ from those between pixels."""
+    steps = np.diff(numbers(_some_lines(lines, LINES_SEEN * (4 if lines[0].shape[1] < 2048 else 1))), axis=1)
+    for channels in (4, 3, 2):
+        if lines[0].shape[1] % channels or lines[0].shape[1] < channels * SHORTEST_SIDE:
+            continue
+        groups = steps[:, : steps.shape[1] // channels * channels].reshape(len(steps), -1, channels)
+        if _has_period(groups) and not _rows_repeat(lines, channels):
+            return channels
+    return 1
+
+
+def _has_period(groups: Array) -> bool:
+    """`groups` is [lines, pixels, channels] of steps. The last step of each pixel leads to the next pixel."""
+    sizes, channels = np.abs(groups).mean(axis=0), groups.shape[2]
+    sizes = sizes[sizes.any(axis=1)]
+    if len(sizes) < (4 if channels > 2 else 8):
+        return False
+    means, wins = sizes.mean(axis=0), np.bincount(sizes.argmax(axis=1), minlength=channels)
+    if means[-1] > 3 * means[:-1].max() and wins[-1] > 0.9 * len(sizes):
+        return True
+    if channels != 3:  # JPEG blocks and enlarging give weak periods of 2 and 4, but nothing else gives one of 3
+        return False
+    is_steady = wins.max() > len(sizes) / 3 + 2 * math.sqrt(len(sizes)) and means.max() > 1.15 * means.min()
+    # The steps of a tint cancel out within each pixel, and those of a ramp do not.
+    tint, slope = np.abs(groups.mean(axis=1)).mean(), np.abs(groups.mean(axis=(1, 2))).mean()
+    return bool(is_steady or (tint > max(0.6 * means.mean(), 5 * slope) and np.mean(groups != 0) > 0.5))
+
+
+def _rows_repeat(lines: Sequence[Array], times: int) -> bool:
+    """An enlarged picture repeats its rows as it does its columns."""
+    if len(lines[0]) % times:
+        return False
+    steps = _row_steps(lines)
+    means = np.append(steps, steps.mean()).reshape(-1, times)[:-1].mean(axis=0)
+    return bool(means[-1] > 2 * means[:-1].max())
+
+
+def _row_steps(lines: Sequence[Array]) -> Array:
+    return np.abs(np.diff(_columns(lines), axis=1)).mean(axis=(0, 2))
+
+
+def _columns(lines: Sequence[Array]) -> Array:
+    """[samples, rows, a few columns]"""
+    width = lines[0].shape[1]
+    most = max(8, min(LINES_SEEN, 100_000 // (len(lines) * len(lines[0]))))
+    return numbers(np.stack([line[:, np.linspace(0, width - 1, min(width, most)).astype(int)] for line in lines]))
+
+
+def count_planes(lines: Sequence[Array], width: int) -> int:
+    """How many pictures are stacked: they have their edges in the same places, or a seam between them."""
+    total = len(lines[0])
+    steps = np.diff(_columns(lines), axis=1, append=np.float32(0))
+    steps[:, -1] = 0
+    sizes = np.abs(steps).mean(axis=(0, 2))
+    for planes in reversed(
+        [count for count in divisors(total)[1:] if count <= min(MOST_PLANES, total // SHORTEST_SIDE)]
+    ):
+        height = total // planes
+        if height * 4 <= width:  # strips of one picture, such as the squares of a chessboard
+            continue
+        stack = steps.reshape(len(steps), planes, height, -1)[:, :, :-1]
+        by_row = sizes.reshape(planes, height)
+        seams, inside = by_row[:-1, -1], by_row[:, :-1]
+        has_seams = seams.min() > (1.5 if planes > 2 else 2.5) * inside.max() and np.mean(inside > 0) > 0.4
+        alike = _likeness(stack[:, :-1], stack[:, 1:]) > 0.4
+        if has_seams or (alike and _is_stack(stack, seams, inside)):
+            return planes
+    return 1
+
+
+def _is_stack(stack: Array, seams: Array, inside: Array) -> bool:
+    """Stripes and tiles repeat as well, but run on without a seam. Margins hide the seams of digits and masks."""
+    shifted = np.roll(stack[:, 1:], max(2, stack.shape[2] // 7), axis=2)
+    is_aligned = _likeness(stack[:, :-1], stack[:, 1:]) > _likeness(stack[:, :-1], shifted) + 0.3
+    is_parted = not 0.1 * inside.mean() <= np.median(seams) <= 1.5 * inside.mean()
+    return is_aligned and (is_parted or (len(seams) == 2 and np.array_equal(stack[:, :-1], stack[:, 1:])))
+
+
+def _likeness(one: Array, other: Array) -> float:
+    one, other = one.ravel(), other.ravel()
+    return float(one @ other) / (math.sqrt(float(one @ one) * float(other @ other)) or np.inf)
