@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,9 +20,14 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open a browser, where there is a screen.")] = True,
     sample: Sample = None,
     scheduler: Scheduler = None,
+    device: Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where pixels are measured.")] = "auto",
 ) -> None:
     """Open the dashboard."""
     from tfdebug.ui.server import serve
     from tfdebug.ui.settings import Settings
 
-    serve(Settings(tuple(sources or ()), pipeline, sample, scheduler, host, tuple(allow_host or ())), port, browser)
+    serve(
+        Settings(tuple(sources or ()), pipeline, sample, scheduler, device, host, tuple(allow_host or ())),
+        port,
+        browser,
+    )

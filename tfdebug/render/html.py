@@ -2,13 +2,13 @@
 
 import base64
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import resources
 from typing import Any
 
 import jinja2
 
-from tfdebug.render.blocks import Block, Chart, blocks_of
+from tfdebug.render.blocks import Block, Chart, Link, blocks_of
 from tfdebug.render.cells import cell_text
 from tfdebug.render.pictures import shrink, to_png
 from tfdebug.results import Array, Result
@@ -25,9 +25,9 @@ def to_document(result: Result, title: str) -> str:
     return _templates().get_template("document.html").render(title=title, body=to_html(result))
 
 
-def fragment(blocks: Iterable[Block], linked: bool = False) -> str:
-    """With `linked`, pictures that have a link can be clicked."""
-    return _templates().get_template("blocks.html").render(blocks=blocks, linked=linked)
+def fragment(blocks: Iterable[Block], href: Callable[[Link], str] | None = None) -> str:
+    """Links are drawn only where `href` says how to reach a page."""
+    return _templates().get_template("blocks.html").render(blocks=blocks, href=href)
 
 
 def _data_uri(png: bytes) -> str:

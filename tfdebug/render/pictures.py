@@ -24,7 +24,7 @@ def to_levels(array: Array) -> Array:
     if array.dtype == np.uint8:
         return array
     with np.errstate(all="ignore"):
-        values = (
+        values: Array = (
             np.abs(array) if array.dtype.kind == "c" else array.astype(np.float64 if array.itemsize > 4 else np.float32)
         )
         finite = values[np.isfinite(values)]

@@ -62,9 +62,11 @@ class Dataset:
     @property
     def main_feature(self) -> Feature | None:
         """The picture, else the feature that holds the most data."""
-        return max(
-            self.features.values(), key=lambda feature: (feature.role == "image", feature.stored_bytes), default=None
-        )
+
+        def weight(feature: Feature) -> tuple[bool, bool, int]:
+            return feature.role == "image", feature.role == "image" and feature.is_encoded_image, feature.stored_bytes
+
+        return max(self.features.values(), key=weight, default=None)
 
     def with_reading(self, name: str, reading: Reading) -> "Dataset":
         """The same table, with one feature read as the user says."""

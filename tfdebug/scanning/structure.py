@@ -32,8 +32,6 @@ def scan_unit(unit: Unit) -> list[bytes]:
             finished.append(to_parquet(pending, {}))
             pending.clear()
         pending.append(measure(records, offsets))
-    for file in unit.files if unit.kind == "tfrecord" else ():
-        storage.check_unchanged(file.path, file.stamp)
     return [*finished, to_parquet(pending, notes)]
 
 
@@ -49,6 +47,8 @@ def _shards(unit: Unit, notes: dict[str, Any]) -> Iterator[tuple[Records, Array]
             if len(unit.files) == 1 or size >= CHUNK_BYTES // 2 or count >= CHUNK_RECORDS // 2:
                 yield _parse(waiting, file.path)
                 waiting, size, count = [], 0, 0
+        # A file that was replaced while it was read looks damaged, and is not.
+        storage.check_unchanged(file.path, file.stamp, even_remote=bool(reader.damage))
         notes["rows"].append(reader.records)
         notes["damage"].append(reader.damage)
         notes |= {"first": reader.first, "position": reader.position, "seeking": reader.seeking}

@@ -12,7 +12,6 @@ from tfdebug.sources import storage
 from tfdebug.sources.source import Source
 from tfdebug.text import Shape
 
-SIDECAR_BYTES = 16 << 20
 TOKEN = re.compile(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[{}]|[^\s:,;{}#"']+""")
 
 
@@ -39,15 +38,15 @@ class Sidecars:
 
 def read_sidecars(source: Source) -> Sidecars:
     found = Sidecars()
-    for path in _candidates(source) if source.kind == "tfrecord" else ():
+    for path in sidecar_paths(source):
         name = os.path.basename(path)
         try:
             if name == "features.json":
-                found.declared.update(_declared(json.loads(_read(path)), "", ()))
+                found.declared.update(_declared(json.loads(storage.read_whole(path)), "", ()))
             elif name.endswith(".labels.txt"):
-                names = dict(enumerate(_read(path).decode("utf-8-sig").splitlines()))
+                names = dict(enumerate(storage.read_whole(path).decode("utf-8-sig").splitlines()))
                 found.class_lists.setdefault(name.removesuffix(".labels.txt").replace("-", "/"), (path, names))
-            elif labels := parse_label_map(_read(path).decode("utf-8-sig")):
+            elif labels := parse_label_map(storage.read_whole(path).decode("utf-8-sig")):
                 found.class_lists.setdefault("", (path, labels))
         except UnicodeDecodeError:
             found.problems.append(f"{path} was left out, because it is not UTF-8. Save it as UTF-8.")
@@ -77,8 +76,10 @@ def parse_label_map(text: str) -> dict[int, str]:
     return labels
 
 
-def _candidates(source: Source) -> list[str]:
+def sidecar_paths(source: Source) -> list[str]:
     """Sidecars among the skipped files, and beside shards that were named one by one."""
+    if source.kind != "tfrecord":
+        return []
     paths = set(source.skipped)
     if source.names != (source.root,):
         beside = os.path.dirname(source.files[0].path)
@@ -87,11 +88,6 @@ def _candidates(source: Source) -> list[str]:
     wanted = [path for path in paths if re.search(r"[/\\]features\.json$|\.labels\.txt$|\.pbtxt$", path)]
     visible = [path for path in wanted if not os.path.basename(path).startswith(".")]
     return sorted(visible, key=lambda path: (os.path.dirname(path) not in folders, "label" not in path, path))
-
-
-def _read(path: str) -> bytes:
-    entry = storage.stat(path)
-    return storage.read(path, 0, entry.size) if entry and entry.size <= SIDECAR_BYTES else b""
 
 
 def _declared(node: dict[str, Any], name: str, sequence: Shape) -> Iterator[tuple[str, Declared]]:

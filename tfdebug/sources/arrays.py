@@ -36,7 +36,7 @@ def group_arrays(files: Sequence[File], root: str) -> tuple[list[File], list[str
             groups.setdefault((split, place, array.shape[0]), []).append((file, array))
     # A short list beside the examples, such as class names, is not a set of examples itself.
     for key, group in list(groups.items()):
-        rivals = [other for other in groups if other[:2] == key[:2] and other != key]
+        rivals = [other for other in groups if other[1] == key[1] and key[0] in ("", other[0]) and other != key]
         if group[0][1].member and any(_values(groups[rival]) > _values(group) for rival in rivals):
             skipped += [f"{array.path}:{array.member}" for _, array in groups.pop(key)]
     lone = all(len(group) == 1 for group in groups.values())

@@ -34,4 +34,5 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
         import ml_dtypes
 
         return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype("object" if name == "string" else name)
+    dtype: np.dtype[Any] = np.dtype("object" if name == "string" else name)
+    return dtype

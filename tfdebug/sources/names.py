@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from tfdebug.sources import storage
 from tfdebug.sources.source import File
@@ -25,6 +26,7 @@ def split_in(name: str) -> str:
 
 
 def folders_of(path: str, root: str) -> list[str]:
+    path, root = (unquote(path), unquote(root)) if path.startswith("http") else (path, root)
     return re.split(r"[/\\]" if os.sep != "/" else "/", path[len(root) :].lstrip("/" + os.sep))[:-1]
 
 
@@ -48,8 +50,8 @@ def label_images(files: Sequence[File], root: str) -> tuple[list[File], tuple[st
         names = {path[level] for path in paths.values() if len(path) > level}
         is_wrapper = len(names) == 1 and all(len(path) > level + 1 for path in paths.values())
         # One folder named "train" among twenty is a class.
-        if split_level is None and sum(bool(split_in(name)) for name in names) * 2 > len(names):
-            split_level = level
+        if sum(bool(split_in(name)) for name in names) * 2 > len(names):
+            split_level = level if split_level is None else split_level
         elif class_level is None and not is_wrapper:
             class_level = level
 

@@ -10,6 +10,8 @@ from typing import IO, Any, NamedTuple, TypeVar
 from tfdebug.errors import ReadError
 
 ATTEMPTS = 4
+SMALL_FILE_BYTES = 64 << 20
+UNVERSIONED = "unversioned at "
 EXTRAS = {"s3": "s3", "gs": "gcs", "gcs": "gcs", "http": "http", "https": "http"}
 T = TypeVar("T")
 F = TypeVar("F", bound=tuple[Any, ...])
@@ -81,18 +83,28 @@ def read(path: str, start: int, size: int) -> bytes:
         return b""
 
     def whole(data: bytes) -> bytes:
-        if len(data) != size:
+        if len(data) > size:
+            raise ReadError(f"Could not read {path}: its server does not answer range requests. Download it instead.")
+        if len(data) < size:
             raise OSError(f"got {len(data):,} of {size:,} bytes at byte {start:,}; it changed, or the transfer broke")
         return data
 
     try:
         if is_remote(path):
-            return _remote(path, lambda system: whole(system.cat_file(path, start, start + size)))
+            return _remote(path, lambda system: whole(system.cat_file(path, start=start, end=start + size)))
         with open(path, "rb") as file:
             file.seek(start)
             return whole(file.read(size))
     except OSError as error:
         raise ReadError(f"Could not read {path}: {error.strerror or error}.") from error
+
+
+def read_whole(path: str) -> bytes:
+    """A small file, such as a label map."""
+    entry = stat(path)
+    if entry is None or entry.size > SMALL_FILE_BYTES:
+        raise ReadError(f"{path} is {'too large for what its name suggests' if entry else 'not a file'}.")
+    return read(path, 0, entry.size)
 
 
 def open_file(path: str) -> IO[bytes]:
@@ -107,8 +119,9 @@ def map_files(function: Callable[[F], T], files: Sequence[F]) -> list[T]:
         return list(pool.map(function, files))
 
 
-def check_unchanged(path: str, stamp: str) -> None:
-    if not is_remote(path) and ((now := stat(path)) is None or now.stamp != stamp):
+def check_unchanged(path: str, stamp: str, even_remote: bool = False) -> None:
+    is_checked = not is_remote(path) or (even_remote and UNVERSIONED not in stamp)
+    if is_checked and ((now := stat(path)) is None or now.stamp != stamp):
         raise ReadError(f"{path} {'changed' if now else 'vanished'} while it was open. Open it again.")
 
 
@@ -143,7 +156,7 @@ def _remote_entry(path: str, info: dict[str, Any]) -> Entry:
         raise ReadError(f"The server gives no size for {path}, so it cannot be read in ranges.")
     keys = ("ETag", "etag", "generation", "LastModified", "Last-Modified", "mtime")
     # With no version from the server, a cached scan cannot be trusted.
-    version = next((info[key] for key in keys if info.get(key)), time.time_ns())
+    version = next((info[key] for key in keys if info.get(key)), f"{UNVERSIONED}{time.time_ns()}")
     return Entry(path, info["size"], f"{info['size']}-{version}")
 
 
@@ -160,9 +173,11 @@ def _remote(path: str, action: Callable[[Any], T]) -> T:
         time.sleep(0.1 * (2**attempt - 1))
         try:
             return action(system)
+        except ReadError:
+            raise
         except FileNotFoundError as error:
             # fsspec's HTTP client reports a refused connection as a missing file, with the real cause attached.
-            if not isinstance(error.__cause__, ConnectionError | OSError) or protocol not in ("http", "https"):
+            if not isinstance(error.__cause__, OSError) or isinstance(error.__cause__, FileNotFoundError):
                 raise
             failure: BaseException = error.__cause__
         except Exception as error:  # each storage client has exception types of its own

@@ -91,7 +91,7 @@ def stream_records(table: Table, rows: Array) -> Iterator[Record]:
     """Any number of records, at ascending rows."""
     numbers = iter(rows.tolist())
     for records in _runs(table, rows):
-        yield from _split(records, list(itertools.islice(numbers, len(records.payload))))
+        yield from split_records(records, list(itertools.islice(numbers, len(records.payload))))
 
 
 def _runs(table: Table, rows: Array) -> Iterator[Records]:
@@ -122,7 +122,7 @@ def _by_file(table: Table, rows: Array) -> Iterator[tuple[File, slice]]:
         yield file, slice(start, stop)
 
 
-def _split(records: Records, rows: list[int]) -> list[Record]:
+def split_records(records: Records, rows: list[int]) -> list[Record]:
     spans = zip(rows, records.starts.tolist(), records.ends.tolist(), strict=True)
     split = [Record(row, records.data[start:end], {}, {}) for row, start, end in spans]
     for key, cells in records.cells.items():

@@ -17,7 +17,7 @@ SHORT_LIST = 32
 ANNOTATION_LIST = 100_000
 ANNOTATION = re.compile(r"box|[xy]_?m(in|ax)|label|class|categor|object", re.IGNORECASE)
 """Lists with such names are kept longer, since the checks read each of their values."""
-SHORT_TEXT = 96
+SHORT_TEXT = 160
 HEADER_COLUMNS = (
     "format",
     "dtype",

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 import streamlit as st
 from xxhash import xxh3_64_hexdigest
@@ -37,17 +36,6 @@ ICONS = {
     "success": ":material/check_circle:",
 }
 COLOURS = {"error": "red", "warning": "orange", "info": "blue", "success": "green"}
-GALLERY = """
-export default function ({ data, parentElement, setTriggerValue }) {
-    const holder = parentElement.querySelector("div");
-    holder.innerHTML = data.html;
-    holder.onclick = holder.onkeydown = (event) => {
-        const figure = event.target.closest("[data-index]");
-        const chosen = figure && (event.type === "click" || event.key === "Enter");
-        if (chosen) setTriggerValue("clicked", figure.dataset.index);
-    };
-}
-"""
 
 
 def markdown_text(text: str) -> str:
@@ -62,10 +50,10 @@ def show(result: Result) -> None:
 
 def draw(blocks: Iterable[Block]) -> None:
     for is_static, run in itertools.groupby(
-        blocks, lambda block: isinstance(block, Verdict | Heading | Text | Facts | Table)
+        blocks, lambda block: isinstance(block, Verdict | Heading | Text | Facts | Table | Link)
     ):
         if is_static:
-            st.html(fragment(run))
+            st.html(fragment(run, state.href))
             continue
         for block in run:
             try:
@@ -80,17 +68,9 @@ def _draw_live(block: Block) -> None:
             with st.expander(markdown_text(block.folded), icon=":material/code:") if block.folded else st.container():
                 st.code(printable(block.text), block.language)
         case Pictures():
-            _pictures(block)
+            st.html(fragment([block], state.href))
         case Chart():
             st.vega_lite_chart(spec=vega_lite(block), width="stretch")
-        case Link():
-            script, icon = state.PAGES[block.page]
-            st.page_link(
-                script,
-                label=markdown_text(block.text),
-                icon=f":material/{icon}:",
-                query_params=state.carried(block.query),
-            )
         case Section():
             icon = f":{COLOURS[block.tone]}[{ICONS[block.tone]}] " if block.tone else ""
             section = st.expander(
@@ -103,19 +83,6 @@ def _draw_live(block: Block) -> None:
             for column, blocks in zip(st.columns(len(block.columns)), block.columns, strict=True):
                 with column:
                     draw(blocks)
-
-
-def _pictures(block: Pictures) -> None:
-    pictures = block.draw()
-    html = fragment([replace(block, draw=lambda: pictures)], linked=True)
-    if not any(picture.link for picture in pictures):
-        st.html(html)
-        return
-    # A plain link would load the page anew, and so end the session and its uploads.
-    gallery = st.components.v2.component("gallery", html="<div></div>", js=GALLERY, isolate_styles=False)
-    clicked = gallery(data={"html": html}, key=_key(html), on_clicked_change=lambda: None).clicked
-    if clicked is not None and (link := pictures[int(clicked)].link):
-        state.go_to(link.page, link.query)
 
 
 def _key(content: str) -> str:

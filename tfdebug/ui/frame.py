@@ -20,6 +20,16 @@ from tfdebug.ui.server import SITE, keep_streamlit_offline
 
 PAGE_STYLE = '[data-testid="stMainBlockContainer"] { padding: 2.5rem 2.5rem 4rem } h1 { font-size: 1.9rem !important }'
 FIRST_WAIT_SECONDS = 0.4
+FOLLOW_LINKS = """<script>
+document.body.onclick = (event) => {
+    const link = event.target.closest(".tfdebug a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState({}, "", link.href);
+    dispatchEvent(new PopStateEvent("popstate"));
+};
+</script>"""
+"""A plain link would load the page anew, and so end the session and its upload. This goes there as Back does."""
 
 
 @contextlib.contextmanager
@@ -27,13 +37,14 @@ def frame(title: str) -> Iterator[None]:
     """A page's whole body goes inside this. A link to a page runs that page's script alone."""
     keep_streamlit_offline()
     st.session_state["drawn"] = {}
-    if destination := st.session_state.pop("next page", None):
-        st.switch_page(state.PAGES[destination[0]][0], query_params=destination[1])
+    if (source := st.session_state.pop("next source", None)) is not None:
+        st.switch_page("app.py", query_params={"source": source} if source.strip() else {})
     st.set_page_config(f"{title} · tfdebug", layout="wide", initial_sidebar_state=260)
     st.html(f"<style>{STYLE}{PAGE_STYLE}</style>")
     with st.sidebar:
         _navigation()
         _source_picker()
+        st.html(FOLLOW_LINKS, unsafe_allow_javascript=True)
     st.title(title, anchor=False)
     try:
         yield
@@ -73,7 +84,7 @@ def _navigation() -> None:
 
 def _source_picker() -> None:
     started = state.server_settings()
-    with st.expander("Dataset", icon=":material/folder_open:", expanded=not started.sources and not state.carried()):
+    with st.expander("Dataset", icon=":material/folder_open:", expanded=not started.sources):
         if not started.shared:
             st.text_input(
                 "Path, glob or URL", key="path", on_change=lambda: state.open_source(st.session_state["path"])
@@ -84,7 +95,7 @@ def _source_picker() -> None:
         if files or folder:
             st.session_state["uploads made"] = turn + 1
             try:
-                state.go_to("Overview", {"source": uploads.store(files or folder)})
+                st.switch_page("app.py", query_params={"source": uploads.store(files or folder)})
             except TfdebugError as error:
                 draw([Verdict("error", str(error))])
         if state.carried():

@@ -1,6 +1,7 @@
 """Starting the dashboard: on loopback unless told otherwise, checking the Host header, and calling nobody."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -36,6 +37,7 @@ def serve(chosen: Settings, port: int | None = None, browser: bool = True) -> No
     from tfdebug.ui.hosts import HostCheck
 
     keep_streamlit_offline()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # an orderly exit removes the uploads
     threading.Thread(target=__import__, args=("tfdebug.ui.frame",), daemon=True).start()
     names = [*LOOPBACK, *chosen.host_names, *((chosen.host, socket.gethostname()) if chosen.shared else ())]
     has_screen = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))

@@ -11,6 +11,7 @@ class Settings:
     pipeline: str | None = None
     sample: int | None = None
     scheduler: str | None = None
+    device: str = "auto"
     host: str = "127.0.0.1"
     host_names: tuple[str, ...] = ()
 

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Mapping
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from tfdebug.errors import TfdebugError
 from tfdebug.lessons import generated_source
+from tfdebug.render.blocks import Link
 from tfdebug.schema.choice import reading_text
 from tfdebug.schema.reading import Reading
 from tfdebug.sources import storage
@@ -67,7 +69,7 @@ def _resolve(name: str, started: Settings) -> str:
 
 def open_source(name: str) -> None:
     st.session_state["typed sources"] = {*st.session_state.get("typed sources", ()), name}
-    st.session_state["next page"] = ("Overview", {"source": name} if name.strip() else {})
+    st.session_state["next source"] = name
 
 
 def readings() -> tuple[tuple[str, str], ...]:
@@ -90,5 +92,5 @@ def carried(query: Query | None = None) -> dict[str, str | list[str]]:
     return {**kept, **{key: value if isinstance(value, list) else str(value) for key, value in query.items()}}
 
 
-def go_to(page: str, query: Query | None = None) -> None:
-    st.switch_page(PAGES[page][0], query_params=carried(query))
+def href(link: Link) -> str:
+    return f"./{link.page.removesuffix('Overview')}?{urlencode(carried(link.query), doseq=True, errors='replace')}"

@@ -14,6 +14,7 @@ from tfdebug import limits
 from tfdebug.errors import LimitError, TfdebugError
 
 PREFIX = "upload:"
+Folders = dict[str, tempfile.TemporaryDirectory[str]]
 
 
 def store(files: Sequence[UploadedFile]) -> str:
@@ -39,16 +40,24 @@ def store(files: Sequence[UploadedFile]) -> str:
                 else error.strerror
             )
             raise TfdebugError(f"Could not keep {file.name}: {cause}.") from error
-    if earlier := st.session_state.get("upload"):
-        earlier[1].cleanup()
-    st.session_state["upload"] = (name := PREFIX + uuid.uuid4().hex[:8], folder)
+    _remove(_uploads())
+    _uploads()[name := PREFIX + uuid.uuid4().hex[:8]] = folder
     return name
 
 
 def folder_of(name: str) -> str | None:
     if not name.startswith(PREFIX):
         return None
-    own, folder = st.session_state.get("upload", (None, None))
-    if own != name:
+    if name not in _uploads():
         raise TfdebugError("An upload lasts only as long as the browser tab that made it. Upload the files again.")
-    return str(folder.name)
+    return _uploads()[name].name
+
+
+def _remove(folders: Folders) -> None:
+    while folders:
+        folders.popitem()[1].cleanup()
+
+
+@st.cache_resource(scope="session", on_release=_remove, show_spinner=False)
+def _uploads() -> Folders:
+    return {}

@@ -26,10 +26,9 @@ def zoom_view(report: RecordReport, name: str, zoom: int, top: int, left: int) -
         {"row": top + y} | {f"column {left + x}": " ".join(map(cell_text, pixel)) for x, pixel in enumerate(line)}
         for y, line in enumerate(corner)
     ]
-    note = "Values at the top left." + (
-        " Decoded by Pillow: a JPEG can differ from TensorFlow's by a few levels."
-        * (feature.reading.content in ("jpeg", "mixed_image"))
-    )
+    note = "Values at the top left."
+    if feature.is_encoded_image:
+        note += " Pillow decodes them: a JPEG can differ from TensorFlow's by a few levels, and 16-bit colour shows 8."
     yield Columns(
         [
             [Pictures(lambda: [Picture(window, caption)], window.shape[1] * zoom, square=False)],

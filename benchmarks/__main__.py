@@ -1,0 +1,10 @@
+"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all, each in a process of its own."""
+
+import subprocess
+import sys
+
+NAMES = ("scans", "scale", "pixels", "diagnosis", "epoch", "tracing", "dashboard", "classroom")
+
+for name in sys.argv[1:] or NAMES:
+    print(f"\n== {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tfdebug
+from tfdebug.cli.common import AllLocations, Json, ReadAs, Sources, finish, open_dataset, progress_line
+
+
+def command(
+    sources: Sources,
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder outside the source.")],
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Also leave out this finding's records.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="Thresholds; by default ./tfdebug.toml.")] = None,
+    read_as: ReadAs = None,
+    as_json: Json = False,
+    all_locations: AllLocations = False,
+) -> None:
+    """Copy a dataset without its damaged records, and without those of the findings named."""
+    dataset = open_dataset(sources, read_as)
+    with progress_line() as on_progress:
+        report = tfdebug.repair(dataset, out, drop or (), config=config, on_progress=on_progress)
+    finish(report, as_json, all_locations)
