@@ -62,6 +62,17 @@ class Finding:
     feature: str | None = None
     why: str = ""
     """Why it matters."""
+    groups: Sequence[Array] = dataclasses.field(default=(), repr=False)
+    """For duplicates, the ascending rows of each group."""
+    worst: Array | None = dataclasses.field(default=None, repr=False)
+    """`rows` from the worst to the mildest, where there is such an order."""
+    detail: Callable[[int], str] | None = dataclasses.field(default=None, repr=False)
+    """What is wrong with one of `rows`, in a few words."""
+
+    @property
+    def rows(self) -> Array:
+        """The rows of the record table. Empty where the locations are damaged records or absent files."""
+        return self.locations.rows if isinstance(self.locations, Locations) else np.zeros(0, np.int64)
 
 
 class Result:

@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from tfdebug.analysis.statistics import SplitReport, channel_statistics, compare_splits
 from tfdebug.checks import run_checks
-from tfdebug.results import Finding, Result
+from tfdebug.checks.config import Config
+from tfdebug.pixels.measures import Pixels
+from tfdebug.pixels.units import picture_features
+from tfdebug.results import LOCATIONS_LISTED, Finding, Result, plain
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.annotations import Categories
 from tfdebug.schema.feature import Feature
@@ -51,15 +55,37 @@ class ScanReport(Result):
     notices: tuple[str, ...]
     features: list[FeatureReport]
     findings: list[Finding]
+    ignored: dict[str, int]
+    """The records under each code that was found and left out of `findings`."""
+    split_comparison: list[SplitReport]
+    pixels_checked: bool
+    """False where there are images and the pixel pass has not run."""
+    images_decoded: int
+    device: str | None
+    """Where the pixels were measured."""
+    config: Config
     dataset: Dataset = field(repr=False)
+    pixels: Pixels = field(repr=False)
 
     @property
     def ok(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
+        return not any(self.config.fails(finding.severity) for finding in self.findings)
+
+    def to_dict(self, all_locations: bool = False) -> dict[str, Any]:
+        """A finding of duplicates also lists its `groups`, each a list of locations."""
+        report, most = super().to_dict(all_locations), None if all_locations else LOCATIONS_LISTED
+        for finding, entry in zip(self.findings, report["findings"], strict=True):
+            if finding.groups:
+                entry["group_count"] = len(finding.groups)
+                entry["groups"] = plain([self.dataset.locations(rows[:most]) for rows in finding.groups[:most]])
+        return report
 
 
-def overview(dataset: Dataset) -> ScanReport:
-    source = dataset.source
+def overview(dataset: Dataset, pixels: Pixels | None = None, config: Config | None = None) -> ScanReport:
+    """Without `pixels`, only what the structure pass shows."""
+    source, config, measured = dataset.source, config or Config(), pixels or {}
+    findings = run_checks(dataset, pixels, config.thresholds)
+    ignored = {code: sum(finding.count for finding in findings if finding.code == code) for code in config.ignore}
     payloads = {kind.name.lower(): int(np.count_nonzero(dataset.table.payload == kind)) for kind in Payload}
     return ScanReport(
         format_version=FORMAT_VERSION,
@@ -74,10 +100,17 @@ def overview(dataset: Dataset) -> ScanReport:
         labels=_tally(dataset.labels),
         skipped=len(source.skipped),
         skipped_files=source.skipped[:LISTED_FILES],
-        notices=dataset.notices,
-        features=[_describe(feature) for feature in dataset.features.values()],
-        findings=dataset.remember("findings", lambda: run_checks(dataset)),
+        notices=(*dataset.notices, *{notice for measures in measured.values() for notice in measures.notices}),
+        features=[_describe(dataset, measured, feature) for feature in dataset.features.values()],
+        findings=[finding for finding in findings if finding.code not in ignored],
+        ignored={code: count for code, count in ignored.items() if count},
+        split_comparison=dataset.remember(("splits", pixels is None), lambda: compare_splits(dataset, measured)),
+        pixels_checked=pixels is not None or not picture_features(dataset),
+        images_decoded=sum(int(measures.values["decoded"].sum()) for measures in measured.values()),
+        device=" and ".join(sorted({name for measures in measured.values() for name in measures.devices})) or None,
+        config=config,
         dataset=dataset,
+        pixels=measured,
     )
 
 
@@ -85,8 +118,8 @@ def _tally(categories: Categories | None) -> dict[str, int]:
     return dict(zip(categories.names, categories.counts.tolist(), strict=True)) if categories else {}
 
 
-def _describe(feature: Feature) -> FeatureReport:
-    summary, reading = feature.summary, feature.reading
+def _describe(dataset: Dataset, pixels: Pixels, feature: Feature) -> FeatureReport:
+    summary, reading, channels = feature.summary, feature.reading, channel_statistics(dataset, pixels, feature)
     statistics = {
         "values_per_record": summary.count,
         "range": summary.number,
@@ -95,6 +128,8 @@ def _describe(feature: Feature) -> FeatureReport:
         "bytes_per_value": summary.length,
         "empty_values": summary.empty_values or None,
         "distinct": len(summary.vocabulary) if summary.vocabulary and reading.encoding == "text" else None,
+        "channel_mean": channels and channels.mean,
+        "channel_std": channels and channels.std,
     }
     return FeatureReport(
         feature.name,

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tfdebug.checks.evidence import Evidence, sentence, share
 from tfdebug.results import Finding, Location
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.sources.cells import Payload
 from tfdebug.text import counted
 
+CODES = ("corrupt_record", "truncated_file", "missing_shard", "not_example")
 REPAIR = "Copy or write the file again. To go on without the lost records: tfdebug repair SOURCE --out DIR"
 DAMAGE = {
     "corrupt_record": (
@@ -24,7 +26,12 @@ DAMAGE = {
 }  # fmt: skip
 
 
-def damage(dataset: Dataset) -> Iterator[Finding]:
+def check(evidence: Evidence) -> Iterator[Finding]:
+    for part in (_damage, _missing_shards, _not_examples):
+        yield from part(evidence.dataset)
+
+
+def _damage(dataset: Dataset) -> Iterator[Finding]:
     for code, (summary, noun, why) in DAMAGE.items():
         if found := [(location, damage) for location, damage in dataset.table.damaged if damage.code == code]:
             first, cause = found[0]
@@ -34,7 +41,7 @@ def damage(dataset: Dataset) -> Iterator[Finding]:
             yield Finding(code, "error", len(found), message, REPAIR, [location for location, _ in found], why=why)
 
 
-def missing_shards(dataset: Dataset) -> Iterator[Finding]:
+def _missing_shards(dataset: Dataset) -> Iterator[Finding]:
     if missing := dataset.source.missing:
         # `name@8` stands for eight files, so a reader given it fails. A pattern just reads fewer.
         is_named = any(re.search(r"@\d+[^/\\]*$", name) for name in dataset.source.names)
@@ -49,7 +56,7 @@ def missing_shards(dataset: Dataset) -> Iterator[Finding]:
         )
 
 
-def not_examples(dataset: Dataset) -> Iterator[Finding]:
+def _not_examples(dataset: Dataset) -> Iterator[Finding]:
     rows = np.flatnonzero(dataset.table.payload == Payload.OTHER)
     if len(rows):
         path = dataset.table.location(int(rows[0])).file
@@ -58,7 +65,7 @@ def not_examples(dataset: Dataset) -> Iterator[Finding]:
             "not_example",
             "warning" if len(rows) == dataset.records else "error",
             len(rows),
-            f"{len(rows):,} of {counted(dataset.records, 'record')} are neither Example nor SequenceExample: "
+            f"{sentence(share(len(rows), dataset.records, 'record'))} neither Example nor SequenceExample: "
             f"{dataset.source.relative(path)} {what}.",
             "Leave those files out of the pattern, or parse them with the message type that wrote them.",
             dataset.locations(rows),

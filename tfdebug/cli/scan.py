@@ -1,19 +1,60 @@
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
 import tfdebug
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, Scheduler, Sources, finish, open_dataset
+from tfdebug.cli import common
+from tfdebug.errors import TfdebugError
 
 
 def command(
-    sources: Sources,
+    sources: common.Sources,
     quick: Annotated[bool, typer.Option("--quick", help="Stop after the structure pass: decode no image.")] = False,
-    read_as: ReadAs = None,
-    sample: Sample = None,
-    scheduler: Scheduler = None,
-    as_json: Json = False,
-    all_locations: AllLocations = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained report.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every flagged record.")] = None,
+    fail_on: Annotated[
+        str | None, typer.Option(metavar="SEVERITY", help="Exit with 1 from: error (default), warning, info or never.")
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="CODE", help="Leave out these findings.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug.toml.")] = None,
+    device: Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where pixels are measured.")] = "auto",
+    read_as: common.ReadAs = None,
+    sample: common.Sample = None,
+    scheduler: common.Scheduler = None,
+    as_json: common.Json = False,
+    all_locations: common.AllLocations = False,
 ) -> None:
     """Report what a dataset holds and what is wrong with it."""
-    finish(tfdebug.scan(open_dataset(sources, read_as, sample, scheduler), quick=quick), as_json, all_locations)
+    from tfdebug.render import export
+
+    for output in filter(None, (html, csv)):
+        _check_output(output)
+    with common.progress_line() as on_progress:
+        report = tfdebug.scan(
+            sources,
+            quick=quick,
+            read_as=_readings(read_as or []),
+            sample=sample,
+            scheduler=scheduler,
+            device=device,
+            config=config,
+            fail_on=fail_on,
+            ignore=ignore or (),
+            on_progress=on_progress,
+        )
+    export.save(report, html, csv)
+    common.finish(report, as_json, all_locations)
+
+
+def _readings(texts: list[str]) -> dict[str, str]:
+    if wrong := [text for text in texts if "=" not in text]:
+        raise TfdebugError(f'--read-as takes FEATURE=READING, as in "image=raw float64 299x299", not {wrong[0]!r}.')
+    return dict(text.split("=", 1) for text in texts)
+
+
+def _check_output(path: Path) -> None:
+    """Before the scan, which may take hours."""
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise TfdebugError(f"Cannot write {path}: it must name a file in a folder that exists and may be written.")

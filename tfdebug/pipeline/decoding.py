@@ -1,8 +1,11 @@
 """What `tf.io.decode_image` makes of one file."""
 
+import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfdebug.errors import LimitError
+from tfdebug.pipeline import isolation
 from tfdebug.pipeline.errors import message_of
 from tfdebug.schema.decode import check_pixels
 
@@ -14,11 +17,27 @@ class Decoded:
     error: str | None = None
 
 
+def crash_message(crash: isolation.Crashed) -> str:
+    return f"TensorFlow's process died while decoding it ({crash})."
+
+
+@functools.lru_cache(maxsize=2)
 def tensorflow_decodes(value: bytes) -> Decoded:
+    """In TensorFlow's own process: the files that people look at are the suspect ones."""
+    try:
+        check_pixels(value)
+        (decoded,) = isolation.stream(_decode, value)
+    except LimitError as error:
+        return Decoded(None, str(error))
+    except isolation.Crashed as crash:
+        return Decoded(None, crash_message(crash))
+    return decoded
+
+
+def _decode(value: bytes) -> Iterator[Decoded]:
     from tfdebug.pipeline.runtime import tf
 
     try:
-        check_pixels(value)
-        return Decoded(tuple(tf.io.decode_image(value).shape))
-    except (tf.errors.OpError, LimitError) as error:
-        return Decoded(None, message_of(error))
+        yield Decoded(tuple(tf.io.decode_image(value).shape))
+    except tf.errors.OpError as error:
+        yield Decoded(None, message_of(error))

@@ -4,11 +4,12 @@ from typing import Any
 import numpy as np
 
 from tfdebug.analysis.overview import FeatureReport, ScanReport
-from tfdebug.render.blocks import Block, Chart, Columns, Facts, Heading, Section, Table, Text, Verdict
+from tfdebug.checks.quality import scored_features
+from tfdebug.render.blocks import Block, Chart, Columns, Facts, Heading, Section, Table, Text
 from tfdebug.render.cells import cell_text
-from tfdebug.render.views.common import coverage_note, location_table, record_pictures
-from tfdebug.results import Finding
-from tfdebug.scanning.dataset import Dataset
+from tfdebug.render.views.common import record_pictures
+from tfdebug.render.views.findings import finding_section, verdicts
+from tfdebug.render.views.statistics import histograms, normalisation, split_comparison
 from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, shape_text, size_text
 
@@ -17,11 +18,9 @@ BARS, POINTS, FIRST_RECORDS = 40, 2000, 6
 
 def view(report: ScanReport) -> Iterator[Block]:
     dataset = report.dataset
-    yield _verdict(report)
-    yield from coverage_note(report.coverage)
-    yield from (Verdict("warning", notice) for notice in report.notices)
+    yield from verdicts(report)
     yield Facts(_facts(report))
-    yield from (_finding(dataset, finding) for finding in report.findings)
+    yield from (finding_section(dataset, finding) for finding in report.findings)
     if dataset.with_role("image"):
         yield record_pictures(dataset, np.arange(min(FIRST_RECORDS, dataset.records)))
     if report.features:
@@ -30,21 +29,11 @@ def view(report: ScanReport) -> Iterator[Block]:
         evidence = [{"feature": feature.name, "evidence": feature.evidence} for feature in report.features]
         yield Section("Why each feature is read this way", lambda: [Table(evidence)])
     yield Columns([[chart] for chart in _charts(report)])
+    yield from normalisation(report)
+    yield from split_comparison(report)
+    if scored := scored_features(dataset, report.pixels):
+        yield Section("Image scores", lambda: [block for feature in scored for block in histograms(report, feature)])
     yield Section("Files", lambda: _files(report))
-
-
-def _verdict(report: ScanReport) -> Verdict:
-    severities = [finding.severity for finding in report.findings]
-    records = counted(report.records, "record")
-    if "error" in severities:
-        return Verdict(
-            "error", f"{counted(severities.count('error'), 'error')} in {records}. {report.findings[0].message}"
-        )
-    if "warning" in severities:
-        return Verdict("warning", f"No errors in {records}, and {counted(severities.count('warning'), 'warning')}.")
-    return (
-        Verdict("success", f"No errors in {records}.") if report.records else Verdict("info", "There are no records.")
-    )
 
 
 def _facts(report: ScanReport) -> dict[str, str]:
@@ -54,16 +43,11 @@ def _facts(report: ScanReport) -> dict[str, str]:
         "Classes": len(report.labels),
         "Damaged": len(report.dataset.table.damaged),
         "Skipped files": report.skipped,
+        "Images decoded": report.images_decoded,
     }
     facts |= {name: f"{count:,}" for name, count in optional.items() if count}
-    return facts | {f"Split {name}": f"{count:,}" for name, count in report.splits.items()}
-
-
-def _finding(dataset: Dataset, finding: Finding) -> Section:
-    def blocks() -> list[Block]:
-        return [Text(finding.why), Text(f"Fix: {finding.fix}"), *location_table(dataset, finding.locations)]
-
-    return Section(f"{finding.code}: {finding.message}", blocks, finding.severity)
+    facts |= {f"Split {name}": f"{count:,}" for name, count in report.splits.items()}
+    return facts | ({"Device": report.device} if report.device else {})
 
 
 def _feature_row(feature: FeatureReport, records: int) -> dict[str, Any]:

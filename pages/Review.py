@@ -1,0 +1,56 @@
+import streamlit as st
+
+from tfdebug.analysis.overview import ScanReport, overview
+from tfdebug.checks.config import Config, read_config
+from tfdebug.checks.evidence import THRESHOLDS
+from tfdebug.checks.quality import scored_features, scores
+from tfdebug.pixels.measures import Pixels
+from tfdebug.render.blocks import Code, Heading, Text
+from tfdebug.render.export import report_csv, report_html
+from tfdebug.render.views.findings import review, scan_code
+from tfdebug.render.views.statistics import borderline, histogram
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.ui.draw import draw
+from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.reviews import pixels_so_far
+from tfdebug.ui.widgets import pick_feature
+
+
+def threshold_slider(code: str, start: float) -> float:
+    limits = THRESHOLDS[code]
+    label = f"{code}: {limits.score} {'below' if limits.flags_below else 'above'}"
+    low, high = float(limits.lowest), float(limits.highest)
+    return st.slider(label, low, high, float(start), 0.005, "%.3f", key=code, bind="query-params")
+
+
+def downloads(report: ScanReport) -> None:
+    with st.container(horizontal=True):
+        icon = ":material/download:"
+        st.download_button("HTML report", lambda: report_html(report), "report.html", "text/html", icon=icon)
+        st.download_button("Flagged records as CSV", lambda: report_csv(report), "flagged.csv", "text/csv", icon=icon)
+
+
+def tune(dataset: Dataset, pixels: Pixels, config: Config) -> Config:
+    """Each score's slider, histogram and borderline pictures."""
+    if not (scored := scored_features(dataset, pixels)):
+        return config
+    draw([Heading("Thresholds"), Text("Moving one needs no new scan. The pictures are those nearest it.", quiet=True)])
+    feature = pick_feature(dataset, scored.__contains__, "") if len(scored) > 1 else scored[0]
+    columns, moved = st.columns(2, gap="large"), {}
+    for place, (code, values) in enumerate(scores(dataset, pixels, feature).items()):
+        with columns[place % 2]:
+            moved[code] = threshold = threshold_slider(code, config.thresholds[code])
+            draw([histogram(code, values, threshold), borderline(dataset, feature, code, values, threshold)])
+    moved["near_duplicate"] = threshold_slider("near_duplicate", config.thresholds["near_duplicate"])
+    return config.amended(thresholds=moved)
+
+
+with frame("Review"):
+    dataset = open_dataset()
+    pixels = pixels_so_far(dataset)
+    answer = st.container()  # the findings come first on the page, and depend on the sliders below them
+    report = overview(dataset, pixels, tune(dataset, pixels or {}, read_config()))
+    with answer:
+        draw(review(report))
+        downloads(report)
+    draw([Code(scan_code(report), folded="Show code"), Code(report.config.toml(), "toml", "Show tfdebug.toml")])

@@ -1,0 +1,58 @@
+"""Sets of records that belong together. A `leaders` array gives each record the first row of its set."""
+
+from collections.abc import Sequence
+from typing import overload
+
+import numpy as np
+
+from tfdebug.results import Array
+
+
+def leaders_of(keys: Array) -> Array:
+    """Equal keys make a set."""
+    ordered = np.sort(keys)
+    if not (ordered[1:] == ordered[:-1]).any():  # the usual case, and much quicker to see
+        return np.arange(len(keys))
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return np.asarray(first[inverse])
+
+
+def joined(leaders: Array, left: Array, right: Array) -> Array:
+    """The sets after each of `left` is joined with its partner in `right`."""
+    leaders = leaders.copy()
+    while (is_apart := leaders[left] != leaders[right]).any():
+        left, right = leaders[left[is_apart]], leaders[right[is_apart]]
+        np.minimum.at(leaders, np.maximum(left, right), np.minimum(left, right))
+        while (leaders != (above := leaders[leaders])).any():
+            leaders = above
+    return leaders
+
+
+def differ_within(leaders: Array, values: Array, among: Array | None = None) -> Array:
+    """For each record, whether its set holds more than one value. Only the records `among` count."""
+    rows = np.arange(len(leaders)) if among is None else np.flatnonzero(among)
+    one_value, is_mixed = np.zeros(len(leaders), values.dtype), np.zeros(len(leaders), bool)
+    one_value[leaders[rows]] = values[rows]
+    is_mixed[leaders[rows][values[rows] != one_value[leaders[rows]]]] = True
+    return np.asarray(is_mixed[leaders] & (True if among is None else among))
+
+
+class Groups(Sequence[Array]):
+    """The sets among the chosen records, each as ascending rows. They are cut out only when looked at."""
+
+    def __init__(self, leaders: Array, rows: Array) -> None:
+        self._rows = rows[np.argsort(leaders[rows], kind="stable")]
+        self._edges = np.append(np.flatnonzero(np.diff(leaders[self._rows], prepend=-1)), len(rows))
+
+    def __len__(self) -> int:
+        return len(self._edges) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> Array: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Array]: ...
+    def __getitem__(self, index: int | slice) -> Array | list[Array]:
+        places = range(len(self))[index]
+        if isinstance(places, range):
+            return [self[place] for place in places]
+        return self._rows[self._edges[places] : self._edges[places + 1]]

@@ -1,0 +1,133 @@
+"""The two stages joined into a tf.data pipeline. This module runs in TensorFlow's own process."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tfdebug.pipeline.device import Choice, Device
+from tfdebug.pipeline.errors import message_of
+from tfdebug.pipeline.runtime import tf
+from tfdebug.pixels.arithmetic import measure
+from tfdebug.pixels.measures import Measures, measures_dtype
+from tfdebug.pixels.sketch import jpeg_scales, sketch
+from tfdebug.pixels.units import Unit
+from tfdebug.results import Array
+from tfdebug.scanning.executor import cores
+from tfdebug.schema.reading import Reading
+from tfdebug.sources.cells import Key
+
+BATCH = 64
+FEED_BYTES, FEED_PICTURES = 2 << 20, 512
+PIXELS_IN_FLIGHT = 40_000_000
+"""Decoded at one time, over all threads. This bounds the memory that large pictures take."""
+STORED = (
+    tf.TensorSpec([], tf.int64),
+    tf.TensorSpec([], tf.string),
+    tf.TensorSpec([3], tf.int32),
+    tf.TensorSpec([], tf.int32),
+)
+
+
+class Pipeline:
+    """Traced once for a reading, and then run on one unit after another."""
+
+    def __init__(self, key: Key, reading: Reading, device: Device) -> None:
+        def numbered_sketch(index: Any, value: Any, shape: Any, scale: Any) -> dict[str, Any]:
+            return {"index": index, **sketch(key, reading, value, shape, scale)}
+
+        self.reading, self.device = reading, device
+        with tf.device("CPU"):
+            self.sketch = tf.function(numbered_sketch, STORED, autograph=False)
+            self.measure = tf.function(measure, [self._batches(1).element_spec], autograph=False)
+        self._feed: Iterator[tuple[Any, ...]] = iter(())
+        self._idle: dict[int, Any] = {}
+        """By their number of threads, iterators that wait for the next unit. Making one costs as much as 50 photos."""
+
+    def run(self, unit: Unit, indices: Array) -> Iterator[tuple[Array, Measures]]:
+        """Pictures that fail are passed over."""
+        failures: list[BaseException] = []
+        self._feed, threads = _keeping_failure(_chunks(unit, indices), failures), _threads(unit.pictures[indices])
+        batches = self._idle.pop(threads, None) or _endless(self._batches(threads))
+        while len((batch := next(batches))["index"]):
+            yield batch["index"].numpy(), self._measures(batch)
+        self._idle[threads] = batches
+        if failures:
+            raise failures[0]
+
+    def run_singly(self, unit: Unit, indices: Array) -> Iterator[tuple[Array, Measures]]:
+        """Slower, but each failure comes with its message, and a crash belongs to the next picture."""
+        stored = zip(indices, unit.values(indices), unit.pictures["shape"][indices], strict=True)
+        for index, value, shape in stored:
+            try:
+                with tf.device("CPU"):
+                    batch = {name: part[None] for name, part in self.sketch(index, value, shape, 0).items()}
+            except tf.errors.OpError as error:
+                yield np.array([index]), Measures(np.zeros(1, measures_dtype(self.reading)), {0: _cause(error)})
+            else:
+                yield np.array([index]), self._measures(batch)
+
+    def _batches(self, threads: int) -> Any:
+        chunk = tuple(tf.TensorSpec([None, *spec.shape], spec.dtype) for spec in STORED)
+        stored = tf.data.Dataset.from_generator(lambda: self._feed, output_signature=chunk).prefetch(2).unbatch()
+        sketches = stored.map(self.sketch, threads, deterministic=False).ignore_errors()
+        return sketches.padded_batch(BATCH).prefetch(2)
+
+    def _measures(self, batch: dict[str, Any]) -> Measures:
+        values = np.zeros(len(batch["index"]), measures_dtype(self.reading))
+        passed_on = {name: batch[name].numpy() for name in ("digest", "non_finite", "square")}
+        for name, column in (self.device.run(self.measure, batch) | passed_on).items():
+            values[name] = np.nan_to_num(column)
+        values["decoded"] = True
+        return Measures(values, {}, (self.device.name,), tuple(self.device.notices))
+
+
+@functools.lru_cache(maxsize=16)
+def pipeline_for(key: Key, reading: Reading, choice: Choice) -> Pipeline:
+    return Pipeline(key, reading, Device(choice))
+
+
+def _threads(pictures: Array) -> int:
+    pixels = pictures["shape"][:, :2].astype(np.int64).prod(axis=1) >> 2 * jpeg_scales(pictures)
+    return int(np.clip(PIXELS_IN_FLIGHT // pixels.max(initial=1), 1, cores()))
+
+
+def _endless(batches: Any) -> Any:
+    """An iterator that goes through `batches` again and again, with an empty batch after each round."""
+    options = tf.data.Options()
+    options.autotune.enabled = options.experimental_optimization.apply_default_optimizations = False
+    options.experimental_optimization.inject_prefetch = False  # a round must not start before it is asked for
+    options.threading.max_intra_op_parallelism = 1
+    with tf.device("CPU"):
+        empty = {
+            name: tf.zeros([size or 0 for size in spec.shape], spec.dtype)
+            for name, spec in batches.element_spec.items()
+        }
+        return iter(batches.concatenate(tf.data.Dataset.from_tensors(empty)).repeat().with_options(options))
+
+
+def _chunks(unit: Unit, indices: Array) -> Iterator[tuple[Any, ...]]:
+    """Crossing from Python into the graph is slow, so pictures cross many at a time."""
+    pictures, values, size = unit.pictures[indices], [], 0
+    scales = jpeg_scales(pictures)
+    for stop, value in enumerate(unit.values(indices), 1):
+        values.append(value)
+        size += len(value)
+        if size > FEED_BYTES or len(values) == FEED_PICTURES or stop == len(indices):
+            run = slice(stop - len(values), stop)
+            yield indices[run], np.array(values, object), pictures["shape"][run], scales[run]
+            values, size = [], 0
+
+
+def _keeping_failure(chunks: Iterator[tuple[Any, ...]], failures: list[BaseException]) -> Iterator[tuple[Any, ...]]:
+    """`ignore_errors` would swallow a read error, which must not pass for a fault in the data."""
+    try:
+        yield from chunks
+    except Exception as error:
+        failures.append(error)
+
+
+def _cause(error: Any) -> str:
+    """The decoder's own words, without the Python stack that a traced function puts before them."""
+    return message_of(error).rpartition("\n\n")[2].strip()

@@ -1,0 +1,82 @@
+"""The pixel passes of this server. Each runs in the background, once for all visitors."""
+
+import contextlib
+import threading
+from concurrent.futures import CancelledError
+from typing import cast
+
+import streamlit as st
+
+from tfdebug.analysis.overview import overview
+from tfdebug.pipeline.device import Choice
+from tfdebug.pixels.measures import Pixels
+from tfdebug.pixels.scan import PixelScan
+from tfdebug.render.blocks import Verdict
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.ui import state
+from tfdebug.ui.draw import draw, markdown_text
+from tfdebug.ui.settings import Settings
+
+KEPT = 8
+FIRST_WAIT_SECONDS = 0.3
+"""Enough for a pass that the cache holds."""
+
+
+class _Pass:
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        scheduler = settings.scheduler if dataset.source.names == settings.sources else None
+        self.scan = PixelScan(dataset, cast(Choice, settings.device), scheduler)
+        self.pixels: Pixels | None = None
+        self.error: Exception | None = None
+        self.thread = threading.Thread(target=self._run, daemon=True)
+        self.thread.start()
+
+    def _run(self) -> None:
+        try:
+            with contextlib.suppress(CancelledError):
+                pixels = self.scan.run()
+                overview(self.scan.dataset, pixels)  # so that no page waits for the checks
+                self.pixels = pixels
+        except Exception as error:
+            self.error = error
+
+
+_passes: dict[Dataset, _Pass] = {}
+_lock = threading.Lock()
+
+
+def pixels_so_far(dataset: Dataset) -> Pixels | None:
+    """The measures if the pass has finished. Otherwise this starts it, and draws its progress."""
+    if not dataset.complete:
+        return None
+    with _lock:
+        is_new = dataset not in _passes
+        current = _passes[dataset] = _Pass(dataset, state.server_settings()) if is_new else _passes.pop(dataset)
+        for old in list(_passes)[:-KEPT]:
+            _passes.pop(old).scan.cancel()
+    current.thread.join(FIRST_WAIT_SECONDS if is_new else 0)
+    with st.container():  # always there, so that what follows keeps its place when the pass ends
+        if (pixels := current.pixels) is None:
+            (_stopped if current.scan.cancelled or current.error else _progress)(current)
+    return pixels
+
+
+@st.fragment(run_every=1)
+def _progress(current: _Pass) -> None:
+    if not current.thread.is_alive():
+        st.rerun()
+    bar, button = st.columns([7, 1], vertical_alignment="center")
+    bar.progress(current.scan.progress.fraction, markdown_text(str(current.scan.progress)))
+    if button.button("Cancel", key="cancel pixels", width="stretch"):
+        current.scan.cancel()
+        st.rerun()
+
+
+def _stopped(current: _Pass) -> None:
+    words, button = st.columns([7, 1], vertical_alignment="center")
+    with words:
+        cause = f"stopped: {current.error}" if current.error else "is paused. What it has measured is kept."
+        draw([Verdict("error" if current.error else "info", f"The pixel pass {cause}")])
+    if button.button("Resume", key="resume pixels", width="stretch"):
+        _passes.pop(current.scan.dataset, None)
+        st.rerun()
