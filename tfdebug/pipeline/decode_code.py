@@ -6,28 +6,48 @@ from tfdebug.pipeline.code import indent, literal
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.reading import IMAGE_ENCODINGS, Reading
 from tfdebug.sources.dtypes import numpy_dtype
-from tfdebug.text import Shape, shape_text
+from tfdebug.text import Shape, counted, shape_text
 
 SIGNED = {"uint32": "int32", "uint64": "int64"}
 """`decode_raw` has no kernel for these."""
 
 
-def decode_lines(feature: Feature, name: str) -> list[str]:
-    """Statements that leave the decoded feature in the variable `name`. None where parsing is all it takes."""
+def decode_lines(feature: Feature, name: str, gaps: int = 0) -> list[str]:
+    """Statements that leave the decoded feature in the variable `name`. None where parsing is all it takes.
+
+    `gaps` is the number of absent or empty values, if they are to become zeros.
+    """
     reading, stored = feature.reading, f"features[{literal(feature.name)}]"
     if not feature.is_bytes:
         return [] if reading.shape == feature.parsed else _reshape_lines(reading, name, stored)
-    if not feature.parsed:
-        return value_lines(reading, name, stored)
     if len(feature.parsed) > 1 or not (body := value_lines(reading, name, name)):
         return []
+    gaps = 0 if reading.content == "raw" and reading.shape == (None,) else gaps
+    if not feature.parsed and not gaps:
+        return value_lines(reading, name, stored)
+    if not feature.parsed:
+        return [*_function(f"decode_{name}", name, body), *_or_zeros(reading, name, f"decode_{name}", stored, gaps)]
+    if gaps:
+        body = [*_function("decode_value", name, body), *_or_zeros(reading, name, "decode_value", name, gaps)]
     signature = f"tf.TensorSpec({shape_text(reading.shape)}, tf.{reading.dtype})"
     if None in reading.shape and not reading.shape_from:  # values of different sizes do not stack
         rank = len(reading.shape) - 1
         signature = f"tf.RaggedTensorSpec({shape_text((None,) * (rank + 1))}, tf.{reading.dtype}, ragged_rank={rank})"
         body += [f"{name} = tf.RaggedTensor.from_tensor({name}, ragged_rank={rank})"] if rank else []
     call = f"{name} = tf.map_fn(decode_{name}, {stored}, fn_output_signature={signature})"
-    return [f"def decode_{name}({name}):", *indent([*body, f"return {name}"]), "", call]
+    return [*_function(f"decode_{name}", name, body), call]
+
+
+def _function(function: str, name: str, body: list[str]) -> list[str]:
+    return [f"def {function}({name}):", *indent([*body, f"return {name}"]), ""]
+
+
+def _or_zeros(reading: Reading, name: str, function: str, value: str, gaps: int) -> list[str]:
+    zeros = f"tf.zeros({shape_text([size or 1 for size in reading.shape])}, tf.{reading.dtype})"
+    return [
+        f"# Zeros stand in for {counted(gaps, 'absent or empty value')}. Filter such records out before training.",
+        f'{name} = tf.cond({value} == "", lambda: {zeros}, lambda: {function}({value}))',
+    ]
 
 
 def value_lines(reading: Reading, name: str, value: str) -> list[str]:

@@ -10,22 +10,31 @@ import numpy as np
 
 from tfdebug.pipeline.code import indent, literal
 from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.number_readings import array_spec
 from tfdebug.sources import storage
 from tfdebug.sources.cells import Payload
-from tfdebug.sources.source import File, StoredArray
+from tfdebug.sources.source import File, Source, StoredArray
 
 LISTED_PATHS = 4
 
 
-def read_code(dataset: Dataset) -> tuple[list[str], str]:
-    """The imports that it needs beside TensorFlow, and the function."""
-    body = {"tfrecord": _shards, "images": _images, "arrays": _arrays}[dataset.source.kind](dataset)
-    uses = {"import glob": "sorted(", "import pathlib": "pathlib.Path(path)", "import numpy as np": "np.load("}
-    imports = [line for line, call in uses.items() if any(call in statement for statement in body)]
-    return imports, "\n".join(["def read():", *indent(body)])
+def read_code(dataset: Dataset, shuffle_files: bool = False, interleave: int = 1) -> tuple[str, str]:
+    """A module's imports, and the function."""
+    source = dataset.source
+    if source.kind == "tfrecord":
+        body = _shards(dataset, shuffle_files, interleave)
+    else:
+        body = _images(dataset) if source.kind == "images" else _arrays(source)
+
+    def used(imports: dict[str, str]) -> list[str]:
+        return [line for line, call in imports.items() if any(call in statement for statement in body)]
+
+    standard = used({"import glob": "glob.glob(", "import pathlib": "pathlib.Path("})
+    others = [*used({"import fsspec": "fsspec.open", "import numpy as np": "np.load("}), "import tensorflow as tf"]
+    return "\n".join([*standard, *[""] * bool(standard), *others]), "\n".join(["def read():", *indent(body)])
 
 
-def _shards(dataset: Dataset) -> list[str]:
+def _shards(dataset: Dataset, shuffle_files: bool, interleave: int) -> list[str]:
     table = dataset.table
     others = np.bincount(table.file[table.payload == Payload.OTHER], minlength=len(table.file_rows))
     # A TensorBoard log beside the shards holds records too, but no Examples.
@@ -39,9 +48,13 @@ def _shards(dataset: Dataset) -> list[str]:
         paths = [file.path for file in run]
         start = os.path.commonprefix(paths).rstrip("0123456789")
         end = os.path.commonprefix([path[len(start) :][::-1] for path in paths])[::-1]
-        records = f"tf.data.TFRecordDataset(paths{f', compression_type={literal(compression)}' if compression else ''})"
-        joined = f"records.concatenate({records})" if lines else records
-        lines += [*_paths(paths, [f"{glob.escape(start)}*{glob.escape(end)}"]), f"records = {joined}"]
+        is_first, option = not lines, f", compression_type={literal(compression)}" if compression else ""
+        lines += [*_paths(paths, [f"{glob.escape(start)}*{glob.escape(end)}"]), *_download(paths[0])]
+        records = f"tf.data.TFRecordDataset(paths{option})"
+        if shuffle_files or interleave > 1:
+            lines.append(f"files = tf.data.Dataset.from_tensor_slices(paths){'.shuffle(len(paths))' * shuffle_files}")
+            records = f"files.interleave(lambda path: tf.data.TFRecordDataset(path{option}), cycle_length={interleave})"
+        lines.append(f"records = {records}" if is_first else f"records = records.concatenate({records})")
     return [*lines[:-1], lines[-1].replace("records =", "return", 1)]
 
 
@@ -63,23 +76,39 @@ def _images(dataset: Dataset) -> list[str]:
             folder = f'"".join(pathlib.Path(path).parts[{level}:{level + 1}])'
         lines.append(f"labels = [numbers.get({folder}, -1) for path in paths]")
         columns += ', "label": tf.constant(labels, tf.int64)'
+    lines += _download(source.root)
     lines.append(f"files = tf.data.Dataset.from_tensor_slices({{{columns}}})")
     return [*lines, 'return files.map(lambda file: {**file, "image": tf.io.read_file(file["image"])})']
 
 
-def _arrays(dataset: Dataset) -> list[str]:
+def _arrays(source: Source) -> list[str]:
+    names = dict.fromkeys(array.feature for file in source.files for array in file.arrays)
+    specs = {name: array_spec(source, name) for name in names}
+
     def load(array: StoredArray) -> str:
-        member = f"[{literal(array.member.removesuffix('.npy'))}]" if array.member else ""
-        return f"{literal(array.feature)}: np.load({literal(array.path)}){member},"
+        (shape, dtype), path = specs[array.feature], literal(array.path)
+        loaded = f"np.load(fsspec.open({path}).open())" if storage.is_remote(array.path) else f"np.load({path})"
+        loaded += f"[{literal(array.member.removesuffix('.npy'))}]" if array.member else ""
+        loaded += f".reshape({array.shape[0]}, -1)" if len(shape) != len(array.shape) - 1 else ""
+        return loaded + (f".astype({literal(dtype)})" if dtype != array.dtype else "")
 
     def slices(file: File) -> list[str]:
-        return ["arrays = {", *indent(map(load, file.arrays)), "}"]
+        loaded, count = {array.feature: load(array) for array in file.arrays}, file.arrays[0].shape[0]
+        absent = {name: f"tf.zeros([{count}, 0], tf.{dtype})" for name, (_, dtype) in specs.items()}
+        return ["arrays = {", *indent(f"{literal(name)}: {code}," for name, code in (absent | loaded).items()), "}"]
 
-    first, *others = dataset.source.files
+    first, *others = source.files
     lines = [*slices(first), "examples = tf.data.Dataset.from_tensor_slices(arrays)"]
     for file in others:
         lines += [*slices(file), "examples = examples.concatenate(tf.data.Dataset.from_tensor_slices(arrays))"]
     return [*lines[:-1], lines[-1].replace("examples =", "return", 1)]
+
+
+def _download(path: str) -> list[str]:
+    if not storage.is_remote(path) or path.startswith("gs://"):
+        return []
+    copy = 'paths = [fsspec.open_local(f"simplecache::{path}") for path in paths]'
+    return ["# Of all URLs, TensorFlow itself reads only gs://, so these are copied to a temporary folder.", copy]
 
 
 def _paths(paths: Sequence[str], patterns: list[str]) -> list[str]:

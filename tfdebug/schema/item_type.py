@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfdebug.results import Array
-from tfdebug.sources.dtypes import numpy_dtype
+from tfdebug.sources.dtypes import NUMERIC_DTYPES, numpy_dtype
 
 BLOCK, BLOCKS_SEEN, BLOCKS_KEPT = 480, 2048, 80
 """A block holds whole items of every size, and whole pixels of 1 to 6 channels."""
@@ -41,7 +41,7 @@ def item_type(values: Sequence[bytes], unit: int = 8) -> ItemType:
     unit = int(np.gcd.reduce([8, unit, *map(len, values)]))
     data = _excerpt(values)
     if not data.any():
-        return ItemType("uint8", False, "Every byte is zero.", tuple(TWINS) + ("float16", "bfloat16", "int16", "bool"))
+        return ItemType("uint8", False, "Every byte is zero.", NUMERIC_DTYPES)
     orders = [(size, big) for big in (False, True) for size in (2, 4, 8) if unit % size == 0]
     items = {(size, big): np.ascontiguousarray(data.reshape(-1, size)[:, :: -1 if big else 1]) for size, big in orders}
     # Floats go first, since 1.0 in one byte order is a small integer in the other.
@@ -154,7 +154,7 @@ def _as_integer(items: Array) -> ItemType | None:
 
 
 def _is_low_byte(low: Array, high: Array) -> bool:
-    """Two channels move together. The bytes of one number do not: the low one is noise, or wraps as the high one steps."""
+    """Two channels move together, whereas a low byte is noise, or wraps round as its high byte steps."""
     low, high = low.astype(np.int16), high.astype(np.int16)
     if np.ptp(high) == 0 or len(high) < 8:
         return bool(high.max() < 32)

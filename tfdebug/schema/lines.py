@@ -98,14 +98,13 @@ def count_planes(lines: Sequence[Array], width: int) -> int:
         [count for count in divisors(total)[1:] if count <= min(MOST_PLANES, total // SHORTEST_SIDE)]
     ):
         height = total // planes
-        if height * 4 <= width:  # strips of one picture, such as the squares of a chessboard
-            continue
         stack = steps.reshape(len(steps), planes, height, -1)[:, :, :-1]
         by_row = sizes.reshape(planes, height)
         seams, inside = by_row[:-1, -1], by_row[:, :-1]
         has_seams = seams.min() > (1.5 if planes > 2 else 2.5) * inside.max() and np.mean(inside > 0) > 0.4
         alike = _likeness(stack[:, :-1], stack[:, 1:]) > 0.4
-        if has_seams or (alike and _is_stack(stack, seams, inside)):
+        is_strip = height * 4 <= width and planes != 3  # of one picture, like the squares of a chessboard
+        if has_seams or (alike and not is_strip and _is_stack(stack, seams, inside)):
             return planes
     return 1
 

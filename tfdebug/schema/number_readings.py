@@ -16,6 +16,7 @@ from tfdebug.schema.reading import Candidate, Reading
 from tfdebug.schema.shapes import common_shape
 from tfdebug.schema.sidecars import Declared
 from tfdebug.sources.cells import Stored
+from tfdebug.sources.source import Source
 from tfdebug.table.column import Column
 from tfdebug.table.fetch import Record, fetch
 from tfdebug.table.table import Table
@@ -59,7 +60,7 @@ def _sample_lists(column: Column) -> dict[int, Array]:
     """By row. Features share the records, since each is parsed whole."""
     table = column.table
     if table not in _sampled:
-        count = max(1, min(SAMPLES, SAMPLE_BYTES // int(table.size[:SAMPLES].max())))
+        count = max(1, min(SAMPLES, SAMPLE_BYTES // max(1, int(table.size[:SAMPLES].max()), int(column["count"][0]))))
         last = min(table.rows, count) if any(file.compression for file in table.source.files) else table.rows
         records = fetch(table, np.unique(np.linspace(0, last - 1, count).astype(int)))
         _sampled[table] = [replace(record, payload=b"") for record in records]
@@ -67,13 +68,20 @@ def _sample_lists(column: Column) -> dict[int, Array]:
     return {row: values for row, values in found.items() if isinstance(values, np.ndarray) and len(values)}
 
 
-def _read_array(column: Column) -> Candidate:
-    arrays = [array for file in column.table.source.files for array in file.arrays if array.feature == column.key.name]
+def array_spec(source: Source, name: str) -> tuple[Shape, str]:
+    """The shape and dtype of one example. It is flat where the files disagree on its rank, or some lack it."""
+    arrays = [array for file in source.files for array in file.arrays if array.feature == name]
     shapes = [array.shape[1:] for array in arrays]
-    shape = common_shape(np.array(shapes, np.int64)) if len(set(map(len, shapes))) == 1 else (None,)
-    return Candidate(
-        Reading("numbers", arrays[0].dtype, shape), "certain", "The array's header gives the type and shape."
-    )
+    is_even = len(set(map(len, shapes))) == 1 and len(arrays) == len(source.files)
+    dtypes = sorted({array.dtype for array in arrays})
+    dtype = "string" if "string" in dtypes else np.result_type(*dtypes).name
+    return common_shape(np.array(shapes, np.int64)) if is_even else (None,), dtype
+
+
+def _read_array(column: Column) -> Candidate:
+    shape, dtype = array_spec(column.table.source, column.key.name)
+    stored = Candidate(Reading("numbers", dtype, shape), "certain", "The array's header gives the type and shape.")
+    return (_read_picture(column, stored) if len(shape) == 1 else None) or stored
 
 
 def _fill(shape: Shape, column: Column) -> Shape | None:
