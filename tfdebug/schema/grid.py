@@ -57,7 +57,8 @@ class Differences:
         return sum(self(row + width * share // 12 * pixel) for share in (-5, 4, 6)) / 3
 
     def roughness(self, row: int, pixel: int) -> float:
-        return self(row) / (self.far(row, pixel) or np.nan)
+        far = self.far(row, pixel)
+        return self(row) / far if far else 1.0
 
 
 def find_grid(flats: Sequence[Array]) -> Grid | None:

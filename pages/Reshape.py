@@ -1,0 +1,60 @@
+import streamlit as st
+
+from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, make_request, with_fix
+from tfdebug.analysis.reshape.request import can_reshape, default_feature
+from tfdebug.render.blocks import Heading
+from tfdebug.render.views import reshape as view
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.sources.dtypes import NUMERIC_DTYPES
+from tfdebug.ui import state
+from tfdebug.ui.draw import draw
+from tfdebug.ui.frame import frame, open_dataset
+
+
+def ask(dataset: Dataset) -> Request:
+    """A control that is left empty follows the feature's reading, and shows it as its placeholder."""
+    main = default_feature(dataset).name
+    names = [feature.name for feature in dataset.features.values() if can_reshape(feature)]
+    with st.container(horizontal=True):
+        name = st.selectbox("Feature", names, names.index(main), key="feature", bind="query-params")
+        own = make_request(dataset, name)
+        dtype = st.selectbox(
+            "Read the bytes as",
+            NUMERIC_DTYPES,
+            None,
+            key="dtype",
+            bind="query-params",
+            placeholder=own.dtype or "Decoded first",
+            disabled=not own.feature.is_bytes,
+        )
+        sizes = ",".join(str(size or -1) for size in own.shape)
+        shape = st.text_input("Shape", key="shape", bind="query-params", placeholder=sizes)
+        batch = st.number_input("Batch size", 1, value=None, key="batch", bind="query-params", placeholder="No batch")
+    return make_request(dataset, name, dtype, shape.strip() or None, batch)
+
+
+def readings(diagnosis: Diagnosis) -> None:
+    draw([Heading("Readings, best first")])
+    asked, *columns = st.columns(5)
+    with asked:
+        draw(view.as_asked(diagnosis))
+    for number, (column, option) in enumerate(zip(columns, diagnosis.candidates, strict=False)):
+        with column:
+            draw(view.candidate(diagnosis, option))
+            is_in_use = option.reading == diagnosis.case.request.feature.reading
+            if st.button("In use" if is_in_use else "Use on every page", key=f"adopt {number}", disabled=is_in_use):
+                state.adopt_reading(diagnosis.feature, option.reading)
+                st.rerun()
+
+
+with frame("Reshape"):
+    request = ask(dataset := open_dataset())
+    asked = (request.feature.name, request.dtype, request.shape, request.batch)
+    diagnosis = dataset.remember(("reshape", asked), lambda: diagnose(request))
+    draw([*view.answer(diagnosis), view.sums(diagnosis)])
+    if diagnosis.candidates:
+        readings(diagnosis)
+    fix = st.container()
+    draw(view.failures(diagnosis))
+    with fix, st.spinner("Running the fix in TensorFlow"):  # TensorFlow may still be loading, so this comes last
+        draw(view.fix(dataset.remember(("reshape fix", asked), lambda: with_fix(diagnosis))))

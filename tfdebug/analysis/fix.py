@@ -1,0 +1,107 @@
+"""A fix as TensorFlow code, and running it on the data before it is offered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tfdebug.errors import LimitError
+from tfdebug.pipeline.code import identifier, indent, literal
+from tfdebug.pipeline.decode_code import decode_lines
+from tfdebug.pipeline.errors import message_of
+from tfdebug.pipeline.reader import Reader, spread_rows
+from tfdebug.results import Array
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.text import counted
+
+RECORDS_CHECKED, CULPRITS_CHECKED, BYTES_CHECKED = 1000, 200, 48 << 20
+
+
+class Checked(NamedTuple):
+    """The code is empty where it did not work."""
+
+    code: str
+    snippet: str
+    verified: int
+    """Records that came through."""
+    words: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """The dataset's reading of one feature, then `change` to that feature's variable, then `steps`."""
+
+    dataset: Dataset
+    feature: str
+    change: Sequence[str] = ()
+    steps: Sequence[str] = ()
+    keep: str = ""
+    """A condition on the parsed `features`."""
+    batch: int = 0
+    summary: str = ""
+    """Shown in place of the decoding, where the fix lies elsewhere."""
+
+    def run(self, culprits: Array) -> Checked:
+        """On some of the records at fault, and on others from all over the dataset."""
+        reader = Reader(self.dataset, [self.feature], keep=self.keep)
+        rows, problem = self._rows(culprits), "no record came through"
+        try:
+            verified = self._count(reader, rows)
+        except (LimitError, ValueError, TypeError) as error:  # the last two are how TensorFlow refuses a graph
+            verified, problem = 0, message_of(error).splitlines()[-1].strip()
+        if not verified:
+            return Checked("", "", 0, f"No fix is offered: the one that was tried failed ({problem}).")
+        words = f"Fix, checked on {verified:,} of {counted(self.dataset.records, 'record')}"
+        if lost := len(rows) - verified:
+            is_meant = self.keep or any("ignore_errors" in step for step in self.steps)
+            words += f" ({'it leaves out' if is_meant else 'it still fails on'} {lost:,} more that it was given)"
+        return Checked(reader.module(self._steps(), self._definitions()), self._snippet(), verified, words)
+
+    def _count(self, reader: Reader, rows: Array) -> int:
+        elements = reader.decoded(rows, self._steps(), self._definitions())
+        elements = elements.unbatch() if self.batch else elements
+        return int(elements.ignore_errors().reduce(0, lambda count, _: count + 1))
+
+    def _rows(self, culprits: Array) -> Array:
+        dataset = self.dataset
+        # Reaching a record far into a compressed shard means decompressing all before it.
+        is_packed = any(file.compression for file in dataset.source.files)
+        others = np.arange(min(dataset.records, RECORDS_CHECKED)) if is_packed else None
+        culprits = culprits[:CULPRITS_CHECKED] if is_packed else culprits
+        samples = [(RECORDS_CHECKED, others), (CULPRITS_CHECKED, culprits)]
+        return np.union1d(*(spread_rows(dataset, most, among, BYTES_CHECKED) for most, among in samples))
+
+    def _definitions(self) -> list[str]:
+        key, name = literal(self.feature), identifier(self.feature)
+        body = [f"{name} = features[{key}]", *self.change, f"return {{**features, {key}: {name}}}"]
+        return ["\n".join(["def fix(features):", *indent(body)])] if self.change else []
+
+    def _steps(self) -> list[str]:
+        batching = [f"dataset = dataset.batch({self.batch})"] if self.batch else []
+        return [*(["dataset = dataset.map(fix)"] if self.change else []), *self.steps, *batching]
+
+    def _snippet(self) -> str:
+        filtering = [f"dataset = dataset.filter(lambda features: {self.keep})"] if self.keep else []
+        decoding = decode_lines(self.dataset.feature(self.feature), identifier(self.feature))
+        steps = self._steps()[bool(self.change) :]
+        return self.summary or "\n".join([*filtering, *decoding, *self.change, *steps])
+
+
+def resizing(feature: str, height: int, width: int) -> list[str]:
+    name = identifier(feature)
+    return [f"{name} = tf.image.resize({name}, [{height}, {width}])"]
+
+
+def converting_channels(feature: str, channels: int) -> list[str]:
+    """To 1 or 3, from any of 1 to 4."""
+    name = identifier(feature)
+    lines = [
+        "# Grey is repeated, and alpha is dropped.",
+        f"{name} = tf.gather({name}, tf.where(tf.shape({name})[-1] < 3, [0, 0, 0], [0, 1, 2]), axis=-1)",
+    ]
+    return [*lines, f"{name} = tf.image.rgb_to_grayscale({name})"] if channels == 1 else lines
+
+
+def not_empty(feature: str) -> str:
+    return f'features[{literal(feature)}] != ""'

@@ -1,0 +1,105 @@
+"""Why a reshape fails, or fits and is still wrong, from the evidence in the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tfdebug.analysis.reshape.options import Option, option, rivals
+from tfdebug.analysis.reshape.remedy import reader_fix, whole_reading, writer_fix
+from tfdebug.analysis.reshape.request import Request, make_request
+from tfdebug.analysis.reshape.truth import Case
+from tfdebug.analysis.reshape.verdict import arithmetic, judge, tally
+from tfdebug.results import Array, Location, Result
+from tfdebug.schema.reading import Candidate
+from tfdebug.text import Shape
+
+__all__ = ["Diagnosis", "Request", "diagnose", "make_request", "with_fix"]
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis(Result):
+    view = "reshape"
+
+    feature: str
+    dtype: str | None
+    shape: Shape
+    """As asked for, for one record."""
+    fits: int
+    fails: int
+    locations: Sequence[Location]
+    """The records that fail or, where all fit, those that have another shape than the rest."""
+    cause: str
+    confident: bool
+    """False where the bytes cannot decide."""
+    message: str
+    reading: Option
+    candidates: list[Option]
+    """For the values at fault, best first."""
+    writer_fix: str
+    coverage: str | None
+    case: Case = field(repr=False)
+    rows: Array = field(repr=False)
+    lead: str = field(repr=False)
+    why: str = field(repr=False)
+    verified: int = 0
+    """Records that came through the fix."""
+    fix: str = ""
+    code: str = ""
+    """The fix as a standalone module."""
+    checked: str = field(default="", repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.cause == "none"
+
+
+def diagnose(request: Request, among: Array | None = None) -> Diagnosis:
+    """Everything but the fix, which needs TensorFlow. `among` marks the values to explain, if not all that fail."""
+    case, dataset, feature = Case(request, among), request.dataset, request.feature
+    cause, why, is_sure = judge(case)
+    failing = request.last_batch if cause == "partial_batch" else request.failing
+    rows = failing if len(failing) else np.unique(request.rows[case.misread])
+    lead = f"{feature.name}: {arithmetic(case, cause)} {tally(len(failing), dataset.records)}"
+    reading, candidates = _readings(case, cause)
+    return Diagnosis(
+        feature=feature.name,
+        dtype=request.dtype,
+        shape=request.shape,
+        fits=dataset.records - len(failing),
+        fails=len(failing),
+        locations=dataset.locations(rows),
+        cause=cause,
+        confident=is_sure,
+        message=f"{lead} {why}",
+        reading=reading,
+        candidates=candidates,
+        writer_fix=writer_fix(case, cause),
+        coverage=dataset.coverage,
+        case=case,
+        rows=rows,
+        lead=lead,
+        why=why,
+    )
+
+
+def with_fix(diagnosis: Diagnosis) -> Diagnosis:
+    """Write the fix and run it as a tf.data graph."""
+    case = diagnosis.case
+    if not len(case.focus) or not (fix := reader_fix(case, diagnosis.cause)):
+        return replace(diagnosis, checked="The reader cannot make up for this: the records must be written again.")
+    checked = fix.run(diagnosis.rows)
+    return replace(diagnosis, verified=checked.verified, fix=checked.snippet, code=checked.code, checked=checked.words)
+
+
+def _readings(case: Case, cause: str) -> tuple[Option, list[Option]]:
+    """The reading of the whole feature, and the candidates for the values in focus."""
+    if not len(case.focus):
+        return option(Candidate(case.feature.reading, case.feature.confidence, case.feature.evidence)), []
+    truth, whole = case.truth, whole_reading(case, cause)
+    best = option(replace(truth, reading=whole or truth.reading))
+    candidates = [best, *rivals(case)]
+    if whole or cause != "varying_sizes":
+        return best, candidates
+    shape = truth.reading.shape
+    return option(truth, (None, None, shape[2]) if len(shape) == 3 else (None,)), candidates

@@ -1,0 +1,150 @@
+"""The reading that serves every record, the reader's fix, and the writer's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tfdebug.analysis.fix import Fix, converting_channels, not_empty, resizing
+from tfdebug.analysis.reshape.shapes import MOST_COLOURS, picture_in, resolved, size_of
+from tfdebug.analysis.reshape.truth import Case
+from tfdebug.pipeline.code import identifier, literal
+from tfdebug.schema.grid import find_grid
+from tfdebug.schema.item_type import ItemType
+from tfdebug.schema.reading import Reading
+from tfdebug.schema.shapes import common_shape, distinct
+from tfdebug.table.fetch import bytes_values
+from tfdebug.text import shape_text
+
+SIZES_RECOVERED, BYTES_READ = 100, 96 << 20
+STORE_SHAPE = 'feature["shape"] = tf.train.Feature(int64_list=tf.train.Int64List(value=array.shape))'
+SKIP_EMPTY = 'if not value:\n    raise ValueError(f"nothing was read from {path}")'
+
+
+def whole_reading(case: Case, cause: str) -> Reading | None:
+    """One reading for all values that are not empty, if there is one."""
+    request, own, truth = case.request, case.feature.reading, case.truth.reading
+    if case.is_wrapped or (not request.dtype and case.feature.is_bytes):
+        return own
+    if cause in ("none", "partial_batch") and not truth.channels_first:
+        shape = resolved(request.shape, size_of(truth.shape)) if case.is_uniform else request.shape
+        return replace(truth, shape=shape)
+    if case.is_uniform:
+        is_grey = len(request.shape) == 2 and truth.shape[2:] == (1,)
+        return replace(truth, shape=truth.shape[:2]) if is_grey else truth
+    filled = request.stored > 0
+    if len(own.shape) > 1 and (case.shapes.shapes[case.shapes.which[filled]] >= 0).all():
+        return own
+    if cause == "channels" and len(truth.shape) == 3 and not truth.channels_first:
+        plane = size_of(truth.shape[:2]) * request.item_size
+        if (request.stored % plane == 0).all() and request.stored.max() <= MOST_COLOURS * plane:
+            return replace(truth, shape=(*truth.shape[:2], None))
+    return None
+
+
+def reader_fix(case: Case, cause: str) -> Fix | None:
+    request, name = case.request, case.feature.name
+    is_single = not (case.feature.is_bytes and case.feature.parsed)
+    if (reading := whole_reading(case, cause)) is None:
+        return (_recover_sizes(case) or _keep_usual(case)) if is_single else None
+    has_gaps = is_single and (len(request.absent) or (request.stored == 0).any())
+    keep = (not_empty(name) if case.feature.is_bytes else f"{_size_code(case)} > 0") if has_gaps else ""
+    steps = ["dataset = dataset.ignore_errors(log_warning=True)"] if cause == "bad_image" else []
+    change = _conforming(case, reading) if is_single and cause not in ("none", "partial_batch") else []
+    if (
+        change
+        and case.feature.is_encoded_image
+        and reading.shape[2] is None
+        and "WEBP" not in case.feature.summary.formats
+    ):
+        reading = replace(reading, shape=(*reading.shape[:2], _channels_wanted(case)))
+        change = _conforming(case, reading)
+    batch = request.batch if cause == "partial_batch" and request.batch else 0
+    return Fix(case.dataset.with_reading(name, reading), name, change, steps, keep, batch)
+
+
+def writer_fix(case: Case, cause: str) -> str:
+    """Where the writer is at fault, or could spare the reader the trouble. `array` is what it stores."""
+    if cause in ("empty", "missing_feature"):
+        return SKIP_EMPTY
+    if cause == "dtype" and (not case.is_uniform or case.truth.reading.dtype in ("float64", "int64")):
+        return f"value = array.astype(np.{case.request.dtype}).tobytes()  # if that is the type you meant"
+    if cause == "channels" and not case.is_uniform:
+        mode = "L" if _channels_wanted(case) == 1 else "RGB"
+        return f'array = np.asarray(Image.open(path).convert("{mode}"))'
+    is_bare = case.feature.reading.encoding in ("raw", "numbers", "opaque") and not case.feature.reading.shape_from
+    if cause == "varying_sizes" and is_bare:
+        return STORE_SHAPE
+    return "value = array.tobytes()" if cause == "npy_header" else ""
+
+
+def _channels_wanted(case: Case) -> int:
+    return 1 if (picture_in(case.request.shape) or (0, 0, 3))[2] == 1 else 3
+
+
+def _conforming(case: Case, reading: Reading) -> list[str]:
+    """Pictures that differ are brought to the shape that was asked for, so that they can be batched."""
+    picture, name, lines = picture_in(case.request.shape), case.feature.name, []
+    if not picture or None not in reading.shape or len(reading.shape) not in (2, 3) or "complex" in reading.dtype:
+        return []
+    if len(reading.shape) == 2:
+        lines.append(f"{identifier(name)} = {identifier(name)}[..., None]")
+    elif reading.shape[2] is None:
+        lines += converting_channels(name, _channels_wanted(case))
+    return [*lines, *(resizing(name, *picture[:2]) if None in reading.shape[:2] else [])]
+
+
+def _size_code(case: Case) -> str:
+    return f"tf.{'strings.length' if case.feature.is_bytes else 'size'}(features[{literal(case.feature.name)}])"
+
+
+def _keep_usual(case: Case) -> Fix | None:
+    """Leave out the records that do not fit, or else leave the values flat."""
+    request, name, truth = case.request, case.feature.name, case.truth.reading
+    fitting = request.stored[~request.misfits]
+    if len(fitting) and None not in request.shape:
+        reading = Reading(case.feature.reading.encoding, request.dtype or truth.dtype, request.shape)
+        reading = replace(reading, encoding="raw") if case.feature.is_bytes else reading
+        return Fix(case.dataset.with_reading(name, reading), name, keep=f"{_size_code(case)} == {fitting[0]}")
+    if truth.encoding not in ("raw", "numbers"):
+        return None
+    return Fix(case.dataset.with_reading(name, replace(truth, shape=(None,), channels_first=False)), name)
+
+
+def _recover_sizes(case: Case) -> Fix | None:
+    """Where no feature gives the sizes, the pixels can: one shape for each number of values."""
+    request, name, truth = case.request, case.feature.name, case.truth.reading
+    is_usual_type = truth.dtype == case.feature.reading.dtype or case.feature.reading.dtype == "string"
+    if truth.encoding != "raw" or len(truth.shape) != 3 or truth.channels_first or not is_usual_type:
+        return None
+    item = ItemType(truth.dtype, truth.big_endian)
+    shapes = _shapes_by_length(case, item)
+    known = np.isin(request.stored, list(shapes))
+    if len(shapes) < 2 or known.sum() <= max((~request.misfits).sum(), len(known) / 2):
+        return None
+    variable, common = identifier(name), common_shape(np.array(list(shapes.values())))
+    change = [
+        f"shapes = tf.constant({[list(shape) for shape in shapes.values()]})  # as the pixels show them",
+        f"{variable} = tf.reshape({variable}, shapes[tf.argmax(tf.reduce_prod(shapes, 1) == tf.size({variable}))])",
+        f"{variable} = tf.ensure_shape({variable}, {shape_text(common)})",
+        *_conforming(case, replace(truth, shape=common)),
+    ]
+    keep = "" if known.all() and not len(request.absent) else f"tf.reduce_any({_size_code(case)} == {list(shapes)})"
+    return Fix(case.dataset.with_reading(name, replace(truth, shape=(None,))), name, change, keep=keep)
+
+
+def _shapes_by_length(case: Case, item: ItemType) -> dict[int, tuple[int, ...]]:
+    lengths = distinct(case.request.stored[:, None])
+    common = np.argsort(-lengths.counts, kind="stable")[:SIZES_RECOVERED]
+    common = common[lengths.shapes[common, 0].cumsum() * 3 <= BYTES_READ]
+    indices = sorted(index for group in common for index in np.flatnonzero(lengths.which == group)[:3].tolist())
+    groups: dict[int, list[bytes]] = {}
+    for value in bytes_values(case.dataset.column(case.feature.name), np.array(indices, np.int64)):
+        if value and len(value) % item.size == 0:
+            groups.setdefault(len(value), []).append(value)
+    grids = {length: find_grid([item.read(value) for value in values]) for length, values in sorted(groups.items())}
+    channels = case.truth.reading.shape[2]
+    return {
+        length: grid.shape
+        for length, grid in grids.items()
+        if grid and len(grid.shape) == 3 and not grid.channels_first and (grid.is_sure or grid.shape[2] == channels)
+    }

@@ -1,0 +1,129 @@
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tfdebug.analysis.reshape import Diagnosis
+from tfdebug.analysis.reshape.options import Option
+from tfdebug.analysis.reshape.shapes import resolved, size_of
+from tfdebug.analysis.reshape.truth import Case
+from tfdebug.errors import TfdebugError
+from tfdebug.render.blocks import Block, Code, Columns, Facts, Heading, Picture, Pictures, Text, Tone, Verdict
+from tfdebug.render.views.common import coverage_note, location_table
+from tfdebug.results import Array
+from tfdebug.schema.decode import decode_feature, decode_value
+from tfdebug.schema.item_type import ItemType
+from tfdebug.schema.reading import Reading
+from tfdebug.text import Shape, shape_text
+
+SIDE, VALUES_DRAWN = 200, 1 << 25
+
+
+def view(diagnosis: Diagnosis) -> Iterator[Block]:
+    yield from answer(diagnosis)
+    yield from fix(diagnosis)
+    if diagnosis.candidates:
+        yield Heading("Readings, best first")
+        yield Columns([as_asked(diagnosis), *(candidate(diagnosis, option) for option in diagnosis.candidates)])
+    yield from failures(diagnosis)
+
+
+def answer(diagnosis: Diagnosis) -> Iterator[Block]:
+    tone: Tone = ("success" if diagnosis.confident else "info") if diagnosis.ok else "error"
+    yield Verdict(tone, diagnosis.lead)
+    yield Text(diagnosis.why)
+    yield from coverage_note(diagnosis.coverage)
+
+
+def sums(diagnosis: Diagnosis) -> Facts:
+    """Bytes ÷ item size = values, beside the values requested."""
+    case, request, facts = diagnosis.case, diagnosis.case.request, {}
+    if len(case.focus):
+        if request.dtype:
+            facts = {"Bytes": f"{case.stored:,}", f"÷ size of {request.dtype}": str(request.item_size)}
+            facts["= values"] = f"{case.stored / request.item_size:,.2f}".removesuffix(".00")
+        else:
+            facts = {"Values": f"{max(request.values[case.focus[0]], 0):,}"}
+    facts["Values requested"] = f"{'n × ' * (None in request.shape)}{request.wanted:,}"
+    return Facts({**facts, "Records that fit": f"{diagnosis.fits:,}", "Records that fail": f"{diagnosis.fails:,}"})
+
+
+def fix(diagnosis: Diagnosis) -> Iterator[Block]:
+    if diagnosis.checked:
+        words = diagnosis.checked.replace("Fix,", "This reader was", 1) if diagnosis.ok else diagnosis.checked
+        yield Text(words + ":" * bool(diagnosis.fix))
+    if diagnosis.fix:
+        yield Code(diagnosis.fix)
+    if diagnosis.writer_fix:
+        yield Text("In the writer, which tfdebug cannot run:")
+        yield Code(diagnosis.writer_fix)
+    if diagnosis.code:
+        yield Code(diagnosis.code, folded="Show code")
+
+
+def as_asked(diagnosis: Diagnosis) -> list[Block]:
+    case, request = diagnosis.case, diagnosis.case.request
+    shape = shape_text([size or -1 for size in request.shape])
+    caption = "Cut or padded to fit, which TensorFlow will not do." if request.misfits[case.focus[0]] else ""
+    return [
+        Pictures(functools.partial(_asked_picture, case, caption), SIDE),
+        Text(f"As asked: {request.dtype or 'decoded'} {shape}"),
+    ]
+
+
+def candidate(diagnosis: Diagnosis, option: Option) -> list[Block]:
+    is_best = option is diagnosis.candidates[0]
+    title = ("Best" if diagnosis.confident else "Best guess") if is_best else "Or"
+    return [
+        Pictures(functools.partial(_picture, diagnosis.case, option.reading), SIDE),
+        Text(f"{title}: {option.reading}"),
+        *([] if is_best and option.evidence in diagnosis.why else [Text(option.evidence, quiet=True)]),
+    ]
+
+
+def failures(diagnosis: Diagnosis) -> Iterator[Block]:
+    if len(diagnosis.locations):
+        yield Heading("Records that fail" if diagnosis.fails else "Records that fit, but have another shape")
+        yield from location_table(diagnosis.case.dataset, diagnosis.locations)
+
+
+def _decoded(case: Case, reading: Reading) -> Array:
+    sample = case.samples[0]
+    if isinstance(sample, bytes) and not reading.shape_from:
+        return decode_value(sample, reading, tuple(size or -1 for size in reading.shape))
+    (record,) = case.dataset.read(case.request.rows[case.focus[:1]])
+    return decode_feature(record, replace(case.feature, reading=reading), most=1)[0]
+
+
+def _picture(case: Case, reading: Reading) -> list[Picture]:
+    try:
+        return [Picture(_pixels(_decoded(case, reading)))]
+    except (TfdebugError, ValueError) as error:
+        return [Picture(None, str(error))]
+
+
+def _asked_picture(case: Case, caption: str) -> list[Picture]:
+    request = case.request
+    if request.wanted > VALUES_DRAWN:
+        return [Picture(None, "That is too large to draw.")]
+    try:
+        flat = case.arrays(ItemType(request.dtype))[0] if request.dtype else _decoded(case, case.truth.reading).ravel()
+    except (TfdebugError, ValueError) as error:
+        return [Picture(None, str(error))]
+    shape: Shape = resolved(request.shape, max(1, -(-len(flat) // request.wanted)) * request.wanted)
+    fitted = np.zeros(size_of(shape), flat.dtype)
+    fitted[: len(flat)] = flat[: len(fitted)]
+    return [Picture(_pixels(fitted.reshape([size or 1 for size in shape])), caption)]
+
+
+def _pixels(array: Array) -> Array | None:
+    from tfdebug.render.pictures import resize_nearest, to_pixels  # Pillow is not needed on the terminal
+
+    if array.dtype == object:
+        return None
+    is_planar = array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]
+    pixels = to_pixels(np.moveaxis(array, 0, -1) if is_planar else array)
+    # Smoothing would hide the stripes and noise that give a wrong reading away.
+    scale = min(1, 2 * SIDE / max(pixels.shape[:2]))
+    return resize_nearest(pixels, *(max(1, round(size * scale)) for size in pixels.shape[:2]))
