@@ -7,28 +7,24 @@ import tfdebug
 from benchmarks import data
 from benchmarks.timing import TFDEBUG, best, run, timed
 
-CASES = {
-    "scan --quick, 500,000 to 5,000,000 records": (
-        ["--quick"],
-        lambda times: data.small_records(500_000 * times, times),
-    ),
-    "scan, 10,000 to 100,000 photos": ([], lambda times: data.photo_records(10_000 * times, 500, 375)),
-}
+
+def tenfold(name, small, large, *options):
+    before = best(*TFDEBUG, "scan", *options, small, repeats=2)
+    with tempfile.TemporaryDirectory() as cache:
+        after = run(*TFDEBUG, "scan", *options, large, cache=cache)
+        print(f"{name}: {before} to {after}; {after.seconds / before.seconds:.1f}× the time")
+        print(f"  the larger again: {best(*TFDEBUG, 'scan', *options, large, cache=cache, repeats=2)}")
+        os.environ["TFDEBUG_CACHE"] = cache
+        dataset = tfdebug.load(large)
+        print(f"  tfdebug.load again: {timed(lambda: tfdebug.load(large)):.2f} s")
+        print(f"  reading its last record: {timed(lambda: dataset.read([dataset.records - 1])):.3f} s", flush=True)
 
 
 def main():
-    for name, (options, make) in CASES.items():
-        small = best(*TFDEBUG, "scan", *options, make(1), repeats=2)
-        with tempfile.TemporaryDirectory() as cache:
-            large = run(*TFDEBUG, "scan", *options, make(10), cache=cache)
-            print(f"{name}: {small} to {large}; {large.seconds / small.seconds:.1f}× the time")
-            print(
-                f"  the larger again, from the cache: {best(*TFDEBUG, 'scan', *options, make(10), cache=cache, repeats=2)}"
-            )
-            os.environ["TFDEBUG_CACHE"] = cache
-            print(f"  tfdebug.load again: {timed(lambda: tfdebug.load(make(10))):.2f} s")  # noqa: B023
-            dataset = tfdebug.load(make(10))
-            print(f"  reading its last record: {timed(lambda: dataset.read([dataset.records - 1])):.3f} s", flush=True)  # noqa: B023
+    records = data.small_records(500_000, 1), data.small_records(5_000_000, 10)
+    tenfold("scan --quick, 500,000 to 5,000,000 records", *records, "--quick")
+    photos = data.photo_records(10_000, 500, 375), data.photo_records(100_000, 500, 375)
+    tenfold("scan, 10,000 to 100,000 photos", *photos)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import functools
 import http.server
-import os
 import re
 import threading
 from pathlib import Path
@@ -73,22 +72,11 @@ def bucket(data):
     from moto.server import ThreadedMotoServer
 
     port = free_port()
-    settings = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "NO_PROXY": "127.0.0.1",
-    }
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in settings.items():
-            patch.setenv(name, value)
+        patch.setenv("AWS_ENDPOINT_URL", endpoint := f"http://127.0.0.1:{port}")
         server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
         server.start()
-        store = fsspec.filesystem("s3", endpoint_url=settings["AWS_ENDPOINT_URL"])
+        store = fsspec.filesystem("s3", endpoint_url=endpoint)
         store.mkdir("bucket")
         store.put(f"{data}/", "bucket/", recursive=True)
         yield "s3://bucket"

@@ -61,7 +61,7 @@ def test_a_killed_scan_resumes_from_its_finished_parts(data):
 )
 def test_a_harmed_cache_is_rebuilt(data, harm):
     finished(data)
-    for path in cache.folder().glob("*.parquet"):
+    for path in cache.folder().glob("*.part"):
         path.write_bytes(harm(path.read_bytes()))
     job = finished(data)
     assert (job.scanned_units, ids(job)) == (6, list(range(60)))

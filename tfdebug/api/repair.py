@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from tfdebug.analysis.repair import WHOLE_DATASET_CODES, RepairReport, repair_dataset
 from tfdebug.api.load import Path, Sources, load
-from tfdebug.api.scan import scan
-from tfdebug.checks import CODES, PIXEL_CODES
+from tfdebug.checks import CODES, PIXEL_CODES, run_checks
+from tfdebug.checks.config import read_config
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.device import Choice
+from tfdebug.pixels.scan import PixelScan
 from tfdebug.scanning.output import check_output
 from tfdebug.scanning.progress import OnProgress
 from tfdebug.sources import storage
@@ -18,6 +20,7 @@ def repair(
     drop: Sequence[str] = (),
     *,
     config: Path | None = None,
+    device: Choice = "auto",
     on_progress: OnProgress | None = None,
 ) -> RepairReport:
     """Copy a dataset to the new folder `out`, without damaged records and those of the findings named in `drop`."""
@@ -29,7 +32,8 @@ def repair(
         )
     if storage.is_remote(name := storage.normalise(os.fspath(out))):
         raise TfdebugError(f"{name} is remote. A repair is written to a local folder.")
+    thresholds = read_config(config).thresholds
     dataset, folder = load(sources, on_progress=on_progress), pathlib.Path(name)
     check_output(folder, dataset.source)  # before the pixel pass, which takes long
-    report = scan(dataset, quick=not set(codes) & set(PIXEL_CODES), config=config, on_progress=on_progress)
-    return repair_dataset(dataset, report.findings, codes, folder)
+    pixels = PixelScan(dataset, device).run(on_progress) if PIXEL_CODES.intersection(codes) else None
+    return repair_dataset(dataset, run_checks(dataset, pixels, thresholds), codes, folder)

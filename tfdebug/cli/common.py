@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
@@ -22,6 +22,7 @@ AllLocations = Annotated[bool, typer.Option("--all-locations", help="List every 
 ReadAs = Annotated[
     list[str] | None, typer.Option(metavar="FEATURE=READING", help='Override a reading: "image=raw float64 299x299".')
 ]
+Device = Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where batched pixel work runs.")]
 Sample = Annotated[int | None, typer.Option(metavar="N", min=1, help="Look at about N records, spread over the files.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
 
@@ -49,11 +50,14 @@ def open_dataset(
 ) -> "Dataset":
     from tfdebug import load
 
+    with progress_line() as on_progress:
+        return load(sources, read_as=readings(read_as), sample=sample, scheduler=scheduler, on_progress=on_progress)
+
+
+def readings(read_as: list[str] | None) -> dict[str, str]:
     if wrong := [text for text in read_as or () if "=" not in text]:
         raise TfdebugError(f'--read-as takes FEATURE=READING, as in "image=raw float64 299x299", not {wrong[0]!r}.')
-    readings = dict(text.split("=", 1) for text in read_as or ())
-    with progress_line() as on_progress:
-        return load(sources, read_as=readings, sample=sample, scheduler=scheduler, on_progress=on_progress)
+    return dict(text.split("=", 1) for text in read_as or ())
 
 
 def finish(result: "Result", as_json: bool, all_locations: bool = False) -> NoReturn:

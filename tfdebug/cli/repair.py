@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import tfdebug
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sources, finish, open_dataset, progress_line
+from tfdebug.cli.common import AllLocations, Device, Json, ReadAs, Sources, finish, open_dataset, progress_line
 
 
 def command(
@@ -13,7 +13,8 @@ def command(
     drop: Annotated[
         list[str] | None, typer.Option(metavar="CODE", help="Also leave out this finding's records.")
     ] = None,
-    config: Annotated[Path | None, typer.Option(help="Thresholds; by default ./tfdebug.toml.")] = None,
+    config: Annotated[Path | None, typer.Option(help="Default: the nearest tfdebug.toml.")] = None,
+    device: Device = "auto",
     read_as: ReadAs = None,
     as_json: Json = False,
     all_locations: AllLocations = False,
@@ -21,5 +22,5 @@ def command(
     """Copy a dataset without its damaged records, and without those of the findings named."""
     dataset = open_dataset(sources, read_as)
     with progress_line() as on_progress:
-        report = tfdebug.repair(dataset, out, drop or (), config=config, on_progress=on_progress)
+        report = tfdebug.repair(dataset, out, drop or (), config=config, device=device, on_progress=on_progress)
     finish(report, as_json, all_locations)

@@ -1,8 +1,8 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from tfdebug.cli.common import Sample, Scheduler
+from tfdebug.cli.common import Device, Sample, Scheduler
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open a browser, where there is a screen.")] = True,
     sample: Sample = None,
     scheduler: Scheduler = None,
-    device: Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where pixels are measured.")] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Open the dashboard."""
     from tfdebug.ui.server import serve

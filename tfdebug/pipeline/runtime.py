@@ -7,8 +7,13 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import tensorflow as tf
 
+from tfdebug.pipeline import ownership
+
 __all__ = ["tf"]
 
+if ownership.gpu_is_for_the_child:
+    with contextlib.suppress(RuntimeError):
+        tf.config.set_visible_devices([], "GPU")
 for gpu in tf.config.list_physical_devices("GPU"):
     # Leaves room for a training job on the same GPU. It is too late where the caller has already used the GPU.
     with contextlib.suppress(RuntimeError):

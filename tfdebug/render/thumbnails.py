@@ -28,6 +28,8 @@ def is_drawable(feature: Feature) -> bool:
 def feature_pixels(feature: Feature, array: Array) -> Array:
     if feature.role == "mask" and array.size and array.ndim in (2, 3):
         return mask_pixels(array)
+    if array.ndim == 3 and array.shape[0] in (1, 3, 4) and array.shape[2] > 4 and feature.role != "image":
+        array = np.moveaxis(array, 0, 2)  # channels first
     return heat(array) if array.ndim == 2 and array.size and feature.role != "image" else to_pixels(array)
 
 

@@ -15,7 +15,7 @@ from tfdebug.errors import TfdebugError
 VERSION = 1
 """Raise this whenever a pass would write something else for the same input."""
 DEFAULT_GIGABYTES = 5.0
-OURS = re.compile(r"[0-9a-f]{32}\.(\d+\.parquet|index|[0-9a-f]{32}\.partial)")
+OURS = re.compile(r"[0-9a-f]{32}\.(\d+\.part|index|[0-9a-f]{32}\.partial)")
 
 
 def folder() -> Path:
@@ -31,7 +31,7 @@ def load(key: str) -> list[bytes] | None:
     index = folder() / f"{key}.index"
     try:
         digests = index.read_text("ascii").split()
-        parts = [(folder() / f"{key}.{number}.parquet").read_bytes() for number in range(len(digests))]
+        parts = [(folder() / f"{key}.{number}.part").read_bytes() for number in range(len(digests))]
     except (OSError, ValueError):
         return None
     with contextlib.suppress(OSError):
@@ -43,7 +43,7 @@ def save(key: str, parts: Sequence[bytes]) -> None:
     """Each file appears whole or not at all, and the index last, so that scans may race or be killed."""
     folder().mkdir(0o700, parents=True, exist_ok=True)
     index = " ".join(xxh3_128_hexdigest(part) for part in parts).encode()
-    for suffix, data in [*((f"{number}.parquet", part) for number, part in enumerate(parts)), ("index", index)]:
+    for suffix, data in [*((f"{number}.part", part) for number, part in enumerate(parts)), ("index", index)]:
         partial = folder() / f"{key}.{uuid.uuid4().hex}.partial"
         try:
             partial.write_bytes(data)

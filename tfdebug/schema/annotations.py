@@ -110,6 +110,11 @@ def assign_roles(table: Table, features: dict[str, Feature], sidecars: Sidecars)
     for feature in boxes.features if (boxes := find_boxes(features)) else ():
         features[feature.name] = replace(feature, role="box")
     labels = [feature for feature in features.values() if _label_rank(feature) is not None]
+    # Without a picture, a list of labels as long as another list has a label a token, and names no class of the record.
+    totals = [feature.summary.values["numbers"] for feature in features.values() if feature.parsed and not pictures]
+    labels = [
+        label for label in labels if boxes or not label.parsed or totals.count(label.summary.values["numbers"]) < 2
+    ]
     for feature in labels:
         features[feature.name] = _with_classes(table, feature, features, sidecars)
     if labels:

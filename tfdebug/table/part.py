@@ -116,7 +116,8 @@ def to_parquet(parts: Sequence[Part], notes: dict[str, Any]) -> bytes:
     described = [(key, vars(summary)) for key, summary in summaries.items()]
     metadata = json.dumps({"rows": rows, "summaries": described, "columns": listed, "notes": notes})
     table, sink = pa.Table.from_arrays(list(arrays.values()), list(arrays)), pa.BufferOutputStream()
-    options = {"use_dictionary": False, "write_statistics": False, "store_schema": False, "compression": "lz4"}
+    repeating = [_title((key, "digest")) for key, summary in summaries.items() if summary.vocabulary]
+    options = {"use_dictionary": repeating, "write_statistics": False, "store_schema": False, "compression": "lz4"}
     with pq.ParquetWriter(sink, table.schema, **options) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata({"tfdebug": metadata})

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 import streamlit as st
 
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline import ownership
+from tfdebug.pipeline.device import device_name
 from tfdebug.render.blocks import Verdict
 from tfdebug.render.html import STYLE
 from tfdebug.scanning.dataset import Dataset
@@ -36,6 +38,7 @@ document.body.onclick = (event) => {
 def frame(title: str) -> Iterator[None]:
     """A page's whole body goes inside this. A link to a page runs that page's script alone."""
     keep_streamlit_offline()
+    ownership.gpu_is_for_the_child = True
     st.session_state["drawn"] = {}
     if (source := st.session_state.pop("next source", None)) is not None:
         st.switch_page("app.py", query_params={"source": source} if source.strip() else {})
@@ -44,6 +47,7 @@ def frame(title: str) -> Iterator[None]:
     with st.sidebar:
         _navigation()
         _source_picker()
+        st.caption(f"Device: {device_name(state.server_settings().device)}")
         st.html(FOLLOW_LINKS, unsafe_allow_javascript=True)
     st.title(title, anchor=False)
     try:

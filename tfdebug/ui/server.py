@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tfdebug import limits
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline import device
 from tfdebug.sources import storage
 from tfdebug.ui import scans, settings
 from tfdebug.ui.settings import LOOPBACK, Settings
@@ -27,6 +28,7 @@ def keep_streamlit_offline() -> None:
 
 
 def serve(chosen: Settings, port: int | None = None, browser: bool = True) -> None:
+    device.check(chosen.device)
     settings.current = chosen = replace(chosen, sources=tuple(map(storage.normalise, chosen.sources)))
     if chosen.sources:  # a wrong path is an error here, and the scan runs while the server starts
         scans.open_scan(chosen.sources, chosen)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tfdebug.pipeline.device import Choice
+
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -11,7 +13,7 @@ class Settings:
     pipeline: str | None = None
     sample: int | None = None
     scheduler: str | None = None
-    device: str = "auto"
+    device: Choice = "auto"
     host: str = "127.0.0.1"
     host_names: tuple[str, ...] = ()
 
