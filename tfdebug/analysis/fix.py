@@ -1,5 +1,6 @@
 """A fix as TensorFlow code, and running it on the data before it is offered."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfdebug.errors import LimitError
-from tfdebug.pipeline.code import identifier, indent, literal
+from tfdebug.pipeline.code import identifier, indent, literal, run
 from tfdebug.pipeline.decode_code import decode_lines
 from tfdebug.pipeline.errors import message_of
 from tfdebug.pipeline.reader import Reader, spread_rows
@@ -16,6 +17,7 @@ from tfdebug.scanning.dataset import Dataset
 from tfdebug.text import counted
 
 RECORDS_CHECKED, CULPRITS_CHECKED, BYTES_CHECKED = 1000, 200, 48 << 20
+SKIP_ERRORS = "dataset = dataset.ignore_errors(log_warning=True)"
 
 
 class Checked(NamedTuple):
@@ -39,6 +41,8 @@ class Fix:
     keep: str = ""
     """A condition on the parsed `features`."""
     batch: int = 0
+    batching: str = "batch"
+    drop_remainder: bool = False
     summary: str = ""
     """Shown in place of the decoding, where the fix lies elsewhere."""
 
@@ -52,9 +56,9 @@ class Fix:
             verified, problem = 0, message_of(error).splitlines()[-1].strip()
         if not verified:
             return Checked("", "", 0, f"No fix is offered: the one that was tried failed ({problem}).")
-        words = f"Fix, checked on {verified:,} of {counted(self.dataset.records, 'record')}"
+        words = _checked_on(verified, self.dataset)
         if lost := len(rows) - verified:
-            is_meant = self.keep or any("ignore_errors" in step for step in self.steps)
+            is_meant = self.keep or self.drop_remainder or SKIP_ERRORS in self.steps
             words += f" ({'it leaves out' if is_meant else 'it still fails on'} {lost:,} more that it was given)"
         return Checked(reader.module(self._steps(), self._definitions()), self._snippet(), verified, words)
 
@@ -68,7 +72,6 @@ class Fix:
         # Reaching a record far into a compressed shard means decompressing all before it.
         is_packed = any(file.compression for file in dataset.source.files)
         others = np.arange(min(dataset.records, RECORDS_CHECKED)) if is_packed else None
-        culprits = culprits[:CULPRITS_CHECKED] if is_packed else culprits
         samples = [(RECORDS_CHECKED, others), (CULPRITS_CHECKED, culprits)]
         return np.union1d(*(spread_rows(dataset, most, among, BYTES_CHECKED) for most, among in samples))
 
@@ -78,7 +81,8 @@ class Fix:
         return ["\n".join(["def fix(features):", *indent(body)])] if self.change else []
 
     def _steps(self) -> list[str]:
-        batching = [f"dataset = dataset.batch({self.batch})"] if self.batch else []
+        call = f"dataset = dataset.{self.batching}({self.batch}{', drop_remainder=True' * self.drop_remainder})"
+        batching = [call] if self.batch else []
         return [*(["dataset = dataset.map(fix)"] if self.change else []), *self.steps, *batching]
 
     def _snippet(self) -> str:
@@ -88,9 +92,27 @@ class Fix:
         return self.summary or "\n".join([*filtering, *decoding, *self.change, *steps])
 
 
-def resizing(feature: str, height: int, width: int) -> list[str]:
-    name = identifier(feature)
-    return [f"{name} = tf.image.resize({name}, [{height}, {width}])"]
+def run_on_files(dataset: Dataset) -> Checked:
+    """Opening the shards as a fix. Unlike the others, it has to read the files themselves."""
+    from tfdebug.pipeline.runtime import tf
+
+    code, verified = Reader(dataset, []).module(), 0
+    with contextlib.suppress(tf.errors.DataLossError):
+        for _ in run(code)["make_dataset"]().take(len(spread_rows(dataset, RECORDS_CHECKED, None, BYTES_CHECKED))):
+            verified += 1
+    snippet = "\n".join(
+        line.strip().removeprefix("return ") for line in code.splitlines() if "TFRecordDataset(" in line
+    )
+    return Checked(code, snippet, verified, _checked_on(verified, dataset))
+
+
+def _checked_on(verified: int, dataset: Dataset) -> str:
+    return f"Fix, checked on {verified:,} of {counted(dataset.records, 'record')}"
+
+
+def resizing(feature: str, height: int, width: int, nearest: bool = False) -> list[str]:
+    name, method = identifier(feature), ', "nearest"' * nearest
+    return [f"{name} = tf.image.resize({name}, [{height}, {width}]{method})"]
 
 
 def converting_channels(feature: str, channels: int) -> list[str]:

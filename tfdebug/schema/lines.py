@@ -78,7 +78,7 @@ def _rows_repeat(lines: Sequence[Array], times: int) -> bool:
 
 
 def _row_steps(lines: Sequence[Array]) -> Array:
-    return np.abs(np.diff(_columns(lines), axis=1)).mean(axis=(0, 2))
+    return np.asarray(np.abs(np.diff(_columns(lines), axis=1)).mean(axis=(0, 2)))
 
 
 def _columns(lines: Sequence[Array]) -> Array:

@@ -45,13 +45,13 @@ def explain_error(text: str, dataset: Dataset | None = None) -> Explanation:
         raise TfdebugError("There is no error to explain. Give its message, or the whole traceback.")
     if not (match := recognise(text)):
         return Explanation(False, None, "", NOT_RECOGNISED, [])
-    kind, clues, words = match
+    kind, clues = match
     suspects = list(kind.suspects(clues) if callable(kind.suspects) else kind.suspects)
     if dataset is None:
-        return Explanation(True, kind.name, words, NO_DATASET, suspects)
+        return Explanation(True, kind.name, clues.words, NO_DATASET, suspects)
     causes = _investigate(kind, clues, dataset) if kind.investigate else suspects
     best = causes[0]
-    return Explanation(True, kind.name, words, best.message, causes, best.locations, dataset.coverage, dataset)
+    return Explanation(True, kind.name, clues.words, best.message, causes, best.locations, dataset.coverage, dataset)
 
 
 def _investigate(kind: Kind, clues: Clues, dataset: Dataset) -> list[Cause]:

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tfdebug.results import Location
+from tfdebug.analysis.fix import Fix
+from tfdebug.analysis.reshape import Diagnosis
+from tfdebug.results import Array, Location
 
 PARSED_DTYPES = {"float": "float32", "double": "float64", "half": "float16"}
 
@@ -16,6 +18,7 @@ class Cause:
     check: str = ""
     """What would settle it, while it is not confirmed."""
     fix: str = ""
+    """In words or, where there is `code`, the lines of it that matter."""
     confirmed: bool = False
     feature: str | None = None
     code: str = ""
@@ -23,10 +26,15 @@ class Cause:
     verified: int = 0
     """Records that came through that code."""
     locations: Sequence[Location] = ()
-    snippet: str = field(default="", repr=False)
-    """The lines of `code` that matter."""
     checked: str = field(default="", repr=False)
     """`verified` in words."""
+    diagnosis: Diagnosis | None = field(default=None, repr=False)
+
+
+def confirmed(cause: str, message: str, rows: Array, fix: Fix) -> Cause:
+    """The records at `rows` raise the error. This runs the fix."""
+    code, snippet, verified, words = fix.run(rows)
+    return Cause(cause, message, "", snippet, True, fix.feature, code, verified, fix.dataset.locations(rows), words)
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,9 @@ class Clues:
     """The named groups of the pattern that matched. Wordings differ in which they give."""
 
     groups: Mapping[str, str]
-    text: str
+    words: str = ""
+    """What the pattern matched."""
+    text: str = ""
     """All that was pasted."""
 
     def word(self, name: str) -> str:
@@ -49,7 +59,7 @@ class Clues:
 
     def shape(self, name: str) -> tuple[int | None, ...]:
         """
-        >>> Clues({"a": "?,3 4, newaxis"}, "").shape("a")
+        >>> Clues({"a": "?,3 4, newaxis"}).shape("a")
         (None, 3, 4, None)
         """
         words = re.findall(r"-?\w+|\?", self.word(name))

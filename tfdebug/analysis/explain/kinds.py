@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from tfdebug.analysis.explain import in_counts, in_files, in_shapes, in_spec, in_values
 from tfdebug.analysis.explain import suspects as usual
 from tfdebug.analysis.explain.cause import Cause, Clues
 from tfdebug.scanning.dataset import Dataset
@@ -15,7 +16,7 @@ CHARACTERS_READ = 200_000
 class Kind:
     name: str
     wordings: Sequence[str]
-    """Patterns in which `<name>` stands for a number, `<name:shape>` for a list of sizes, and `<name:key>` for a key."""
+    """Patterns in which `<name>` stands for a number, `<name:shape>` for sizes, and `<name:key>` for a key."""
     suspects: Sequence[Cause] | Callable[[Clues], Sequence[Cause]]
     investigate: Callable[[Dataset, Clues], Iterable[Cause]] | None = None
     """Finds the records that raise it. Yielding nothing means that the data cannot."""
@@ -36,7 +37,7 @@ KINDS = (
             "(?:output|target)_shape ?= ?<shape:shape>",
         ],
         usual.for_counts,
-        # in_counts.reshape,
+        in_counts.reshape,
     ),
     Kind(
         "item_size",
@@ -45,13 +46,13 @@ KINDS = (
             "(?:buffer|string) size must be a multiple of element size",
         ],
         [usual.ENCODED_IMAGE, usual.SERIALIZED_TENSOR, usual.DTYPE],
-        # in_counts.item_size,
+        in_counts.item_size,
     ),
     Kind(
         "unequal_bytes",
         [r"DecodeRaw requires input strings to all be the same size(?:, but element \d+ has size <one> != <other>)?"],
         [usual.VARYING_SIZES, usual.ENCODED_IMAGE],
-        # in_counts.unequal_bytes,
+        in_counts.unequal_bytes,
     ),
     Kind(
         "batch",
@@ -65,7 +66,7 @@ KINDS = (
             r"Failed to convert a NumPy array to a Tensor \(Unsupported object type (?:numpy.ndarray|list)\)",
         ],
         usual.for_shapes,
-        # in_shapes.clash,
+        in_shapes.clash,
     ),
     Kind(
         "expected_shape",
@@ -84,7 +85,7 @@ KINDS = (
             r"axis -1 of input shape to have value <channels>,? but received input with shape <first:shape>",
         ],
         usual.for_promise,
-        # in_shapes.broken_promise,
+        in_shapes.broken_promise,
     ),
     Kind(
         "rank",
@@ -105,7 +106,7 @@ KINDS = (
             "Number of channels requested does not match input",
         ],
         [usual.CHANNELS],
-        # in_shapes.channel_count,
+        in_shapes.channel_count,
     ),
     Kind(
         "pad",
@@ -115,7 +116,7 @@ KINDS = (
             "(?:height|width) must be <= target - offset|Paddings must be non-negative",
         ],
         [usual.PAD_TOO_SMALL],
-        # in_shapes.pad,
+        in_shapes.pad,
     ),
     Kind(
         "crop",
@@ -126,7 +127,7 @@ KINDS = (
             "Crop size greater than the image size",
         ],
         [usual.CROP_TOO_LARGE],
-        # in_shapes.crop,
+        in_shapes.crop,
     ),
     Kind(
         "record",
@@ -135,7 +136,7 @@ KINDS = (
             r"(?P<damage>inflate)\(\) failed with error -?\d+(?P<header>: incorrect header check)?",
         ],
         usual.for_offset,
-        # in_files.damage,
+        in_files.damage,
     ),
     Kind(
         "missing_feature",
@@ -145,7 +146,7 @@ KINDS = (
             r"Inconsistent max number of elements for feature <key:key>: expected \d+, but found 0",
         ],
         [usual.MISSING_FEATURE],
-        # in_spec.missing,
+        in_spec.missing,
     ),
     Kind(
         "feature_type",
@@ -154,7 +155,7 @@ KINDS = (
             r"(?: Data type: (?P<stored>\w+) but)?(?: expected type: (?P<dtype>\w+))?",
         ],
         [usual.SPEC_TYPE],
-        # in_spec.wrong_type,
+        in_spec.wrong_type,
     ),
     Kind(
         "feature_length",
@@ -168,13 +169,13 @@ KINDS = (
             "Unexpected number of elements in (?:example|feature)",
         ],
         [usual.SPEC_LENGTH],
-        # in_spec.wrong_length,
+        in_spec.wrong_length,
     ),
     Kind(
         "not_example",
         ["Could not parse example input|Invalid protocol message input|Error parsing message with type '\\w+.Example"],
         [usual.NOT_AN_EXAMPLE],
-        # in_files.other_payloads,
+        in_files.other_payloads,
     ),
     Kind(
         "image_format",
@@ -183,13 +184,13 @@ KINDS = (
             r"Expected image \(JPEG, PNG, or GIF\), got unknown format|Invalid PNG header, data size <length>",
         ],
         [usual.RAW_NOT_ENCODED, usual.BAD_IMAGE, usual.BASE64],
-        # in_images.unknown_format,
+        in_values.unknown_format,
     ),
     Kind(
         "empty_image",
         [r"Input is empty\b|Expected image \(JPEG, PNG, or GIF\), got empty file"],
         [usual.EMPTY],
-        # in_images.empty,
+        in_values.empty,
     ),
     Kind(
         "broken_image",
@@ -199,31 +200,31 @@ KINDS = (
             r"Input size should match \(header_size|Number of channels inherent in the image must be",
         ],
         [usual.BAD_IMAGE],
-        # in_images.broken,
+        in_values.broken,
     ),
     Kind(
         "other_decoder",
         [r"Trying to decode (?P<format>\w+) format using Decode\w+ op", r"frames, but animated (?P<format>gif|webp)"],
         [usual.BAD_IMAGE],
-        # in_images.other_decoder,
+        in_values.other_decoder,
     ),
     Kind(
         "tensor_type",
         [r"Type mismatch between parsed tensor \((?P<stored>\w+)\) and dtype \((?P<dtype>\w+)\)"],
         [usual.TENSOR_DTYPE],
-        # in_images.tensor_type,
+        in_values.tensor_type,
     ),
     Kind(
         "not_a_tensor",
         ["Could not parse `?serialized`? as TensorProto"],
         [usual.RAW_NOT_ENCODED, usual.ENCODED_IMAGE],
-        # in_images.not_a_tensor,
+        in_values.not_a_tensor,
     ),
     Kind(
         "base64",
         ["Invalid character found in base64"],
         [usual.BASE64],
-        # in_images.base64_alphabet,
+        in_values.base64_alphabet,
     ),
     Kind(
         "unknown_rank",
@@ -233,7 +234,7 @@ KINDS = (
             "Cannot convert an unknown TensorShape|input_shape.{0,40}unknown rank",
         ],
         [usual.UNKNOWN_RANK],
-        # in_shapes.lost_shape,
+        in_shapes.lost_rank,
     ),
     Kind(
         "unknown_dimension",
@@ -241,13 +242,15 @@ KINDS = (
             r"unsupported operand type\(s\) for \S{1,3}(?: or pow\(\))?: "
             "(?:'NoneType' and '(?:NoneType|int|float)'|'(?:int|float)' and 'NoneType')",
             "Cannot convert a partially known TensorShape|Cannot convert an unknown Dimension",
-            r"Failed to convert (?:elements of|object of type <class '\w+'> to Tensor. Contents:) [\[(][^\])]{0,80}None",
-            r"(?:int|float)\(\) argument must be a string.{0,60}not 'NoneType'|__int__ returned non-int \(type NoneType",
+            r"Failed to convert (?:elements of|object of type <class '\w+'> to Tensor. Contents:) "
+            r"[\[(][^\])]{0,80}None",
+            r"(?:int|float)\(\) argument must be a string.{0,60}not 'NoneType'",
+            r"__int__ returned non-int \(type NoneType",
             "must be fully.defined|All shapes must be fully defined|dimension of the inputs.{0,40} should be defined",
             "None values not supported",
         ],
         [usual.UNKNOWN_DIMENSION],
-        # in_shapes.lost_shape,
+        in_shapes.lost_dimension,
     ),
 )
 SLOTS = {
@@ -257,8 +260,8 @@ SLOTS = {
 }
 
 
-def recognise(text: str) -> tuple[Kind, Clues, str] | None:
-    """The kind of error in a line or a traceback, its facts, and the words that matched."""
+def recognise(text: str) -> tuple[Kind, Clues] | None:
+    """The kind of error in a line or a traceback, and its facts."""
     # Terminals add colours and wrap lines, and logs and web pages change the quotes.
     plain = re.sub(r"\x1b\[[\d;]*m|\\(?=')", "", text[-CHARACTERS_READ:]).replace("’", "'").replace("\u2018", "'")
     plain = " ".join(plain.replace("\\n", " ").split())
@@ -267,5 +270,5 @@ def recognise(text: str) -> tuple[Kind, Clues, str] | None:
             pattern = re.sub(r"(?<!P)<(\w+)(?::(\w+))?>", lambda slot: SLOTS[slot[2]].format(slot[1]), wording)
             if matches := list(re.finditer(pattern, plain, re.IGNORECASE)):
                 groups = {name: value for name, value in matches[-1].groupdict().items() if value is not None}
-                return kind, Clues(groups, plain), matches[-1][0]
+                return kind, Clues(groups, matches[-1][0], plain)
     return None

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfdebug.analysis.fix import Fix, converting_channels, not_empty, resizing
+from tfdebug.analysis.fix import SKIP_ERRORS, Fix, converting_channels, not_empty, resizing
 from tfdebug.analysis.reshape.shapes import MOST_COLOURS, picture_in, resolved, size_of
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.pipeline.code import identifier, literal
@@ -48,7 +48,7 @@ def reader_fix(case: Case, cause: str) -> Fix | None:
         return (_recover_sizes(case) or _keep_usual(case)) if is_single else None
     has_gaps = is_single and (len(request.absent) or (request.stored == 0).any())
     keep = (not_empty(name) if case.feature.is_bytes else f"{_size_code(case)} > 0") if has_gaps else ""
-    steps = ["dataset = dataset.ignore_errors(log_warning=True)"] if cause == "bad_image" else []
+    steps = [SKIP_ERRORS] if cause == "bad_image" else []
     change = _conforming(case, reading) if is_single and cause not in ("none", "partial_batch") else []
     if (
         change
@@ -90,7 +90,10 @@ def _conforming(case: Case, reading: Reading) -> list[str]:
         lines.append(f"{identifier(name)} = {identifier(name)}[..., None]")
     elif reading.shape[2] is None:
         lines += converting_channels(name, _channels_wanted(case))
-    return [*lines, *(resizing(name, *picture[:2]) if None in reading.shape[:2] else [])]
+    return [
+        *lines,
+        *(resizing(name, *picture[:2], nearest=case.feature.role == "mask") if None in reading.shape[:2] else []),
+    ]
 
 
 def _size_code(case: Case) -> str:

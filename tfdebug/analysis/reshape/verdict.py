@@ -128,7 +128,7 @@ def _sizes_text(case: Case) -> str:
     span = f", from {counts.min():,} to {counts.max():,} values" if len(counts) and np.ptp(counts) else ""
     is_shaped = len(case.truth.reading.shape) > 1 and case.truth.confidence != "guess"
     found = shape_text(case.truth.reading.shape) if is_shaped else "that size"
-    return f"The records differ in size{span}. Of those that go wrong, {len(case.focus):,} {'is' if len(case.focus) == 1 else 'are'} {found}."
+    return f"The records differ in size{span}: {counted(len(case.focus), 'is', 'are')} {found}."
 
 
 def _difference(case: Case, cause: str, reading: Reading) -> str:

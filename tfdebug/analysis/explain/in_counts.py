@@ -1,0 +1,189 @@
+"""Finding the records behind errors that give a number of values or of bytes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
+from tfdebug.analysis.explain.suspects import given_values, is_open_ended, wanted_values
+from tfdebug.analysis.fix import Fix
+from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, with_fix
+from tfdebug.analysis.reshape.request import can_reshape, default_dtype
+from tfdebug.analysis.reshape.shapes import picture_in, size_of, square, stored_shape
+from tfdebug.analysis.reshape.truth import Case
+from tfdebug.results import Array
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
+from tfdebug.schema.item_type import ItemType
+from tfdebug.schema.raw import usual_size
+from tfdebug.sources.dtypes import NUMERIC_DTYPES
+from tfdebug.text import Shape, counted
+
+USUAL_DTYPES = {1: "uint8", 4: "float32", 8: "float64", 2: "float16"}
+FEATURES_SEARCHED, CAUSES_LISTED, LARGEST_BATCH = 64, 3, 4096
+Match = tuple[Diagnosis, Array]
+"""A diagnosis, and the rows that raise the very error."""
+
+
+def reshape(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
+    have, want = given_values(clues), wanted_values(clues)
+    if have == want or (is_open_ended(clues) and have % want == 0):
+        return
+    ways = [way for feature in _largest(dataset) for way in _ways(dataset, feature, have)]
+    if matches := [
+        _match(_shaped(way, among, want, clues), among) for way in ways if (among := way.values == have).any()
+    ]:
+        yield from _causes(matches)
+        return
+    for way in ways:
+        each = usual_size(way.values)
+        if each and have and have % each == 0 and (cause := _in_a_batch(way, each, have // each, clues)):
+            yield cause
+            return
+
+
+def item_size(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
+    length, size, matches = clues.number("length"), clues.number("item"), []
+    for feature in (feature for feature in _largest(dataset) if feature.is_bytes):
+        lengths, own = dataset.column(feature.name)["length"], default_dtype(feature) or "uint8"
+        # NumPy's message has no numbers, so any type that some value does not divide into may be the one.
+        named = [clues.dtype("dtype")] if clues.dtype("dtype") in NUMERIC_DTYPES else [own, *USUAL_DTYPES.values()]
+        for dtype in (dtype for dtype in named if size in (None, ItemType(dtype).size)):
+            if (among := (lengths % ItemType(dtype).size > 0) & ((lengths == length) | (length is None))).any():
+                matches.append(_match(_as_stored(Request(dataset, feature, dtype, (None,))), among))
+                break
+    yield from _causes(matches)
+
+
+def unequal_bytes(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
+    matches = []
+    for feature in (feature for feature in _largest(dataset) if feature.is_bytes):
+        request = Request(dataset, feature, default_dtype(feature) or "uint8", (None,))
+        sizes = [size for name in ("one", "other") if (size := clues.number(name)) is not None]
+        sizes = sizes or [int(request.stored.min()), int(request.stored.max())]
+        groups = sorted((request.stored == size for size in sizes), key=np.count_nonzero)
+        if sizes[0] != sizes[1] and groups[0].any():
+            usual = max(1, int(request.stored[groups[1]][0]) // request.item_size)
+            matches.append(_match(_shaped(request, groups[0], usual, clues), groups[0]))
+    yield from _causes(matches)
+
+
+def _largest(dataset: Dataset) -> list[Feature]:
+    features = [f for f in dataset.features.values() if can_reshape(f) and f.reading.encoding != "text"]
+    return sorted(features, key=lambda feature: -feature.stored_bytes)[:FEATURES_SEARCHED]
+
+
+def _ways(dataset: Dataset, feature: Feature, have: int) -> Iterator[Request]:
+    """Each way that code may have turned this feature into values, the right way first."""
+    request, reading = Request(dataset, feature, None, (None,)), feature.reading
+    if not feature.is_bytes:
+        yield request
+        return
+    if reading.encoding not in ("raw", "opaque"):
+        channels = [
+            count for count in (0, 3, 1) if not count or (feature.is_encoded_image and count != reading.shape[2])
+        ]
+        yield from (replace(request, channels=count) for count in channels)
+    own = {ItemType(reading.dtype).size: reading.dtype} if reading.encoding == "raw" else {}
+    for size in dict.fromkeys([*own, *USUAL_DTYPES]):
+        if have * size >= (feature.summary.length or (0, 0))[0] or not have:
+            yield replace(request, dtype=own.get(size, USUAL_DTYPES[size]))
+
+
+def _as_stored(request: Request) -> Request:
+    shape = request.feature.reading.shape
+    return replace(request, shape=shape) if shape and None not in shape else request
+
+
+def _shaped(request: Request, among: Array, want: int, clues: Clues) -> Request:
+    """TensorFlow gives only the product of the shape, so the likeliest shape with that product stands in for it."""
+    shape = clues.shape("shape")
+    if len(shape) < 2 or 0 in shape or shape.count(None) > 1:
+        case = Case(replace(request, shape=(want,)), among)
+        shape = _likely_shape(want, stored_shape(case.truth.reading) if len(case.focus) else (), request.feature)
+        shape = (None, *shape) if is_open_ended(clues) else shape
+    return replace(request, shape=shape)
+
+
+def _likely_shape(want: int, stored: Shape, feature: Feature) -> Shape:
+    if want == size_of(stored) and len(stored) > 1:
+        return stored
+    if want == size_of(feature.reading.shape) and picture_in(feature.reading.shape):
+        return stored_shape(feature.reading)
+    if not (picture := picture_in(stored)):
+        return square(want, 3, 1) or (want,)
+    height, width, channels = picture
+    depth, rest = divmod(want, height * width)
+    # Four times a grey picture is more often twice its size than RGBA.
+    if not rest and depth <= 4 and not (depth == 4 and channels == 1):
+        return height, width, depth
+    scale = math.sqrt(want / size_of(picture))
+    scaled = (round(height * scale), round(width * scale), channels)
+    return scaled if size_of(scaled) == want else square(want, channels, 3, 1) or (want,)
+
+
+def _in_a_batch(way: Request, each: int, count: int, clues: Clues) -> Cause | None:
+    """The error counts the values of `count` records."""
+    want, dataset, is_open = wanted_values(clues), way.dataset, is_open_ended(clues)
+    if not is_open and want % each == 0 and count < want // each <= LARGEST_BATCH:
+        return _short_batch(way, each, count, want // each)
+    if each < 64 or count > min(dataset.records, LARGEST_BATCH) or (want % count and not is_open):
+        return None
+    among = way.values == each
+    request = _shaped(way, among, want if is_open else want // count, Clues({}))
+    diagnosis, rows = _match(request, among)
+    # A model's own tensors are often multiples of a record too, so the true reading has to explain both numbers.
+    is_exact = size_of(diagnosis.case.truth.reading.shape) == request.wanted
+    if not (is_exact if diagnosis.cause == "dtype" else diagnosis.cause != "wrong_size" or not is_open):
+        return None
+    if len(request.shape) < 2 or not diagnosis.confident:
+        return None
+    (cause,) = _causes([(diagnosis, rows)])
+    message = f"The numbers are those of a batch of {count}. {cause.message}"
+    return replace(cause, message=message, confirmed=cause.confirmed and diagnosis.cause != "wrong_size")
+
+
+def _short_batch(way: Request, each: int, count: int, batch: int) -> Cause | None:
+    dataset, name = way.dataset, way.feature.name
+    groups = {"the dataset": np.arange(dataset.records)}
+    if splits := dataset.splits:
+        groups |= {f"the {split} split": splits.rows[splits.codes == code] for code, split in enumerate(splits.names)}
+    for words, rows in groups.items():
+        if len(rows) % batch == count:
+            message = (
+                f"{name}: the records are fine, with {counted(each, 'value')} each. In batches of {batch:,}, the "
+                f"{counted(len(rows), 'record')} of {words} leave a last batch of {count:,}, "
+                "but the shape has the batch size built in."
+            )
+            return confirmed("partial_batch", message, rows[-count:], Fix(dataset, name, batch=batch))
+    return None
+
+
+def _match(request: Request, among: Array) -> Match:
+    return diagnose(request, among), np.unique(request.rows[among])
+
+
+def _causes(matches: list[Match]) -> Iterator[Cause]:
+    def doubt(match: Match) -> tuple[bool, bool]:
+        diagnosis = match[0]
+        is_chance = diagnosis.cause == "dtype" and size_of(diagnosis.reading.shape) != size_of(diagnosis.shape)
+        return not diagnosis.confident, is_chance
+
+    for place, (diagnosis, rows) in enumerate(sorted(matches, key=doubt)[:CAUSES_LISTED]):
+        diagnosis = diagnosis if place else with_fix(diagnosis)
+        exactly = f" {counted(len(rows), 'record')} give{'s' * (len(rows) == 1)} these very numbers."
+        yield Cause(
+            diagnosis.cause,
+            f"{diagnosis.lead}{exactly * (len(rows) != diagnosis.fails)} {diagnosis.why}",
+            check="" if diagnosis.confident else "Print the array's dtype and shape in the writer.",
+            fix=diagnosis.fix,
+            confirmed=diagnosis.confident and not place,
+            feature=diagnosis.feature,
+            code=diagnosis.code,
+            verified=diagnosis.verified,
+            locations=diagnosis.case.dataset.locations(rows),
+            checked=diagnosis.checked,
+            diagnosis=diagnosis,
+        )

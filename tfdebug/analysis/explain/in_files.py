@@ -1,0 +1,96 @@
+"""Finding the shard behind an error that names none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tfdebug.analysis.explain import suspects as usual
+from tfdebug.analysis.explain.cause import Cause, Clues
+from tfdebug.analysis.fix import run_on_files
+from tfdebug.results import Location
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.sources.cells import Payload
+from tfdebug.sources.framing import HEADER
+from tfdebug.sources.source import File
+from tfdebug.text import counted
+
+
+def damage(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
+    source, offset = dataset.source, clues.number("offset")
+    if source.kind != "tfrecord":
+        if not offset:
+            message = f"{source.names[0]} holds {source.kind}, not TFRecords, so TFRecordDataset cannot read it."
+            fix = "tfdebug code SOURCE writes a reader for it."
+            yield Cause("damaged_file", message, "", fix, True, locations=[Location(f.path) for f in source.files])
+        return
+    # TensorFlow gives the frame's start for a bad length, and the payload's for a bad payload.
+    exact = [
+        (location, damage.detail)
+        for location, damage in dataset.table.damaged
+        if (damage.part == "stream" if offset is None else offset - damage.offset in (0, HEADER))
+    ]
+    is_header = bool(clues.word("header"))
+    if exact and not is_header:
+        yield _damaged(dataset, exact, True)
+    if is_header or offset == 0:
+        yield from _compression(dataset, is_read_plain=not is_header)
+    if offset == 0 and source.skipped:
+        message = f"The pattern may match a file that is no TFRecord, such as {source.relative(source.skipped[0])}."
+        locations = [Location(path) for path in source.skipped]
+        yield Cause("damaged_file", message, "Print the paths.", "Narrow the pattern.", locations=locations)
+    if dataset.table.damaged and not exact:
+        yield _damaged(dataset, [(location, damage.detail) for location, damage in dataset.table.damaged], False)
+
+
+def other_payloads(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
+    if dataset.source.kind == "tfrecord" and len(rows := np.flatnonzero(dataset.table.payload == Payload.OTHER)):
+        locations = dataset.locations(rows)
+        first = dataset.source.relative(locations[0].file)
+        message = f"{counted(len(rows), 'record is', 'records are')} no Example. The first is in {first}."
+        yield replace(usual.NOT_AN_EXAMPLE, message=message, check="", confirmed=True, locations=locations)
+
+
+def _damaged(dataset: Dataset, found: list[tuple[Location, str]], is_exact: bool) -> Cause:
+    first, detail = found[0]
+    message = (
+        f"{dataset.source.relative(first.file)} is damaged at record {first.record}, byte {first.offset:,}: {detail}."
+    )
+    if not is_exact:
+        message += " That is not the offset in the error."
+    elif others := len(found) - 1:
+        message += f" So {'is' if others == 1 else 'are'} {counted(others, 'other shard')} there."
+    check = "" if is_exact else "See whether the files have changed since the error."
+    locations = [location for location, _ in found]
+    return replace(usual.DAMAGED_FILE, message=message, check=check, confirmed=is_exact, locations=locations)
+
+
+def _compression(dataset: Dataset, is_read_plain: bool) -> Iterator[Cause]:
+    groups: dict[str, list[File]] = {}
+    for file in dataset.source.files:
+        groups.setdefault(file.compression, []).append(file)
+    if is_read_plain:
+        misread = [file for file in dataset.source.files if file.compression]
+    else:  # the code names a compression, and most likely the one that most files have
+        misread = groups.get("") or min(groups.values(), key=len)
+    if misread:
+        first = misread[0]
+        message = (
+            f"{dataset.source.relative(first.path)} is {f'compressed with {first.compression}' if first.compression else 'not compressed'}"
+            f"{f', like {len(misread) - 1:,} more' * (len(misread) > 1)}, and is read as if it were "
+            f"{'plain' if is_read_plain else 'compressed some other way' if first.compression else 'compressed'}."
+        )
+        checked = run_on_files(dataset)
+        locations = [Location(file.path) for file in misread]
+        yield Cause(
+            "compression",
+            message,
+            "",
+            checked.snippet,
+            True,
+            None,
+            checked.code,
+            checked.verified,
+            locations,
+            checked.words,
+        )
