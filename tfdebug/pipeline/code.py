@@ -45,7 +45,7 @@ def run(code: str, **names: Any) -> dict[str, Any]:
 
     # AutoGraph and tracebacks look a function's source up by its module and file name.
     module = types.ModuleType(f"tfdebug_generated_{xxh3_64_hexdigest(code.encode())}")
-    module.__file__ = file = f"<{module.__name__}>"
+    file = f"<{module.__name__}>"
     linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
     sys.modules[module.__name__] = module
     vars(module).update(tf=tf, **names)
