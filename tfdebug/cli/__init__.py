@@ -1,6 +1,7 @@
 """The `tfdebug` command. Each subcommand is a module with a function `command`, and imports its work when it runs."""
 
 import importlib.util
+import io
 import json
 import os
 import sys
@@ -30,6 +31,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # TensorFlow announces oneDNN on every import, whatever its log level. No input pipeline op uses it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a character that a dataset uses
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tfdebug")
     except (TfdebugError, OSError, MemoryError) as error:

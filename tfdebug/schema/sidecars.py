@@ -1,5 +1,6 @@
 """Files beside the shards that describe them: TFDS's `features.json` and label lists, and label maps."""
 
+import itertools
 import json
 import os
 import re
@@ -63,7 +64,7 @@ def parse_label_map(text: str) -> dict[int, str]:
     """
     labels, item, depth = {}, dict[str, str](), 0
     tokens = [token for token in TOKEN.findall(text) if not token.startswith("#")]
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+    for token, following in itertools.pairwise([*tokens, ""]):
         depth += (token == "{") - (token == "}")
         if depth == 1 and token in ("id", "name", "display_name"):
             item[token] = re.sub(r"\\(['\"\\])", r"\1", following[1:-1]) if following[:1] in "'\"" else following
