@@ -165,7 +165,7 @@ def gzip_unannounced(shard):
 @reported(20, "damaged_file", [1])
 def cut_shard(shard):
     write(shard.path, [{"x": 1}] * 3)
-    cut = write(shard.folder / "b.tfrecord", [example({"x": b"x" * 11336}), example({"x": b"y" * 500})])
+    cut = write(shard.folder / "b.tfrecord", [example({"x": b"x" * 11351}), example({"x": b"y" * 500})])
     cut.write_bytes(cut.read_bytes()[:-100])
     return shard.read()
 

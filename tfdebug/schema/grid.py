@@ -76,6 +76,23 @@ def find_grid(flats: Sequence[Array]) -> Grid | None:
     return None
 
 
+def turned(flats: Sequence[Array], grid: Grid) -> list[bool]:
+    """Which of them have height and width the other way round, as a portrait among landscapes has."""
+    if len(grid.shape) != 3 or grid.shape[0] == grid.shape[1] or len(flats) < 2:
+        return [False] * len(flats)
+    pixel = 1 if grid.channels_first else grid.shape[2]
+
+    def is_turned(flat: Array) -> bool:
+        step = len(flat) // 8192 | 1
+        across, down = (
+            np.abs(numbers(flat[side * pixel :: step]) - numbers(flat[: -side * pixel : step]))
+            for side in grid.shape[:2]
+        )
+        return bool(across.mean() < 0.5 * down.mean() and np.count_nonzero(down) > 64)
+
+    return [is_turned(flat) for flat in flats]
+
+
 def _is_row(differences: Differences, row: int, pixel: int, count: int) -> bool:
     width, height = row // pixel, count // row
     if row % pixel or min(width, height) < SHORTEST_SIDE or width > 64 * height:
@@ -101,11 +118,14 @@ def _choose_row(flats: Sequence[Array], differences: Differences, rows: list[int
     best = min(close, key=costs.__getitem__)
     # Two rows can be closer than one, and one frame of a video is closer to the next than a row is.
     parts = [row for row in borders if best % row == 0 and row < best and borders[row]]
-    if inner := [row for row in parts if borders[row] == "seam" or best // row >= max(16, row // pixel // 3)]:
-        best = min(inner, key=costs.__getitem__)
+    doubled = [row for row in parts if borders[row] == "seam" and cost(row) < 1.5 * cost(best)]
+    framed = [row for row in parts if best // row >= 16 and _aspect(best // row, row // pixel) <= 3]
+    best = min(doubled or framed or [best], key=costs.__getitem__)
     is_clear = all(costs[row] > 1.15 * costs[best] for row in costs if row % best)
     # A wave has rows too, one period long, but they run into each other.
-    return best, is_clear and (bool(borders[best]) or _aspect(len(flats[0]) // best, best // pixel) <= 1.5)
+    height, width = len(flats[0]) // best, best // pixel
+    is_picture_sized = _aspect(height, width) <= 1.5 and min(height, width) >= 24
+    return best, is_clear and (bool(borders[best]) or is_picture_sized)
 
 
 def _arrange(flats: Sequence[Array], row: int, pixel: int, roughness: float, is_clear: bool) -> Grid:

@@ -40,15 +40,17 @@ def item_type(values: Sequence[bytes], unit: int = 8) -> ItemType:
     """Only types whose size divides `unit` and every value's length are tried. Single bytes are what is left."""
     unit = int(np.gcd.reduce([8, unit, *map(len, values)]))
     data = _excerpt(values)
+    data = data[: len(data) // 16 * 16 or None]  # whole pairs of items
     if not data.any():
         return ItemType("uint8", False, "Every byte is zero.", NUMERIC_DTYPES)
-    orders = [(size, big) for big in (False, True) for size in (2, 4, 8) if unit % size == 0]
-    items = {(size, big): np.ascontiguousarray(data.reshape(-1, size)[:, :: -1 if big else 1]) for size, big in orders}
+    sizes = [size for size in (2, 4, 8) if unit % size == 0]
+    orders = {False: data, True: data[::-1].copy()}  # backwards, big-endian numbers are little-endian
     # Floats go first, since 1.0 in one byte order is a small integer in the other.
-    trials = [(_as_float, order) for order in orders] + [(_as_integer, order) for order in sorted(orders, key=_widest)]
+    trials = [(_as_float, big, size) for big in orders for size in sizes]
+    trials += [(_as_integer, big, size) for size in reversed(sizes) for big in orders]
     with np.errstate(all="ignore"):
-        for attempt, (size, big) in trials:
-            if found := attempt(items[size, big]):
+        for attempt, big, size in trials:
+            if found := attempt(orders[big].reshape(-1, size)):
                 return found._replace(big_endian=big)
     return _as_bytes(data)
 
@@ -64,10 +66,6 @@ def value_range(items: Array) -> str:
     notes = [f"{count / len(numbers):.0%} {name}" for name, count in odd.items() if count * 200 > len(numbers)]
     span = [f"values from {finite.min():.5g} to {finite.max():.5g}"] if len(finite) else []
     return ", ".join([*span, *notes]) or "no values"
-
-
-def _widest(order: tuple[int, bool]) -> tuple[int, bool]:
-    return -order[0], order[1]
 
 
 def _excerpt(values: Sequence[bytes]) -> Array:
@@ -94,7 +92,7 @@ def _as_float(items: Array) -> ItemType | None:
     top, below = (np.bincount(used[:, place] >> 2, minlength=64) for place in (-1, -2))
     has_exponent = np.abs(top - below).sum() > 0.9 * len(used)  # in plain bytes, all places are alike
     # Half of a wider number, or an alpha channel, would stand in every other place or in the lowest byte.
-    is_part = not (items[::2].any() and items[1::2].any()) or (size == 2 and (items[:, 0] == 255).all())
+    is_part = not items[::2].any() or (size == 2 and (not items[1::2].any() or (items[:, 0] == 255).all()))
     is_bare = not used[:, :-1].any() and np.count_nonzero(top) > 2
     if not has_exponent or is_bare or (is_part and size < 8):
         return None
@@ -116,7 +114,7 @@ def _is_plausible(dtype: str, numbers: Array, ordinary: bool) -> bool:
     sizes = np.sort(np.nan_to_num(np.abs(numbers), nan=np.inf))
     low, middle, high = (sizes[int(share * (len(sizes) - 1))] for share in (0.1, 0.5, 0.995))
     if dtype == "bfloat16":
-        return bool(0.05 < high < 1e5 and low > high * 1e-5 and sizes[-1] < 1e7)
+        return bool(0.05 < high < 1e5 and low > high * 1e-3 and sizes[-1] < 1e7)
     if dtype == "float16":  # almost any two bytes are a float16, so the scale must be a usual one
         is_centred = np.mean(numbers < 0) > 0.02 and 0.05 < high < 200 and low > high * 1e-3
         is_scaled = numbers.min() > 0 and (0.2 < sizes[-1] <= 1.01 or 40 < sizes[-1] <= 256) and low > high * 1e-3
@@ -155,20 +153,27 @@ def _as_integer(items: Array) -> ItemType | None:
 
 def _is_low_byte(low: Array, high: Array) -> bool:
     """Two channels move together, whereas a low byte is noise, or wraps round as its high byte steps."""
-    low, high = low.astype(np.int16), high.astype(np.int16)
     if np.ptp(high) == 0 or len(high) < 8:
         return bool(high.max() < 32)
     if np.count_nonzero(np.bincount(low)) < 16:  # a mask
         return False
-    steps = {lag: (high[lag:] - high[:-lag]).astype(np.int8).astype(np.int16) for lag in (1, 2, 3, 4)}
-    lag = min(steps, key=lambda lag: np.abs(steps[lag]).mean())
-    coarse, fine = steps[lag], low[lag:] - low[:-lag]
-    up, down = fine[coarse == 1], fine[coarse == -1]
-    if min(len(up), len(down)) >= 8 and np.median(up) < -64 and np.median(down) > 64:
-        return True
-    moved = (fine != 0) | (coarse != 0)
-    wrapped = np.abs(fine[moved].astype(np.int8).astype(np.int16))
-    return bool(len(wrapped) >= 64 and wrapped.mean() > 50 and np.abs(coarse[moved]).mean() < wrapped.mean() * 0.6)
+    steps = {lag: (_steps(high, lag), _steps(low, lag)) for lag in (1, 2, 3, 4)}
+    costs = {lag: np.abs(coarse).mean() + np.abs(fine).mean() / 2 for lag, (coarse, fine) in steps.items()}
+    best = min(costs, key=costs.__getitem__)
+    for lag in range(best, 5, best):
+        jumps, carries = (values[lag:].astype(np.int16) - values[:-lag] for values in (low, high))
+        up, down = jumps[carries == 1], jumps[carries == -1]
+        doubt = 32 + 256 / np.sqrt(min(len(up), len(down)))
+        if doubt < 128 and up.mean() < -doubt and down.mean() > doubt:
+            return True
+    coarse, fine = (np.abs(step[(steps[best][0] != 0) | (steps[best][1] != 0)]) for step in steps[best])
+    is_narrow = np.abs(high.view(np.int8).astype(np.int16)).max() < 32
+    return bool(len(fine) >= 64 and fine.mean() > (25 if is_narrow else 50) and coarse.mean() < fine.mean() * 0.6)
+
+
+def _steps(values: Array, lag: int) -> Array:
+    """The shorter way round from each byte to a later one."""
+    return np.asarray((values[lag:] - values[:-lag]).view(np.int8), np.int16)
 
 
 def _has_sign(signed: Array) -> bool:
@@ -178,7 +183,7 @@ def _has_sign(signed: Array) -> bool:
     numbers, span = signed.astype(np.float64), 2.0 ** (8 * signed.itemsize)
     if signed.itemsize > 1 and np.abs(numbers).max() < span / 8:
         return not np.isin(signed.view(np.uint8), (0, 255)).all()  # those two make a mask
-    if np.mean((np.abs(numbers) > span / 16) & (np.abs(numbers) < span / 3)) < 0.1:  # black and white, with noise
+    if np.mean((np.abs(numbers) > span / 16) & (np.abs(numbers) < span / 3)) < 0.03:  # black and white, with noise
         return False
     lag = min((1, 2, 3, 4), key=lambda lag: np.abs(signed[lag:] - signed[:-lag], dtype=np.float64).mean())
     before, after = numbers[:-lag], numbers[lag:]
@@ -191,5 +196,7 @@ def _as_bytes(data: Array) -> ItemType:
         return ItemType(
             "int8", False, f"As int8 they are {value_range(data.view(np.int8))}, passing smoothly through 0."
         )
-    twins = (*(["int8"] if data.max() < 128 else []), *(["bool"] if data.max() == 1 else []))
+    # Values on one side of 128 are as smooth with a sign, unless they are the 255 of a mask.
+    is_one_sided = data.max() < 128 or (data.min() >= 128 and len(np.unique(data)) > 2)
+    twins = (*(["int8"] if is_one_sided else []), *(["bool"] if data.max() == 1 else []))
     return ItemType("uint8", False, f"As uint8 they are {value_range(data)}, and no wider type is plausible.", twins)

@@ -29,8 +29,11 @@ def border(flats: Sequence[Array], row: int, pixel: int) -> Literal["seam", "mar
     pairs = [flat[row // pixel // 2 * pixel :][: len(flat) - row].reshape(-1, row // pixel, pixel) for flat in flats]
     values = numbers(_some_lines(pairs, LINES_SEEN))  # the end of one line, then the start of the next
     start, reach = values.shape[1] - values.shape[1] // 2, max(2, values.shape[1] // 8)
-    steps = np.abs(np.diff(values[:, start - 4 : start + 4], axis=1)).mean(axis=(0, 2))
-    if steps[3] > 1.5 * np.delete(steps, 3).max():
+    steps = np.abs(np.diff(values[:, start - 4 : start + 4], axis=1)).mean(axis=2)
+    across, beside = steps[:, 3], np.delete(steps, 3, axis=1)
+    # Lines that are a fraction of a row end at a seam too, but only now and then.
+    is_regular = (across > beside.max(axis=1)).sum() > 0.4 * steps.any(axis=1).sum()
+    if is_regular and across.mean() > 1.5 * beside.mean(axis=0).max():
         return "seam"
     return "margin" if values[:, start - reach : start + reach].std() < 0.5 * values.std() else ""
 

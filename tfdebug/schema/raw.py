@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfdebug.results import Array
-from tfdebug.schema.grid import Grid, find_grid
+from tfdebug.schema.grid import Grid, find_grid, turned
 from tfdebug.schema.item_type import ItemType, item_type
 from tfdebug.schema.neighbours import Neighbours, declared_shapes, describe_another
 from tfdebug.schema.reading import Candidate, Reading
@@ -34,6 +34,9 @@ def read_raw(column: Column, samples: dict[int, bytes], neighbours: Sequence[Nei
     flat = Reading("raw", item.dtype, (len(groups[0][0]) // item.size if is_fixed else None,), (), item.big_endian)
     examined = groups[: 1 if is_fixed else SIZES_EXAMINED] if is_worth_a_look(column) else []
     grids = [grid for group in examined if (grid := find_grid([item.read(value) for value in group]))]
+    if is_fixed and grids and any(turned([item.read(value) for value in groups[0]], grids[0])):
+        height, width, channels = grids[0].shape
+        return _read_varying(flat, [(height, width, channels), (width, height, channels)], item.evidence)
     if is_fixed and grids and (grids[0].is_sure or item.size == 1):
         return as_picture(flat, grids[0], item.evidence)
     if not is_fixed and (sure := [grid.shape for grid in grids if grid.is_sure]):

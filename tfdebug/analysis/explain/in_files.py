@@ -73,24 +73,19 @@ def _compression(dataset: Dataset, is_read_plain: bool) -> Iterator[Cause]:
         misread = [file for file in dataset.source.files if file.compression]
     else:  # the code names a compression, and most likely the one that most files have
         misread = groups.get("") or min(groups.values(), key=len)
-    if misread:
-        first = misread[0]
-        message = (
-            f"{dataset.source.relative(first.path)} is {f'compressed with {first.compression}' if first.compression else 'not compressed'}"
-            f"{f', like {len(misread) - 1:,} more' * (len(misread) > 1)}, and is read as if it were "
-            f"{'plain' if is_read_plain else 'compressed some other way' if first.compression else 'compressed'}."
-        )
-        checked = run_on_files(dataset)
-        locations = [Location(file.path) for file in misread]
-        yield Cause(
-            "compression",
-            message,
-            "",
-            checked.snippet,
-            True,
-            None,
-            checked.code,
-            checked.verified,
-            locations,
-            checked.words,
-        )
+    if not misread:
+        return
+    first, checked = misread[0], run_on_files(dataset)
+    stored = f"compressed with {first.compression}" if first.compression else "not compressed"
+    others = f", like {len(misread) - 1:,} more" * (len(misread) > 1)
+    reader = "gives no compression_type" if is_read_plain else "gives another compression_type"
+    yield Cause(
+        "compression",
+        f"{dataset.source.relative(first.path)} is {stored}{others}, and the reader {reader}.",
+        fix=checked.snippet,
+        confirmed=True,
+        code=checked.code,
+        verified=checked.verified,
+        locations=[Location(file.path) for file in misread],
+        checked=checked.words,
+    )

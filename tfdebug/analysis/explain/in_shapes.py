@@ -1,5 +1,6 @@
 """Finding the records behind errors that give shapes."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.text import Shape, counted, shape_text
 
 FEATURES_SEARCHED, BATCH, SIDE = 64, 8, 224
+NO_ROWS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,12 @@ class Tensors:
         shapes, rank = self.shapes, self.shapes.shape[1]
         if rank == 1 and len(shape) > 1 and None not in shape:  # flat values, or one of the lists that make up boxes
             shape = (shape[0] if self.feature.role == "box" else size_of(shape),)
-        elif len(shape) == 1 < rank:
+        elif len(shape) == 1 < rank and shape[0]:
             shapes = shapes.prod(axis=1, keepdims=True)
         elif {len(shape), rank} == {2, 3}:
             shape = (*shape, 1) if rank == 3 else shape[:2] if shape[2] == 1 else shape
-        if len(shape) != shapes.shape[1]:
-            return np.zeros(len(shapes), bool)
+        if len(shape) != shapes.shape[1] or not shape:
+            return np.full(len(shapes), len(shape) == shapes.shape[1])
         equal = np.stack([(sizes == size) | (size is None) for sizes, size in zip(shapes.T, shape, strict=True)])
         exact = equal.all(axis=0) & self.valid
         is_converted = self.feature.is_encoded_image and len(shape) == 3 and not exact.any()
@@ -101,26 +103,24 @@ def clash(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
 
 def broken_promise(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     came = clues.shape("first")
-    promised = clues.shape("second") or (*came[:-1], clues.number("channels"))
-    for tensors in _tensors(dataset, scalars=True):
-        rank, name = tensors.shapes.shape[1], tensors.feature.name
-        is_batch = len(came) > rank
-        own = came[1:] if is_batch and (len(came) != 3 or not tensors.having(came).any()) else came
-        wanted = promised[1:] if len(promised) > max(rank, len(own)) or own != came else promised
-        having = tensors.having(own) if rank else tensors.valid & (not own)
-        if not having.any():
+    promised = clues.shape("second") if "second" in clues.groups else (*came[:-1], clues.number("channels"))
+    for tensors, batch_axes in itertools.product(_tensors(dataset, scalars=True), (0, 1, 2)):
+        own, name = came[batch_axes:], tensors.feature.name
+        if batch_axes > len(came) or not (having := tensors.having(own)).any():
             continue
-        if len(own) != len(wanted) and len(came) != len(promised) and _agree(own, promised[-len(own) :]):
-            message = f"{name}: the records are fine, each {shape_text(own)}, but {shape_text(promised)} is expected. "
-            yield confirmed("layout", message + usual.LAYOUT.fix, np.zeros(0, int), tensors.fix())
-        elif not _agree(own, wanted):
+        wanted = promised[batch_axes:]
+        if len(came) != len(promised) and own and _agree(own, promised[-len(own) :]):
+            batched = ("not batched", "batched", "batched twice")[batch_axes]
+            message = f"{name}: the records are fine, each {shape_text(own)}. They are {batched}"
+            message += f", and {shape_text(promised)} is expected."
+            fix = Fix(dataset, name, batch=BATCH if len(promised) > len(own) else 0)
+            yield confirmed("layout", message, NO_ROWS, fix)
+        elif own and not _agree(own, wanted):
             yield _unlike(tensors, having, own, wanted)
-        elif came[0] and promised[0] and dataset.records % promised[0] == came[0]:
-            message = (
-                f"{name}: {counted(dataset.records, 'record')} leave a last batch of {came[0]}, not {promised[0]}."
-            )
-            rows = np.arange(dataset.records - came[0], dataset.records)
-            yield confirmed("partial_batch", message, rows, Fix(dataset, name, batch=promised[0], drop_remainder=True))
+        elif batch_axes == 1 and promised and (size := promised[0]) and dataset.records % size == came[0]:
+            message = f"{counted(dataset.records, 'record')} leave a last batch of {came[0]}, and {size} is expected."
+            rows = np.arange(dataset.records // size * size, dataset.records)
+            yield confirmed("partial_batch", message, rows, Fix(dataset, name, batch=size, drop_remainder=True))
         else:
             continue
         return
@@ -144,10 +144,12 @@ def pad(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     call = re.search(r"padded_(?:shapes ?= ?|batch\([\w.]+, ?)[\[(]+([\d, ]+)[\])]", clues.text)
     size = clues.shape("size") or (Clues({"size": call[1]}).shape("size") if call else ())
     for tensors in sorted(_tensors(dataset), key=lambda tensors: tensors.valid.sum() < 2):
+        if not tensors.valid.any():
+            continue
         shapes, name = tensors.shapes, tensors.feature.name
         largest = shapes.max(axis=0)
         if len(size) == len(largest):
-            over = (shapes > [np.inf if limit is None else limit for limit in size]).any(axis=1)
+            over = np.asarray((shapes > [np.inf if limit is None else limit for limit in size]).any(axis=1))
             which = f"{counted(tensors.count(over), 'record')} exceed {shape_text(size)}."
         elif not size:
             over = tensors.valid & ((shapes == largest) & (np.ptp(shapes[tensors.valid], axis=0) > 0)).any(axis=1)
@@ -201,7 +203,7 @@ def _lost_shape(dataset: Dataset, suspect: Cause) -> Iterator[Cause]:
         None in shape and suspect.cause != "unknown_rank"
     )
     message = f"{suspect.message} The records are fine: {tensors.feature.name} is always {shape_text(shape)}."
-    yield confirmed(suspect.cause, message, np.zeros(0, int), Fix(dataset, tensors.feature.name, change))
+    yield confirmed(suspect.cause, message, NO_ROWS, Fix(dataset, tensors.feature.name, change))
 
 
 def _tensors(dataset: Dataset, scalars: bool = False) -> list[Tensors]:

@@ -98,10 +98,10 @@ def tensor_type(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
 def not_a_tensor(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     for feature in _binary(dataset):
         column = dataset.column(feature.name)
-        if (others := (column["format"] != Format.SERIALIZED_TENSOR) & (column["length"] > 0)).any():
-            if cause := _holds_something_else(dataset, feature, others, "serialized tensors"):
-                yield cause
-                return
+        others = (column["format"] != Format.SERIALIZED_TENSOR) & (column["length"] > 0)
+        if others.any() and (cause := _holds_something_else(dataset, feature, others, "serialized tensors")):
+            yield cause
+            return
 
 
 def base64_alphabet(dataset: Dataset, clues: Clues) -> Iterator[Cause]:

@@ -90,8 +90,7 @@ KINDS = (
     Kind(
         "rank",
         [
-            r"expected (?:min_)?ndim=\d, found ndim=\d(?:. Full shape received: <first:shape>)?",
-            r"to have \d dimensions, but got array with shape <first:shape>",
+            r"expected (?:min_)?ndim=\d, found ndim=\d|to have \d dimensions, but got array with shape",
             "'images?'.{0,60} must (?:have either 3 or 4 dimensions|be (?:at least )?three-dimensional)",
         ],
         [usual.LAYOUT],

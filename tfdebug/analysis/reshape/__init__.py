@@ -59,7 +59,7 @@ def diagnose(request: Request, among: Array | None = None) -> Diagnosis:
     case, dataset, feature = Case(request, among), request.dataset, request.feature
     cause, why, is_sure = judge(case)
     failing = request.last_batch if cause == "partial_batch" else request.failing
-    rows = failing if len(failing) else np.unique(request.rows[case.misread])
+    rows = failing if len(failing) else _misread_rows(case, cause)
     lead = f"{feature.name}: {arithmetic(case, cause)} {tally(len(failing), dataset.records)}"
     reading, candidates = _readings(case, cause)
     return Diagnosis(
@@ -90,6 +90,11 @@ def with_fix(diagnosis: Diagnosis) -> Diagnosis:
         return replace(diagnosis, checked="The reader cannot make up for this: the records must be written again.")
     checked = fix.run(diagnosis.rows)
     return replace(diagnosis, verified=checked.verified, fix=checked.snippet, code=checked.code, checked=checked.words)
+
+
+def _misread_rows(case: Case, cause: str) -> Array:
+    rows = case.request.rows
+    return np.union1d(rows[case.misread], rows[case.turned]) if cause == "varying_sizes" else rows[:0]
 
 
 def _readings(case: Case, cause: str) -> tuple[Option, list[Option]]:

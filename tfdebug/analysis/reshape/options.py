@@ -72,6 +72,11 @@ def _arithmetic(case: Case) -> Iterator[Reading]:
         if picture := picture_in(request.shape):
             height, width, channels = picture
             shapes += [(height, width, count // (height * width)), (width, height, channels)]
+            if case.truth.confidence == "guess":
+                shapes += [
+                    (count // (width * channels), width, channels),
+                    (height, count // (height * channels), channels),
+                ]
         for shape in shapes:
             if shape and not rest and all(shape) and size_of(shape) == count:
                 yield replace(asked, dtype=dtype, shape=shape)

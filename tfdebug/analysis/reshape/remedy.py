@@ -25,6 +25,8 @@ def whole_reading(case: Case, cause: str) -> Reading | None:
     request, own, truth = case.request, case.feature.reading, case.truth.reading
     if case.is_wrapped or (not request.dtype and case.feature.is_bytes):
         return own
+    if cause == "varying_sizes" and len(case.turned):
+        return None
     if cause in ("none", "partial_batch") and not truth.channels_first:
         shape = resolved(request.shape, size_of(truth.shape)) if case.is_uniform else request.shape
         return replace(truth, shape=shape)
@@ -45,7 +47,7 @@ def reader_fix(case: Case, cause: str) -> Fix | None:
     request, name = case.request, case.feature.name
     is_single = not (case.feature.is_bytes and case.feature.parsed)
     if (reading := whole_reading(case, cause)) is None:
-        return (_recover_sizes(case) or _keep_usual(case)) if is_single else None
+        return (_recover_sides(case) or _recover_sizes(case) or _keep_usual(case)) if is_single else None
     has_gaps = is_single and (len(request.absent) or (request.stored == 0).any())
     keep = (not_empty(name) if case.feature.is_bytes else f"{_size_code(case)} > 0") if has_gaps else ""
     steps = [SKIP_ERRORS] if cause == "bad_image" else []
@@ -111,6 +113,21 @@ def _keep_usual(case: Case) -> Fix | None:
     if truth.encoding not in ("raw", "numbers"):
         return None
     return Fix(case.dataset.with_reading(name, replace(truth, shape=(None,), channels_first=False)), name)
+
+
+def _recover_sides(case: Case) -> Fix | None:
+    """Portraits and landscapes with as many values each are told apart record by record."""
+    name, variable, truth = case.feature.name, identifier(case.feature.name), case.truth.reading
+    if not len(case.turned) or not (picture := picture_in(case.request.shape)):
+        return None
+    height, width, channels = picture
+    change = [
+        f"one, other = tf.reshape({variable}, {list(picture)}), tf.reshape({variable}, {[width, height, channels]})",
+        "roughness = [tf.image.total_variation(tf.cast(way, tf.float32)) for way in (one, other)]",
+        f"{variable} = tf.cond(roughness[0] <= roughness[1], lambda: one, lambda: other)",
+        *resizing(name, height, width),
+    ]
+    return Fix(case.dataset.with_reading(name, replace(truth, shape=(None,))), name, change)
 
 
 def _recover_sizes(case: Case) -> Fix | None:

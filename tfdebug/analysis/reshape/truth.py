@@ -1,5 +1,6 @@
 """What the values that a reshape gets wrong really are."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.byte_readings import read_bytes
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.grid import find_grid
+from tfdebug.schema.grid import Grid, find_grid, turned
 from tfdebug.schema.item_type import ItemType, item_type
 from tfdebug.schema.number_readings import read_numbers
 from tfdebug.schema.raw import as_picture
@@ -88,11 +89,15 @@ class Case:
         return bool(is_same_size and (self.shapes.which[filled] == self.shapes.which[first]).all())
 
     @cached_property
-    def samples(self) -> list[bytes] | list[Array]:
+    def _samples(self) -> Mapping[int, bytes | Array]:
         if self.feature.is_bytes:
-            return list(sample_values(self.dataset.column(self.feature.name), self.focus).values())
+            return sample_values(self.dataset.column(self.feature.name), self.focus)
         records = self.dataset.read(self.focus[: max(1, min(LISTS_READ, (8 << 20) // self.stored))])
-        return [np.asarray(record.values[self.feature.key]) for record in records]
+        return {record.row: np.asarray(record.values[self.feature.key]) for record in records}
+
+    @property
+    def samples(self) -> list[bytes | Array]:
+        return list(self._samples.values())
 
     @property
     def stored(self) -> int:
@@ -117,6 +122,22 @@ class Case:
             if twin.size == ItemType(own.reading.dtype).size:
                 return replace(own, reading=replace(own.reading, dtype=twin.dtype))
         return self._examine()
+
+    @cached_property
+    def turned(self) -> Array:
+        """The indices of sampled values whose sides are the other way round from those asked for, if only some are."""
+        picture, own = picture_in(self.request.shape), self.feature.reading
+        if not picture or len(own.shape) > 1 or self.is_wrapped or self.request.misfits.any() or not self._grid:
+            return np.zeros(0, np.int64)
+        if self._grid.channels_first or sorted(picture) != sorted(self._grid.shape):
+            return np.zeros(0, np.int64)
+        flags = np.array(turned(self.arrays(self._item), self._grid))
+        return np.array(list(self._samples))[flags if picture == self._grid.shape or not flags.any() else ~flags]
+
+    @cached_property
+    def _grid(self) -> Grid | None:
+        item = self._twin(self._item)
+        return find_grid(self.arrays(item)) if not self.feature.is_bytes or self.stored % item.size == 0 else None
 
     @cached_property
     def _item(self) -> ItemType:
@@ -153,14 +174,15 @@ class Case:
     def _examine(self) -> Candidate:
         item, request = self._twin(self._item), self.request
         encoding, fits = "raw" if self.feature.is_bytes else "numbers", not request.misfits[self.focus[0]]
-        arrays = self.arrays(item)
-        flat = Reading(encoding, item.dtype, (len(arrays[0]),), big_endian=item.big_endian)
-        grid = find_grid(arrays) if not self.feature.is_bytes or self.stored % item.size == 0 else None
-        if grid and (grid.is_sure or not fits or mismatch(request.shape, replace(flat, shape=grid.shape)) == "layout"):
-            return as_picture(flat, grid, item.evidence)
+        flat, grid = Reading(encoding, item.dtype, big_endian=item.big_endian), self._grid
+        if grid:
+            found = as_picture(flat, grid, item.evidence)
+            # Weak evidence is not held against a shape that fits, unless it has the very same sizes.
+            if grid.is_sure or not fits or mismatch(request.shape, found.reading) in ("layout", "none"):
+                return found
         if item.dtype == "uint8" and fits and "int" in (request.dtype or "") and not grid:
             # Noise is as plausible in wide integers as in bytes.
-            flat = replace(flat, dtype=request.dtype or "", shape=(int(request.values[self.focus[0]]),))
+            flat = replace(flat, dtype=request.dtype or "")
             item = ItemType(flat.dtype)
         guessed = replace(flat, shape=self._guess_shape(len(self.arrays(item)[0])))
         return Candidate(guessed, "guess", f"{item.evidence} No shape makes a smooth picture of them.".strip())

@@ -100,6 +100,9 @@ def _compare(case: Case) -> Verdict:
         # Floats that are absurd rule a dtype out, even where nothing shows a shape.
         is_sure |= reading.dtype != "uint8" or ("float" in request.dtype and case.stored >= 256)
         return Verdict("dtype", f"{these} bytes are {name}. {truth.evidence}", is_sure)
+    if len(case.turned):
+        seen = f"{len(case.turned)} of the {len(case.samples)} values that were read"
+        return Verdict("varying_sizes", f"Portraits and landscapes are mixed: {seen} have their sides swapped.")
     if request.channels:
         reading = Reading(reading.encoding, reading.dtype, (*reading.shape[:2], request.channels))
     elif not request.dtype:  # decoding has put the channels last

@@ -1,0 +1,232 @@
+"""Reshape diagnosis. TensorFlow says which records fail, and the stored arrays say what the fix must give."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tfdebug
+from tests.pictures_for_diagnosis import WRAPPERS, convert, mask, photo, photos
+from tests.support import cli, cli_json, write
+from tfdebug.analysis.reshape import diagnose, make_request
+from tfdebug.sources.dtypes import numpy_dtype
+
+DTYPES = ["uint8", "uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
+CAUSES = {"npy": "npy_header", "png": "encoded_image", "jpeg": "encoded_image"}
+
+
+def store(path, values, **others):
+    values = [value.tobytes() if isinstance(value, np.ndarray) else value for value in values]
+    return write(path, [{"x": value, **{k: v[n] for k, v in others.items()}} for n, value in enumerate(values)])
+
+
+def fixed(diagnosis):
+    names = {}
+    exec(diagnosis.code, names)
+    return [element["x"].numpy() for element in names["make_dataset"]()]
+
+
+def misread(seed):
+    """Pictures stored in a random way, a wrong way to read them, and the truth."""
+    random = np.random.default_rng(seed)
+    (height, width), channels = random.choice(range(24, 130), 2, replace=False).tolist(), random.choice([1, 3, 3, 4])
+    wrapper = str(random.choice(["raw"] * 8 + list(WRAPPERS)))
+    dtype = "uint8" if wrapper in ("png", "jpeg") else str(random.choice(DTYPES))
+    dtype = "float32" if (wrapper, dtype) == ("npy", "bfloat16") else dtype
+    channels, scale = int(min(channels, 3 if wrapper == "jpeg" else 4)), random.integers(3)
+    if random.random() < 0.25 and dtype in ("uint8", "int32", "int64", "float32"):
+        arrays = [mask(seed + n, height, width, min(channels, 3)).astype(dtype) for n in range(6)]
+    else:
+        arrays = [convert(photo(seed + n, height, width, channels), dtype, scale) for n in range(6)]
+    shape, is_raw = arrays[0].shape, wrapper == "raw"
+    mistakes = {
+        "dtype": ("float32" if dtype == "uint8" else "uint8", shape),
+        "channels": (dtype, (height, width, 1 if shape[2] > 1 else 3)),
+        "wrong_size": (dtype, (height + 7, width + 3, shape[2])),
+        "layout": (dtype, (width, height, shape[2])),
+    }
+    cause = str(random.choice(list(mistakes)))
+    asked = mistakes[cause]
+    if is_raw and shape[2] > 1 and random.random() < 0.2:
+        arrays = [np.ascontiguousarray(array.transpose(2, 0, 1)) for array in arrays]
+        asked = (dtype, shape) if cause == "layout" else asked
+    if big_endian := bool(is_raw and dtype in ("int32", "float32", "float64") and random.random() < 0.2):
+        arrays, cause = [array.byteswap() for array in arrays], "dtype"
+    truth = (cause if is_raw else CAUSES.get(wrapper, wrapper), wrapper, dtype, arrays[0].shape, big_endian)
+    return [WRAPPERS[wrapper](array) for array in arrays], asked, truth
+
+
+def test_the_true_reading_comes_first(tmp_path):
+    wrong = []
+    for seed in range(200):
+        values, asked, truth = misread(seed)
+        found = diagnose(make_request(tfdebug.load(store(tmp_path / str(seed), values)), "x", *asked))
+        reading = found.reading
+        if (found.cause, reading.encoding, reading.dtype, reading.shape, reading.big_endian) != truth:
+            wrong.append((seed, truth, found.message))
+            assert not found.confident, wrong[-1]
+    assert len(wrong) <= 10, wrong
+
+
+@pytest.fixture(scope="module")
+def uneven(tmp_path_factory):
+    values = [bytes(range(size)) for size in (0, 1, 2, 6, 8, 12, 24, 48, 96, 25)]
+    return values, tfdebug.load(store(tmp_path_factory.mktemp("uneven") / "a", values))
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(DTYPES), st.lists(st.integers(1, 6), max_size=3), st.booleans())
+def test_the_records_that_fail_are_those_that_tensorflow_refuses(uneven, dtype, sizes, is_open):
+    values, dataset = uneven
+    shape, refused = [*[-1] * is_open, *sizes], []
+    for number, value in enumerate(values):
+        try:
+            tf.reshape(tf.io.decode_raw(value, dtype), shape)
+        except tf.errors.InvalidArgumentError:
+            refused.append(number)
+    found = diagnose(make_request(dataset, "x", dtype, shape))
+    assert [location.record for location in found.locations] == refused
+    assert (found.fits, found.fails) == (len(values) - len(refused), len(refused))
+    assert repr(found)
+
+
+@pytest.mark.parametrize(
+    ("stored", "arrange", "asked", "cause"),
+    [
+        ("float64", np.ndarray.tobytes, ("float32", "40,56,3"), "dtype"),
+        ("float32", np.ndarray.tobytes, ("uint8", "40,56,12"), "dtype"),
+        ("float32", np.ndarray.tobytes, ("int32", "40,56,3"), "dtype"),
+        ("float32", lambda array: array.byteswap().tobytes(), ("float32", "40,56,3"), "dtype"),
+        ("uint8", np.ndarray.tobytes, ("uint8", "56,40,3"), "layout"),
+        ("uint8", lambda array: array.transpose(2, 0, 1).tobytes(), ("uint8", "40,56,3"), "layout"),
+        ("uint8", np.ndarray.tobytes, ("uint8", "-1,40,56,1"), "channels"),
+        ("uint8", np.ndarray.tobytes, ("uint8", "80,28,3"), "wrong_size"),
+        ("uint8", WRAPPERS["png"], ("uint8", "40,56,3"), "encoded_image"),
+        ("uint8", WRAPPERS["base64"], ("uint8", "40,56,3"), "base64"),
+        ("uint16", WRAPPERS["npy"], ("uint16", "40,56,3"), "npy_header"),
+        ("int32", WRAPPERS["serialized_tensor"], ("int32", "40,56,3"), "serialized_tensor"),
+        ("uint32", np.ndarray.tobytes, ("uint32", "40,56,3"), "none"),
+        ("float32", np.ndarray.tobytes, ("float32", "-1,56,3"), "none"),
+    ],
+)
+def test_the_fix_gives_back_what_was_stored(tmp_path, stored, arrange, asked, cause):
+    arrays = [convert(picture, stored) for picture in photos(4, 40, 56)]
+    found = tfdebug.reshape(store(tmp_path / "a", map(arrange, arrays)), "x", *asked)
+    assert (found.cause, found.confident, found.verified, found.ok) == (cause, True, 4, cause == "none")
+    np.testing.assert_array_equal(fixed(found), arrays)
+    assert found._repr_html_().count("<img") >= 2
+
+
+@pytest.mark.parametrize("shape", ["-1", "6720", "-1,3", "1,40,56,3", "40,56,3,1"])
+def test_flattening_is_no_fault(tmp_path, shape):
+    assert tfdebug.reshape(store(tmp_path / "a", photos(4, 40, 56)), "x", "uint8", shape).cause == "none"
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "complex64"])
+def test_a_type_that_the_bytes_cannot_rule_out_is_accepted(tmp_path, dtype):
+    arrays = [(mask(seed, 40, 56) > 0).astype(numpy_dtype(dtype)) for seed in range(4)]
+    assert tfdebug.reshape(store(tmp_path / "a", arrays), "x", dtype, "40,56").cause == "none"
+
+
+@pytest.mark.parametrize("with_sizes", [False, True])
+def test_varying_sizes_are_recovered_and_resized(tmp_path, with_sizes):
+    sizes = [(48, 64), (60, 80), (48, 64), (90, 70), (33, 47)]
+    arrays = [photo(seed, *size) for seed, size in enumerate(sizes)]
+    others = dict(zip(("height", "width"), zip(*sizes, strict=True), strict=True)) if with_sizes else {}
+    found = tfdebug.reshape(store(tmp_path / "a", arrays, **others), "x", "uint8", "48,64,3")
+    assert (found.cause, found.fails, found.reading.shape) == ("varying_sizes", 3, (None, None, 3))
+    assert bool(found.writer_fix) != with_sizes
+    np.testing.assert_allclose(fixed(found), [tf.image.resize(array, [48, 64]) for array in arrays])
+
+
+@pytest.mark.parametrize("features", [{}, {"height": [48, 64, 48], "width": [64, 48, 64]}])
+def test_a_portrait_among_landscapes_fits_and_is_wrong(tmp_path, features):
+    sizes = [(48, 64), (64, 48), (48, 64)]
+    arrays = [photo(seed, *size) for seed, size in enumerate(sizes)]
+    found = tfdebug.reshape(store(tmp_path / "a", arrays, **features), "x", "uint8", "48,64,3")
+    np.testing.assert_allclose(fixed(found), [tf.image.resize(array, [48, 64]) for array in arrays])
+    assert (found.cause, found.fails, [at.record for at in found.locations]) == ("varying_sizes", 0, [1])
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause", "verified"),
+    [
+        (photo(9, 40, 56, 4), "channels", 10),
+        (photo(9, 40, 56, 1), "channels", 10),
+        (photo(9, 40, 56) / 255, "dtype", 9),
+        (WRAPPERS["jpeg"](photo(9, 40, 56)), "encoded_image", 9),
+        (photo(9, 40, 56).tobytes()[:-101], "varying_sizes", 9),
+        (b"", "empty", 9),
+        (None, "missing_feature", 9),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_one_odd_record(tmp_path, odd, cause, verified):
+    found = tfdebug.reshape(store(tmp_path / "a", [*photos(9, 40, 56), odd]), "x", "uint8", "40,56,3")
+    assert (found.cause, [at.record for at in found.locations], found.verified) == (cause, [9], verified)
+    assert [array.shape for array in fixed(found)] == [(40, 56, 3)] * verified
+    assert found._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("shape", "batch", "cause", "fails"),
+    [
+        ("32,32,32,3", 32, "partial_batch", 21),
+        ("32,32,3", 32, "partial_batch", 21),
+        ("32,3072", 32, "partial_batch", 21),
+        ("-1,32,32,3", 32, "none", 0),
+        ("17,32,32,3", 17, "none", 0),
+        ("32,64,64,3", 32, "wrong_size", 85),
+    ],
+)
+def test_batches(tmp_path, shape, batch, cause, fails):
+    found = tfdebug.reshape(store(tmp_path / "a", photos(85, 32, 32)), "x", "uint8", shape, batch)
+    assert (found.cause, found.fails, found.verified) == (cause, fails, 85)
+
+
+def test_noise_is_left_undecided(tmp_path):
+    path = store(tmp_path / "a", list(np.random.default_rng(0).integers(256, size=(4, 64, 64, 3), dtype=np.uint8)))
+    found = tfdebug.reshape(path, "x", "uint8", "64,64")
+    assert not found.confident
+    assert "cannot decide" in found.message
+    assert len(found.candidates) > 1
+    fitting = tfdebug.reshape(path, "x", "uint16", "96,64")
+    assert (fitting.cause, fitting.confident) == ("none", False)
+
+
+def test_an_embedding_gives_away_its_dtype_but_no_shape(tmp_path):
+    path = store(tmp_path / "a", list(np.random.default_rng(0).normal(size=(4, 512))))
+    found = tfdebug.reshape(path, "x", "float32", "512")
+    assert (found.cause, found.confident, found.reading.dtype, found.reading.shape) == (
+        "dtype",
+        True,
+        "float64",
+        (512,),
+    )
+
+
+def test_lists_of_numbers_and_decoded_images(tmp_path):
+    numbers = write(tmp_path / "a", [{"x": picture / 255} for picture in photos(4, 40, 56)])
+    files = store(tmp_path / "b", map(WRAPPERS["png"], photos(4, 40, 56)))
+    for path in (numbers, files):
+        causes = [tfdebug.reshape(path, "x", None, shape).cause for shape in ("40,56,3", "56,40,3", "40,56", "8,8,3")]
+        assert causes == ["none", "layout", "channels", "wrong_size"]
+
+
+def test_a_chosen_reading_is_no_evidence(tmp_path):
+    dataset = tfdebug.load(store(tmp_path / "a", photos(4, 40, 56)), read_as={"x": "raw uint8 56,40,3"})
+    assert tfdebug.reshape(dataset).cause == "layout"
+
+
+def test_the_command(tmp_path):
+    path = store(tmp_path / "a", [picture / 255 for picture in photos(3, 40, 56, 1)])
+    status, answer = cli_json("reshape", path, "--feature", "x", "--dtype", "float32", "--shape", "40,56")
+    assert (status, answer["fits"], answer["fails"], answer["cause"], answer["verified"]) == (1, 0, 3, "dtype", 3)
+    assert [answer["reading"][key] for key in ("encoding", "dtype", "shape")] == ["raw", "float64", [40, 56]]
+    assert "tf.float64" in answer["code"]
+    assert cli("reshape", path, "--dtype", "float64", "--shape", "40x56")[0] == 0
+    for option, value in [("shape", "-1,-1"), ("shape", "0,3"), ("shape", "big"), ("dtype", "f9"), ("batch", 0)]:
+        status, _, error = cli("reshape", path, f"--{option}={value}")
+        assert status == 2
+        assert error.startswith("tfdebug: ")
