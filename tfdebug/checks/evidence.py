@@ -23,7 +23,7 @@ class Threshold(NamedTuple):
 THRESHOLDS = {
     "dark": Threshold(0.27, 0, 1, "level of the highlights", True),
     "light": Threshold(0.65, 0, 1, "level of the shadows", False),
-    "blurry": Threshold(0.15, 0, 1, "sharpness", True),
+    "blurry": Threshold(0.18, 0, 1, "sharpness", True),
     "low_information": Threshold(0.035, 0, 1, "range of levels", True),
     "odd_size": Threshold(4, 1, 100, "times the usual side, or one over it", False),
     "odd_aspect_ratio": Threshold(3, 1, 100, "long side over short side", False),

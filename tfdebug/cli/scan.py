@@ -1,6 +1,6 @@
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -19,7 +19,7 @@ def command(
     ] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="CODE", help="Leave out these findings.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug.toml.")] = None,
-    device: Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where pixels are measured.")] = "auto",
+    device: common.Device = "auto",
     read_as: common.ReadAs = None,
     sample: common.Sample = None,
     scheduler: common.Scheduler = None,
@@ -35,7 +35,7 @@ def command(
         report = tfdebug.scan(
             sources,
             quick=quick,
-            read_as=_readings(read_as or []),
+            read_as=common.readings(read_as),
             sample=sample,
             scheduler=scheduler,
             device=device,
@@ -46,12 +46,6 @@ def command(
         )
     export.save(report, html, csv)
     common.finish(report, as_json, all_locations)
-
-
-def _readings(texts: list[str]) -> dict[str, str]:
-    if wrong := [text for text in texts if "=" not in text]:
-        raise TfdebugError(f'--read-as takes FEATURE=READING, as in "image=raw float64 299x299", not {wrong[0]!r}.')
-    return dict(text.split("=", 1) for text in texts)
 
 
 def _check_output(path: Path) -> None:

@@ -9,6 +9,7 @@ import contextlib
 import gc
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +23,16 @@ from tfdebug.errors import TfdebugError
 
 UNUSED_MODULES = ("keras", "pandas", "scipy", "h5py")
 """TensorFlow imports these where it can, which takes a third of its start."""
+ENVIRONMENT = {
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would hand each decoded image's memory back to the system, and fault it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),
+}
+ACCESS_SETTINGS = re.compile(r"^(AWS|GOOGLE|GCS|STORAGE|FSSPEC|CUDA)|PROXY$|SSL|CA_BUNDLE", re.IGNORECASE)
+"""A child that started before one of these variables changed would reach other data or another GPU."""
 T = TypeVar("T")
 
 
@@ -32,14 +43,14 @@ class Crashed(Exception):
 class _Child:
     def __init__(self) -> None:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 (libjpeg and libpng write their complaints here)
-        environment = {**os.environ, "TF_ENABLE_ONEDNN_OPTS": "0", "OPENBLAS_NUM_THREADS": "1"}
+        self.settings = _access_settings()
         start = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as child; child.serve()"
         self.process = subprocess.Popen(
             [sys.executable, "-c", start],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env=environment,
+            env={**ENVIRONMENT, **os.environ},
         )
 
     def ask(self, request: object) -> Iterator[tuple[str, Any]]:
@@ -98,13 +109,19 @@ def stream(function: Callable[..., Iterable[T]], *arguments: object) -> Iterator
 
 def _living_child() -> _Child:
     global _child
+    if _child and _child.settings != _access_settings():
+        _child.stop()
     if _child is None or _child.process.poll() is not None:
         _child = _Child()
     return _child
 
 
+def _access_settings() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if ACCESS_SETTINGS.search(name)}
+
+
 @atexit.register
-def stop() -> None:
+def _stop_at_exit() -> None:
     if _child:
         _child.process.kill()
 

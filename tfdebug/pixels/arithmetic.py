@@ -11,20 +11,13 @@ EXTREME_LINES = 12
 
 
 def measure(batch: dict[str, Any]) -> dict[str, Any]:
-    rows = _scan_lines(_grey(batch["rows"]), batch["size"][:, 1])
-    columns = _scan_lines(tf.transpose(_grey(batch["columns"]), [0, 2, 1]), batch["size"][:, 0])
+    rows = _scan_lines(batch["rows"], batch["size"][:, 1])
+    columns = _scan_lines(tf.transpose(batch["columns"], [0, 2, 1]), batch["size"][:, 0])
     lows = -tf.math.top_k(-tf.concat([rows["low"], columns["low"]], 1), EXTREME_LINES).values
     highs = tf.math.top_k(tf.concat([rows["high"], columns["high"]], 1), EXTREME_LINES).values
     edges = {name: tf.stack([rows[name], columns[name]], 1) for name in ("fine_edges", "coarse_edges")}
     ends = {"lowest": lows[:, 0], "shadows": lows[:, -1], "highest": highs[:, 0], "highlights": highs[:, -1]}
     return edges | ends | _thumbnail_measures(batch["thumbnail"])
-
-
-def _grey(pictures: Any) -> Any:
-    """Channels count alike, since their order is not known."""
-    if pictures.shape[3] < 3:
-        return pictures[..., 0]
-    return (pictures[..., 0] + pictures[..., 1] + pictures[..., 2]) / 3  # far faster than a reduction
 
 
 def _scan_lines(lines: Any, lengths: Any) -> dict[str, Any]:
@@ -49,8 +42,8 @@ def _scan_lines(lines: Any, lengths: Any) -> dict[str, Any]:
 
 
 def _thumbnail_measures(thumbnails: Any) -> dict[str, Any]:
-    grey = _grey(thumbnails)
     colours = thumbnails[..., : 3 if thumbnails.shape[3] >= 3 else 1]
+    grey = tf.reduce_mean(colours, 3)
     flat = tf.reshape(grey, [-1, THUMBNAIL**2])
     centred = flat - tf.reduce_mean(flat, 1, keepdims=True)
     spread = tf.sqrt(tf.reduce_mean(tf.square(centred), 1))

@@ -51,7 +51,9 @@ def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> di
 
 
 def _lines(image: Any, size: list[Any], static: list[int | None]) -> Any:
-    return tf.ensure_shape(tf.image.resize(image, size), [*static, image.shape[2]])
+    """In grey. The first three channels count alike, since their order is not known."""
+    lines = tf.ensure_shape(tf.image.resize(image, size), [*static, image.shape[2]])
+    return lines[..., 0] if image.shape[2] < 3 else (lines[..., 0] + lines[..., 1] + lines[..., 2]) / 3
 
 
 def _decode(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> Any:

@@ -3,12 +3,10 @@
 import contextlib
 import threading
 from concurrent.futures import CancelledError
-from typing import cast
 
 import streamlit as st
 
 from tfdebug.analysis.overview import overview
-from tfdebug.pipeline.device import Choice
 from tfdebug.pixels.measures import Pixels
 from tfdebug.pixels.scan import PixelScan
 from tfdebug.render.blocks import Verdict
@@ -25,7 +23,7 @@ FIRST_WAIT_SECONDS = 0.3
 class _Pass:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         scheduler = settings.scheduler if dataset.source.names == settings.sources else None
-        self.scan = PixelScan(dataset, cast(Choice, settings.device), scheduler)
+        self.scan = PixelScan(dataset, settings.device, scheduler)
         self.pixels: Pixels | None = None
         self.error: Exception | None = None
         self.thread = threading.Thread(target=self._run, daemon=True)

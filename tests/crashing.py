@@ -1,0 +1,21 @@
+"""Makes TensorFlow's process die of a real signal when it comes to one picture."""
+
+import resource
+import signal
+
+from tfdebug.pixels import units, work
+
+POISON = b"poison"
+measure, values = work._in_child, units.Unit.values
+
+
+def in_child(*arguments):
+    def poisoned(unit, indices):
+        for value in values(unit, indices):
+            if value.endswith(POISON):
+                resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+                signal.raise_signal(signal.SIGSEGV)
+            yield value
+
+    units.Unit.values = poisoned
+    return measure(*arguments)
