@@ -13,3 +13,8 @@ def pad_list(values: tf.Tensor, length: int) -> tf.Tensor:
     filler = tf.constant("") if values.dtype == tf.string else tf.cast(-1, values.dtype)
     paddings = [[0, length - tf.shape(values)[0]], *[[0, 0]] * (values.shape.rank - 1)]
     return tf.ensure_shape(tf.pad(values, paddings, constant_values=filler), [length, *values.shape[1:]])
+
+
+def dense(values: tf.Tensor) -> tf.Tensor:
+    """A record's frames or steps as one tensor, padded to the largest."""
+    return values.to_tensor() if isinstance(values, tf.RaggedTensor) else values

@@ -84,6 +84,7 @@ def fit_inside(shape: tf.Tensor, frame: tf.Tensor) -> tf.Tensor:
 
 def resize(image: tf.Tensor, size: tuple[int, int], fit: str = "stretch", method: str = "bilinear") -> tf.Tensor:
     """`fit` is "stretch", or one that keeps proportions: "pad" or "crop". Masks need `method="nearest"`."""
+    image = image if image.shape.rank else tf.ensure_shape(image, [None, None, None])
     shape = tf.shape(image)[-3:-1]
     if fit == "crop":
         image = tf.image.resize_with_crop_or_pad(image, *tf.unstack(fit_inside(size, shape)))

@@ -31,12 +31,13 @@ def windows_at(
 def cut(image: tf.Tensor, windows: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
     """[patches, height, width, channels], with zeros where a window reaches past the image."""
     rows, columns = windows
+    image = tf.ensure_shape(image, [None, None, None])
     height, width, channels = tf.unstack(tf.shape(image))
     rows = tf.where((rows >= 0) & (rows < height), rows, height)
     columns = tf.where((columns >= 0) & (columns < width), columns, width)
     pixels = tf.reshape(tf.pad(image, [[0, 1], [0, 1], [0, 0]]), [-1, channels])
     patches = tf.gather(pixels, rows[:, :, None] * (width + 1) + columns[:, None, :])
-    return tf.ensure_shape(patches, [None, None, None, image.shape[-1] if image.shape.rank else None])
+    return tf.ensure_shape(patches, [None, None, None, image.shape[2]])
 
 
 def cut_boxes(boxes: tf.Tensor, windows: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:

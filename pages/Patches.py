@@ -1,0 +1,72 @@
+import streamlit as st
+
+from tfdebug.analysis.patches import PADDINGS, PatchReport, plan_cropping, predict_patches
+from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.companions import height_axis
+from tfdebug.pipeline.patch_code import MODES, Cropping
+from tfdebug.render.blocks import Heading, Text, Verdict
+from tfdebug.render.patch_pictures import PatchPictures
+from tfdebug.render.views import one_image as image_view
+from tfdebug.render.views import patches as patches_view
+from tfdebug.ui.clickable import clickable_picture
+from tfdebug.ui.draw import draw
+from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.widgets import pick_feature
+
+SIZE_HELP = "Height and width in pixels, as 64,48, or as fractions of each image, as 0.5"
+DEFAULT_SIZES = {"sliding": "64", "boxes": "64", "tiles": "Not resized"}
+
+
+def pick_plan() -> Cropping:
+    mode = st.selectbox("Mode", MODES, key="mode", bind="query-params")
+    hint = DEFAULT_SIZES.get(mode, "0.5")
+    size = st.text_input("Size", key="size", bind="query-params", placeholder=hint, help=SIZE_HELP) or None
+    if mode != "sliding":
+        return plan_cropping(mode, size)
+    stride = st.text_input("Stride", key="stride", bind="query-params", placeholder="The size") or None
+    rate = st.text_input("Rate", key="rate", bind="query-params", placeholder="1") or 1
+    return plan_cropping(
+        mode, size, stride, rate, st.selectbox("Padding", PADDINGS, key="padding", bind="query-params")
+    )
+
+
+def one_image(report: PatchReport) -> None:
+    with st.container(horizontal=True):
+        record = st.number_input(
+            "Record", 0, value=None, key="record", bind="query-params", placeholder="The first", width=170
+        )
+        patch = st.number_input("Patch", 0, key="patch", bind="query-params", width=170)
+    image = report.image(record)
+    pictures, chosen = PatchPictures(image), min(patch, len(image.windows) - 1)
+
+    def choose(down: float, across: float) -> None:
+        if len(image.windows):
+            st.session_state["patch"] = image.patch_at(*pictures.point(down, across))
+
+    draw(image_view.summary(image))
+    left, right = (st.container(), st.container()) if pictures.is_wide else st.columns(2)
+    with left:
+        clickable_picture(pictures.grid(chosen if chosen >= 0 else None), "The grid", choose)
+        draw([Text("Click a patch to see it.", quiet=True)])
+    with right:
+        draw([image_view.coverage_map(pictures)])
+    with st.spinner("Running tf.data"):
+        draw(image_view.real_output(pictures, chosen))
+
+
+with frame("Patches"):
+    dataset = open_dataset()
+    with st.container(horizontal=True):
+        feature = pick_feature(
+            dataset, lambda each: height_axis(each) is not None, "This dataset has no images to cut."
+        )
+        plan = pick_plan()
+    report = predict_patches(dataset, feature, plan)
+    draw([*patches_view.answer(report), Heading("One image")])
+    above = st.container()
+    draw(patches_view.details(report))
+    with above:  # TensorFlow may still be loading, so this comes last
+        try:
+            one_image(report)
+        except TfdebugError as error:
+            draw([Verdict("warning", str(error))])

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+from tfdebug.analysis.batching import BatchReport, compare_batching
+from tfdebug.analysis.real_batch import run_batch
+from tfdebug.analysis.shuffling import Shuffle
+from tfdebug.analysis.sizes import Size
+from tfdebug.api.load import Sources, load
+from tfdebug.errors import TfdebugError
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
+
+
+def batch(
+    sources: Sources,
+    feature: str | None = None,
+    size: int = 32,
+    strategy: str = "plain",
+    *,
+    drop_remainder: bool = False,
+    buckets: int | None = None,
+    resize_to: Size | None = None,
+    fit: str = "stretch",
+    shuffle: int = 1,
+    shuffle_files: bool = False,
+    interleave: int = 1,
+    seed: int = 0,
+    run: int | None = None,
+) -> BatchReport:
+    """Predict a whole epoch under one strategy, beside the others. `run` also puts that batch through tf.data."""
+    dataset = load(sources)
+    report = compare_batching(
+        dataset,
+        named_or_main(dataset, feature),
+        size,
+        strategy,
+        drop_remainder=drop_remainder,
+        buckets=buckets,
+        resize_to=resize_to,
+        fit=fit,
+        shuffle=Shuffle(shuffle or 1, shuffle_files, interleave, seed),
+    )
+    return report if run is None else replace(report, real=run_batch(report.epoch, report.plan, run))
+
+
+def named_or_main(dataset: Dataset, name: str | None) -> Feature:
+    if dataset.main_feature is None or not dataset.records:
+        raise TfdebugError(f"{dataset.source.names[0]} has no records with features.")
+    return dataset.main_feature if name is None else dataset.feature(name)

@@ -1,0 +1,103 @@
+"""The label, boxes and mask that go with a feature through batching and cropping."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfdebug.pipeline.code import literal
+from tfdebug.results import Array
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
+
+BOXES = "boxes"
+
+
+@dataclass(frozen=True)
+class BoxTable:
+    """Every box of a dataset."""
+
+    features: tuple[Feature, ...]
+    corners: Array
+    """[boxes, 4]: ymin, xmin, ymax, xmax in pixels."""
+    rows: Array
+    are_fractions: bool
+    """As stored."""
+    most: int
+    """In one record."""
+
+
+@dataclass(frozen=True)
+class Companions:
+    label: Feature | None
+    boxes: BoxTable | None
+    mask: Feature | None
+
+    @property
+    def names(self) -> list[str]:
+        features = [self.label, *(self.boxes.features if self.boxes else ()), self.mask]
+        return [feature.name for feature in features if feature]
+
+    def lines(self) -> list[str]:
+        """Statements that take `boxes`, in the pixels of `image`, and a `mask` of its size from `features`."""
+        lines = []
+        if self.boxes:
+            lists = [stored(feature) for feature in self.boxes.features]
+            if len(lists) > 1:
+                lines += ["corners = [", *(f"    {values}," for values in lists), "]"]
+            packed = "tf.stack(corners, axis=-1)" if len(lists) > 1 else lists[0]
+            lines.append(f"boxes = tf.cast(tf.reshape({packed}, [-1, 4]), tf.float32)")
+            if self.boxes.are_fractions:
+                lines.append("boxes *= tf.cast(tf.tile(tf.shape(image)[:2], [2]), tf.float32)  # to pixels")
+        if self.mask:
+            lines.append(f'mask = tf.image.resize({with_channels(self.mask)}, tf.shape(image)[:2], "nearest")')
+        return lines
+
+
+def stored(feature: Feature) -> str:
+    return f"features[{literal(feature.name)}]"
+
+
+def with_channels(feature: Feature) -> str:
+    return stored(feature) + ("[..., None]" if len(feature.reading.shape) == 2 else "")
+
+
+def height_axis(feature: Feature) -> int | None:
+    """Where height, width and any channels start in a record's shape: 1 where it holds several images."""
+    rank, outer = len(feature.static_shape), len(feature.static_shape) - len(feature.reading.shape)
+    if feature.reading.dtype == "string" or len(feature.reading.shape) not in (2, 3, 4) or rank > 4 or outer > 1:
+        return None
+    return 1 if rank == 4 else outer
+
+
+def companions_of(dataset: Dataset, feature: Feature) -> Companions:
+    """Boxes and masks that some record would fail on are left out: the question is about `feature`."""
+
+    def find() -> Companions:
+        label = next((label for label in dataset.with_role("label") if label != feature), None)
+        if feature.role != "image" or height_axis(feature) != 0 or feature != dataset.main_feature:
+            return Companions(label, None, None)
+        masks = (mask for mask in dataset.with_role("mask") if _is_one_sound_mask(dataset, mask))
+        return Companions(label, _box_table(dataset, feature), next(masks, None))
+
+    return dataset.remember(("companions", feature.name), find)
+
+
+def _is_one_sound_mask(dataset: Dataset, mask: Feature) -> bool:
+    is_resizable = height_axis(mask) == 0 and None not in mask.static_shape[2:] and mask.reading.dtype != "bool"
+    return is_resizable and bool((dataset.shapes(mask.name) > 0).all())
+
+
+def _box_table(dataset: Dataset, image: Feature) -> BoxTable | None:
+    if dataset.boxes is None:
+        return None
+    columns = [dataset.column(feature.name) for feature in dataset.boxes.features]
+    counts, numbers_a_box = columns[0]["count"], 4 // len(columns)
+    is_whole = all(np.array_equal(c["count"], counts) and len(c.numbers) == counts.sum() for c in columns)
+    if not is_whole or not counts.any() or (counts % numbers_a_box).any():
+        return None
+    corners = np.stack([column.numbers for column in columns], axis=1).reshape(-1, 4).astype(np.float32)
+    rows = columns[0].number_rows[::numbers_a_box]
+    are_fractions = not np.median(np.nan_to_num(corners[:, 2:])) > 2
+    if are_fractions:
+        corners *= np.tile(dataset.shapes(image.name)[rows, :2], 2)
+    return BoxTable(dataset.boxes.features, corners, rows, are_fractions, int(counts.max()) // numbers_a_box)

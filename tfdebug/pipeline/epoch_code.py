@@ -1,0 +1,65 @@
+"""A whole batching pipeline as code: the feature with its label, boxes and mask, then one strategy."""
+
+from dataclasses import dataclass
+
+from tfdebug.pipeline.batch_code import Buckets, batch_lines, bucket_lines
+from tfdebug.pipeline.code import indent, literal
+from tfdebug.pipeline.companions import BOXES, companions_of, stored, with_channels
+from tfdebug.pipeline.graph_source import Program
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
+from tfdebug.text import shape_text
+
+UNFUSED = [
+    "# Fused with a map, batch() checks only the number of values, and scrambles images of swapped sides.",
+    "options = tf.data.Options()",
+    "options.experimental_optimization.map_and_batch_fusion = False",
+    "dataset = dataset.with_options(options)",
+]
+
+
+@dataclass(frozen=True)
+class Batching:
+    strategy: str
+    size: int
+    drop_remainder: bool = False
+    buckets: Buckets | None = None
+    resize_to: tuple[int, int] | None = None
+    fit: str | None = None
+
+
+def batch_program(dataset: Dataset, feature: Feature, plan: Batching) -> Program:
+    if plan.buckets:
+        batch = bucket_lines(plan.buckets, stored(feature), plan.size, plan.drop_remainder)
+    else:
+        kind = plan.strategy if plan.strategy in ("padded", "ragged") else "plain"
+        batch = batch_lines(kind, plan.size, plan.drop_remainder)
+    if plan.strategy == "plain" and None in feature.static_shape:
+        batch += UNFUSED
+    steps = ["dataset = dataset.map(prepare, num_parallel_calls=tf.data.AUTOTUNE)", *batch]
+    names = [feature.name, *companions_of(dataset, feature).names]
+    return Program(dataset, names, _prepare(dataset, feature, plan), steps)
+
+
+def _prepare(dataset: Dataset, feature: Feature, plan: Batching) -> str:
+    companions, variable = companions_of(dataset, feature), "image" if feature.role == "image" else "values"
+    value = stored(feature)
+    if feature.parsed and None in feature.static_shape[1:]:
+        value = f"tf.ensure_shape(dense({value}), {shape_text(feature.static_shape)})"
+    if plan.resize_to:
+        value += with_channels(feature).removeprefix(stored(feature))
+    lines, entries = [f"{variable} = {value}", *companions.lines()], {feature.name: variable}
+    if plan.resize_to:
+        sized, nearest = f'{plan.resize_to}, "{plan.fit}"', ', "nearest"' * (feature.role == "mask")
+        lines += [f"boxes = resize_boxes(boxes, image, {sized})"] if companions.boxes else []
+        lines += [f'mask = resize(mask, {sized}, "nearest")'] if companions.mask else []
+        lines.append(f"{variable} = resize({variable}, {sized}{nearest})")
+    if label := companions.label:
+        most = int(dataset.column(label.name)["count"].max())
+        entries[label.name] = f"pad_list({stored(label)}, {most})" if None in label.static_shape else stored(label)
+    if companions.boxes:
+        entries[BOXES] = f"pad_list(boxes, {companions.boxes.most})"
+    if companions.mask:
+        entries[companions.mask.name] = "mask"
+    returned = ["return {", *indent(f"{literal(name)}: {value}," for name, value in entries.items()), "}"]
+    return "\n".join(["def prepare(features):", *indent([*lines, *returned])])
