@@ -42,7 +42,7 @@ with frame("Batches"):
             fit = st.selectbox("Fit", FITS, key="fit", bind="query-params")
         drop = st.toggle("Drop the remainder", key="drop", bind="query-params")
     prediction, real = st.container(), st.container()
-    draw([Heading("Order, and classes over the epoch")])
+    draw([Heading("Order, and classes over the epoch" if dataset.labels else "Order")])
     shuffle = pick_shuffle(dataset)
     with prediction:
         report = compare_batching(

@@ -32,9 +32,7 @@ def pick_plan() -> Cropping:
 
 def one_image(report: PatchReport) -> None:
     with st.container(horizontal=True):
-        record = st.number_input(
-            "Record", 0, value=None, key="record", bind="query-params", placeholder="The first", width=170
-        )
+        record = st.number_input("Record", 0, key="record", bind="query-params", width=170)
         patch = st.number_input("Patch", 0, key="patch", bind="query-params", width=170)
     image = report.image(record)
     pictures, chosen = PatchPictures(image), min(patch, len(image.windows) - 1)

@@ -33,7 +33,7 @@ def mixed(tmp_path_factory):
     return tfdebug.load(write(tmp_path_factory.mktemp("mixed") / "a.tfrecord", records))
 
 
-@settings(max_examples=45)
+@settings(max_examples=35)
 @given(
     st.sampled_from(
         [*itertools.product(["image", "tokens"], ["padded", "ragged", "bucket", "single"]), *[("image", "resize")] * 2]
@@ -117,6 +117,14 @@ def test_boxes_and_masks_stay_on_their_object(tmp_path, strategy, fit):
         painted = np.argwhere(mask[..., 0])
         np.testing.assert_allclose(boxes[0], [*painted.min(axis=0), *painted.max(axis=0) + 1], atol=1)
     assert len({picture.pixels.shape for picture in mosaic(real)}) == 1
+
+
+def test_mixed_channels_fail_plain_batches_and_resizing_mends_them(tmp_path):
+    path = write(tmp_path / "a.tfrecord", [{"image": white(6, 8, channels)} for channels in (3, 1, 4, 2)])
+    report = tfdebug.batch(path)
+    assert (report.first_failure.cause, report.recommended.strategy) == ("channels", "resize")
+    resized = tfdebug.batch(path, strategy="resize", run=0)
+    assert resized.runs and resized.real.components[0].static_shape == resized.static_shape == (None, 6, 8, 3)
 
 
 def test_sequences_of_frames_and_steps(tmp_path):

@@ -11,7 +11,7 @@ from tfdebug.analysis.shuffling import STORED_ORDER, Mixing, Shuffle, mixing
 from tfdebug.analysis.sizes import LARGEST, Size, parse_pixels
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.companions import height_axis
-from tfdebug.pipeline.epoch_code import Batching, batch_program
+from tfdebug.pipeline.epoch_code import Batching, batch_program, has_mixed_channels
 from tfdebug.results import Array, Locations, Result
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
@@ -150,16 +150,14 @@ def _median(sizes: Array, counts: Array) -> int:
 def _recommend(epoch: Epoch, outcomes: dict[Batching, Outcome]) -> Recommendation:
     by_name = {plan.fit or plan.strategy: outcome for plan, outcome in outcomes.items()}
     padded, bucket, stretch = by_name["padded"], by_name["bucket"], by_name.get("stretch")
-    waste, shapes = f"{padded.padding_fraction:.0%}", epoch.distinct.shapes[~epoch.unreadable]
-    if len(shapes) < 2:
+    waste = f"{padded.padding_fraction:.0%}"
+    if (~epoch.unreadable).sum() < 2:
         return Recommendation("plain", None, "Every record has the same shape, so nothing needs padding or resizing.")
-    axis = height_axis(epoch.feature) or 0
-    others = np.delete(shapes, [axis, axis + 1], axis=1) if stretch else shapes
-    if stretch and (others == others[0]).all():
+    if stretch and None not in stretch.static_shape[1:]:
         if stretch.distortion <= LITTLE:
             why = f"It gives one image shape with no padding, and changes proportions by {stretch.distortion:.0%}."
             return Recommendation("resize", "stretch", why)
-        if (border := by_name["pad"].padding_fraction) <= MUCH:
+        if (border := by_name["pad"].padding_fraction) <= MUCH or has_mixed_channels(epoch.feature):
             why = (
                 f"It gives one image shape and keeps proportions, for {border:.0%} padding. Stretching would distort "
                 f"by {stretch.distortion:.0%}, and cropping would lose {by_name['crop'].cropped_fraction:.0%}."

@@ -10,7 +10,7 @@ from tfdebug.analysis.buckets import bucket_numbers
 from tfdebug.analysis.shuffling import Shuffle, reading_order
 from tfdebug.pipeline.batch_code import Buckets
 from tfdebug.pipeline.companions import height_axis
-from tfdebug.pipeline.epoch_code import Batching
+from tfdebug.pipeline.epoch_code import Batching, has_mixed_channels
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
@@ -155,7 +155,7 @@ class Epoch:
             failing_batches=int(fails.sum()),
             first_failure=self._failure(cut, sides, int(fails.argmax())) if fails.any() else None,
             scrambled_batches=int(scrambled.sum()),
-            static_shape=(plan.size if plan.drop_remainder else None, *static),
+            static_shape=(plan.static_size, *static),
             dynamic_shapes=_commonest(shapes),
             distinct_shapes=len(shapes.shapes),
             padding_fraction=float(padding or (1 - real.sum() / held.sum() if held.any() else 0)),
@@ -177,7 +177,8 @@ class Epoch:
         if not plan.resize_to:
             return self.sides, self.feature.static_shape
         axis, static = height_axis(self.feature) or 0, self.feature.static_shape
-        static = (*static[:axis], *plan.resize_to, *(static[axis + 2 :] or (1,)))
+        channels = (3,) if has_mixed_channels(self.feature) else static[axis + 2 :] or (1,)
+        static = (*static[:axis], *plan.resize_to, *channels)
         sides = np.empty((len(static), self.sides.shape[1]), np.int32)
         for place, size in enumerate(static):
             sides[place] = self.sides[place] if size is None else size

@@ -1,5 +1,6 @@
 """What cutting patches or crops does to a whole dataset."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,7 +59,13 @@ class PatchReport(Result):
     def image(self, record: int | None = None) -> OneImage:
         """One record's patches, to draw or to run. By default, the first record that has any."""
         row = self.first_row if record is None else self.dataset.table.row(record)
-        return OneImage(self.dataset, self.dataset.feature(self.feature), self.plan, row)
+        return _last_image(self.dataset, self.feature, self.plan, row)
+
+
+@functools.lru_cache(1)
+def _last_image(dataset: Dataset, feature: str, plan: Cropping, row: int) -> OneImage:
+    """Choosing another of its patches need not run TensorFlow again, or move a random crop."""
+    return OneImage(dataset, dataset.feature(feature), plan, row)
 
 
 @dataclass(frozen=True)

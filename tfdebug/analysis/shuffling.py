@@ -96,10 +96,11 @@ def through_buffer(items: Array, buffer: int, seed: int) -> Array:
 
 
 def mixing(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORDER) -> Mixing | None:
-    """None where there are no classes to mix. A record with several labels counts under its first."""
-    if dataset.labels is None or len(dataset.labels.names) < 2:
+    """None without two classes and two batches to mix. A record with several labels counts under its first."""
+    group = max(batch_size, SMALLEST_GROUP)
+    if dataset.labels is None or len(dataset.labels.names) < 2 or dataset.records < 2 * group:
         return None
-    classes, group = _classes(dataset, dataset.labels), min(max(batch_size, SMALLEST_GROUP), dataset.records)
+    classes = _classes(dataset, dataset.labels)
     scale = dataset.remember(("mixing scale", group), lambda: _Scale(classes, group))
     unbuffered = replace(shuffle, buffer=1)
 

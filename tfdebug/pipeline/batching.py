@@ -18,3 +18,8 @@ def pad_list(values: tf.Tensor, length: int) -> tf.Tensor:
 def dense(values: tf.Tensor) -> tf.Tensor:
     """A record's frames or steps as one tensor, padded to the largest."""
     return values.to_tensor() if isinstance(values, tf.RaggedTensor) else values
+
+
+def to_rgb(image: tf.Tensor) -> tf.Tensor:
+    """Grey is repeated and alpha is dropped. Unlike decoding with `channels=3`, this works for every format."""
+    return tf.gather(image, tf.where(tf.shape(image)[-1] < 3, [0, 0, 0], [0, 1, 2]), axis=-1)

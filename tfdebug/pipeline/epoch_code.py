@@ -27,6 +27,17 @@ class Batching:
     resize_to: tuple[int, int] | None = None
     fit: str | None = None
 
+    @property
+    def static_size(self) -> int | None:
+        """`bucket_by_sequence_length` looks each bucket's batch size up as it runs."""
+        is_looked_up = self.buckets is not None and len(self.buckets.axes) == 1
+        return self.size if self.drop_remainder and not is_looked_up else None
+
+
+def has_mixed_channels(feature: Feature) -> bool:
+    """Resizing then converts to RGB too, since it could not give one shape otherwise."""
+    return feature.is_encoded_image and feature.reading.shape[2] is None
+
 
 def batch_program(dataset: Dataset, feature: Feature, plan: Batching) -> Program:
     if plan.buckets:
@@ -48,6 +59,7 @@ def _prepare(dataset: Dataset, feature: Feature, plan: Batching) -> str:
         value = f"tf.ensure_shape(dense({value}), {shape_text(feature.static_shape)})"
     if plan.resize_to:
         value += with_channels(feature).removeprefix(stored(feature))
+        value = f"to_rgb({value})" if has_mixed_channels(feature) else value
     lines, entries = [f"{variable} = {value}", *companions.lines()], {feature.name: variable}
     if plan.resize_to:
         sized, nearest = f'{plan.resize_to}, "{plan.fit}"', ', "nearest"' * (feature.role == "mask")

@@ -30,6 +30,9 @@ class Cropping:
     rate: tuple[int, int] = (1, 1)
     padding: str = "VALID"
 
+    def __eq__(self, other: object) -> bool:
+        return repr(self) == repr(other)  # 1 is a pixel and 1.0 the whole image, though Python calls them equal
+
     @property
     def resizes(self) -> bool:
         return self.mode in ("tiles", "boxes") and self.size is not None

@@ -91,12 +91,14 @@ def _is_data(real: RealBatch, index: int, plane: Array) -> Array:
 
 
 def _annotated(real: RealBatch, index: int, pixels: Array) -> Array:
-    companions = companions_of(real.epoch.dataset, real.epoch.feature)
+    dataset = real.epoch.dataset
+    companions = companions_of(dataset, real.epoch.feature)
     if companions.mask:
         pixels = with_mask(pixels, real.element(companions.mask.name, index))
     if companions.boxes:
         boxes, size = real.element(BOXES, index), real.element(real.epoch.feature.name, index).shape[:2]
-        pixels = with_boxes(pixels, boxes[(boxes != -1).any(axis=1)] / np.tile(size, 2))
+        names = dataset.labels.of(int(real.rows[index])) if dataset.labels else []
+        pixels = with_boxes(pixels, boxes[(boxes != -1).any(axis=1)] / np.tile(size, 2), names, captions=False)
     return pixels
 
 

@@ -13,8 +13,8 @@ from tfdebug.render.overlays import with_boxes, with_mask
 from tfdebug.render.thumbnails import record_pixels
 from tfdebug.results import Array
 
-SIDE, WIDE, PATCH_SIDE = 480, 1000, 200
-LINE, CHOSEN = (255, 255, 255, 190), (255, 214, 10, 255)
+SIDE, WIDE, SHADOWED_SIDE = 480, 1000, 12
+LINE, SHADOW, CHOSEN = (255, 255, 255, 220), (0, 0, 0, 150), (255, 214, 10, 255)
 DROPPED, OVERLAPPED = (229, 72, 77), (66, 133, 214)
 
 
@@ -49,6 +49,9 @@ class PatchPictures:
             (left, top, max(left, right - 1), max(top, bottom - 1))
             for top, left, bottom, right in corners.clip(-9, WIDE + 9).round().tolist()
         ]
+        for left, top, right, bottom in outlines:  # a shadow, so that the lines show on white too
+            if min(right - left, bottom - top) > SHADOWED_SIDE:
+                draw.rectangle((left + 1, top + 1, right - 1, bottom - 1), outline=SHADOW)
         for outline in outlines:
             draw.rectangle(outline, outline=LINE)
         if chosen is not None:
@@ -76,7 +79,7 @@ class PatchPictures:
             canvas[ys[:, None], xs, :3], canvas[ys[:, None], xs, 3] = patch[from_rows[:, None], from_columns, :3], 255
         return canvas
 
-    def patch(self, index: int, side: int = PATCH_SIDE) -> Array:
+    def patch(self, index: int, side: int) -> Array:
         """A real patch with its mask and boxes, and its padding hatched."""
         image, tensors, size = self.image, self.image.real.tensors, np.array(self._patches.shape[1:3])
         pixels = scaled(self._patches[index], *np.maximum(size * side // size.max(), 2))

@@ -12,7 +12,7 @@ def pick_batch_size(start: int = 8) -> int:
 
 
 def pick_buffer() -> int:
-    return st.number_input("Shuffle buffer", 1, LARGEST, step=100, key="buffer", bind="query-params")
+    return st.number_input("Shuffle buffer", 1, LARGEST, step=100, key="buffer", bind="query-params", width=220)
 
 
 def pick_shuffle(dataset: Dataset) -> Shuffle:
@@ -20,5 +20,5 @@ def pick_shuffle(dataset: Dataset) -> Shuffle:
         buffer = pick_buffer()
         if dataset.source.kind != "tfrecord" or len(dataset.source.files) < 2:
             return Shuffle(buffer)
-        interleave = st.number_input("Shards interleaved", 1, LARGEST, key="interleave", bind="query-params")
+        interleave = st.number_input("Shards interleaved", 1, LARGEST, key="interleave", bind="query-params", width=220)
         return Shuffle(buffer, st.toggle("Shuffle the shards", key="files", bind="query-params"), interleave)

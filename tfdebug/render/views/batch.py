@@ -3,6 +3,7 @@ from typing import Any
 
 from tfdebug.analysis.batching import BatchReport
 from tfdebug.analysis.epoch import Failure, Outcome
+from tfdebug.pipeline.epoch_code import has_mixed_channels
 from tfdebug.render.blocks import Block, Code, Facts, Heading, Section, Table, Text, Verdict
 from tfdebug.render.views import mixing, real_batch
 from tfdebug.render.views.common import coverage_note, location_table, record_pictures
@@ -69,7 +70,10 @@ def _why(failure: Failure) -> str:
     if failure.cause in UNREADABLE:
         return f"{start} record {failure.records[0]} {UNREADABLE[failure.cause]}."
     (first, other), (shape, other_shape) = failure.records, map(shape_text, failure.shapes)
-    return f"{start} element 0 (record {first}) is {shape}, but element {failure.element} (record {other}) is {other_shape}."
+    return (
+        f"{start} element 0 (record {first}) is {shape}, but element {failure.element} (record {other}) is "
+        f"{other_shape}."
+    )
 
 
 def _cautions(report: BatchReport) -> Iterator[Block]:
@@ -85,22 +89,24 @@ def _cautions(report: BatchReport) -> Iterator[Block]:
         yield Verdict("warning", f"{records} cannot be decoded, which stops every strategy. tfdebug scan lists them.")
     if feature.reading.encoding == "opaque":
         yield Verdict("warning", f"{feature.name} is not decoded, so these are batches of bytes. Give it a reading.")
-    if feature.is_encoded_image and (channels := feature.reading.shape[2]):
-        stored = report.epoch.dataset.column(feature.name)["dim2"]
-        if others := int(((stored > 0) & (stored != channels)).sum()):
-            images = counted(others, "image")
-            yield Text(f"This decodes with channels={channels}. Without that, {images} would have another number.")
+    if has_mixed_channels(feature):
+        yield Verdict(
+            "warning",
+            "The images differ in their number of channels, so padding turns grey ones red. Resizing converts to RGB "
+            "here. For the other strategies, read the feature with 3 channels.",
+        )
     if report.simulated:
         yield Text("The order is a simulation of this shuffle, so a real run's batches will differ.", quiet=True)
 
 
 def _row(outcome: Outcome) -> dict[str, Any]:
     row: dict[str, Any] = {"strategy": _name(outcome.strategy, outcome.fit), "runs": "yes"}
-    row |= {"static shape": shape_text(outcome.static_shape), "batches": outcome.batches}
+    row |= {"batches": outcome.batches, "static shape": shape_text(outcome.static_shape)}
     if outcome.first_failure:
-        return row | {"runs": f"fails at {outcome.first_failure.batch:,}"}
+        return row | {"runs": f"not batch {outcome.first_failure.batch:,}"}
     costs = {"padding": outcome.padding_fraction, "distortion": outcome.distortion, "lost": outcome.cropped_fraction}
     return row | {
+        "usual shape": shape_text(outcome.dynamic_shapes[0]["shape"]) if outcome.batches else "",
         "last": outcome.last_batch,
         "remainder": outcome.remainder,
         "shapes": outcome.distinct_shapes,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tfdebug.analysis.grids import naive_centre
 from tfdebug.analysis.one_image import OneImage
-from tfdebug.render.blocks import Block, Picture, Pictures, Text, Verdict
+from tfdebug.render.blocks import Block, Columns, Picture, Pictures, Text, Verdict
 from tfdebug.render.patch_pictures import PatchPictures
 from tfdebug.text import counted, shape_text
 
@@ -14,7 +14,7 @@ PATCHES_LISTED, LISTED_SIDE, CHOSEN_SIDE = 60, 88, 300
 def view(image: OneImage) -> Iterator[Block]:
     pictures = PatchPictures(image)
     yield from summary(image)
-    yield Pictures(lambda: [Picture(pictures.grid(), "The grid")], int(pictures.screen[1]), square=False)
+    yield Pictures(lambda: [Picture(pictures.grid(), "The grid")], int(pictures.screen.max()))
     yield coverage_map(pictures)
     yield from real_output(pictures, 0)
 
@@ -31,7 +31,7 @@ def summary(image: OneImage) -> Iterator[Block]:
 
 def coverage_map(pictures: PatchPictures) -> Block:
     caption = "Coverage: red is dropped, blue is in several patches, and hatching is padding."
-    return Pictures(lambda: [Picture(pictures.coverage(), caption)], max(int(pictures.screen[1]), 160), square=False)
+    return Pictures(lambda: [Picture(pictures.coverage(), caption)], int(pictures.screen.max()))
 
 
 def real_output(pictures: PatchPictures, chosen: int) -> Iterator[Block]:
@@ -44,13 +44,10 @@ def real_output(pictures: PatchPictures, chosen: int) -> Iterator[Block]:
     yield Text(f"{maker} gives {patches.dtype} {shapes}.")
     top, left, bottom, right = image.windows[chosen].tolist()
     place = f"Patch {chosen}: rows {top} to {bottom - 1}, columns {left} to {right - 1}"
-    yield Pictures(
-        lambda: [
-            Picture(pictures.patch(chosen, CHOSEN_SIDE), place),
-            Picture(pictures.reassembled(), "The image put back together from its patches"),
-        ],
-        CHOSEN_SIDE,
-    )
+    side, caption = int(pictures.screen.max()), "The image put back together from its patches"
+    patch = Pictures(lambda: [Picture(pictures.patch(chosen, CHOSEN_SIDE), place)], CHOSEN_SIDE)
+    whole = Pictures(lambda: [Picture(pictures.reassembled(), caption)], side)
+    yield from (whole, patch) if pictures.is_wide else [Columns([[patch], [whole]])]
     listed = range(min(count, PATCHES_LISTED))
     yield Pictures(lambda: [Picture(pictures.patch(index, LISTED_SIDE), str(index)) for index in listed], LISTED_SIDE)
     if count > PATCHES_LISTED:

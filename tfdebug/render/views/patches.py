@@ -16,15 +16,15 @@ def view(report: PatchReport) -> Iterator[Block]:
 
 
 def answer(report: PatchReport) -> Iterator[Block]:
-    gives = f"{report.feature}: {counted(report.images, 'image')} → {counted(report.patches, 'patch', 'patches')}."
+    gives = (
+        f"{report.feature}: {counted(report.images, 'image')}, cut into {counted(report.patches, 'patch', 'patches')}."
+    )
     unseen = f"{report.uncovered_fraction:.1%} of the pixels are in no patch"
     unseen += " in any one epoch." if report.plan.mode == "random" else "."
     if not report.patches:
         yield Verdict("error", f"{gives} The dataset would be empty, and nothing would raise.")
     elif report.records_without_patches:
-        yield Verdict(
-            "warning", f"{gives} None come from {counted(report.records_without_patches, 'record')}. {unseen}"
-        )
+        yield Verdict("warning", f"{gives} Records that give none: {report.records_without_patches:,}. {unseen}")
     else:
         yield Verdict("success", f"{gives} {unseen}")
     yield from coverage_note(report.coverage)
