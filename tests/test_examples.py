@@ -122,6 +122,16 @@ def test_our_writer_writes_what_protobuf_reads(features):
     assert by_protobuf(writer.example(features)) == by_protobuf(example(features))
 
 
+def test_content_tells_apart_the_same_values_in_other_steps(tmp_path):
+    records = [
+        sequence_example({}, {"s": steps}) for steps in ([[1], [2, 3]], [[1, 2], [3]], [[1, 2, 3]], [[1], [2, 3]])
+    ]
+    dataset = tfdebug.load(write(tmp_path / "a", records))
+    first, second, third, again = dataset.table.content.tolist()
+    assert (len({first, second, third}), again) == (3, first)
+    assert tfdebug.show(dataset, 0).features[0].error is None
+
+
 def test_content_ignores_key_order_and_nothing_else(tmp_path):
     records = [{"a": 1, "b": [2, 3]}, {"b": [2, 3], "a": 1}, {"a": 1, "b": [3, 2]}, {"b": 1, "a": [2, 3]}, {"a": 1}]
     content = tfdebug.load(write(tmp_path / "a", map(writer.example, records))).table.content.tolist()

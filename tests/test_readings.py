@@ -71,6 +71,22 @@ def test_a_16_bit_png_keeps_its_depth(tmp_path):
     np.testing.assert_array_equal(next(iter(Reader(dataset).decoded([0])))["x"], depth)
 
 
+@pytest.mark.parametrize("store", [npy, lambda array: tf.io.serialize_tensor(array).numpy()])
+@pytest.mark.parametrize("odd", ["dtype", "cut"])
+def test_a_tensor_of_another_type_or_cut_short_is_an_error(tmp_path, store, odd):
+    values = [store(np.full(16, n, np.float64 if n == 7 and odd == "dtype" else np.float32)) for n in range(10)]
+    values[7] = values[7][:-4] if odd == "cut" else values[7]
+    report = tfdebug.scan(write(tmp_path / "a", [{"x": value} for value in values]), quick=True)
+    assert [list(finding.rows) for finding in report.findings if finding.severity == "error"] == [[7]]
+
+
+def test_show_decodes_every_image_of_a_list(tmp_path):
+    low, high = encode(scene(0, 8, 9)), encode(scene(0, 12, 9))
+    dataset = tfdebug.load(write(tmp_path / "a", [{"x": [low, high]}, {"x": [low, b"junk", high]}]))
+    assert tfdebug.show(dataset, 0).features[0].shape == (2, None, 9, 3)
+    assert tfdebug.show(dataset, 1).features[0].error.startswith("value 1: Unknown image file format")
+
+
 def test_names_do_not_decide(tmp_path):
     records = [
         {"jpeg": f"caption {n}", "text": encode(scene(n, 9, 9)), "sha": f"{n:064x}", "dna": "ACGT" * 100}

@@ -1,8 +1,10 @@
 import os
+import tarfile
 import zipfile
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfdebug
 from tests.support import cli, cli_json, write
@@ -36,6 +38,7 @@ def test_a_file_a_folder_a_glob_and_a_shard_count(shards, tmp_path, monkeypatch)
     counts = {
         "val-00000-of-00001": 2,
         ".": 6,
+        f"{shards}/train-*": 4,
         f"{tmp_path}/*/train*": 4,
         f"{shards}/train@2": 4,
         '"~/my [data]/"': 6,
@@ -92,6 +95,15 @@ def test_a_feature_in_one_record_of_many_is_found(tmp_path):
         ),
         (["photos/cat/a.png", "photos/dog/b.png"], {}, {"cat": 1, "dog": 1}),
         (["train/a.png", "val/b.png"], {"train": 1, "val": 1}, {}),
+        (["trainset/cat/a.png", "TestData/dog/b.png"], {"test": 1, "train": 1}, {"cat": 1, "dog": 1}),
+        (["train/a/a.png", "train/b/a.png", "extra/a.png"], {"extra": 1, "train": 2}, {"a": 1, "b": 1}),
+        (["preview.png", "images/cat/a.png", "images/dog/a.png"], {}, {"cat": 1, "dog": 1}),
+        (
+            ["train/n1/images/a.png", "train/n2/images/a.png", "val/images/a.png"],
+            {"train": 2, "val": 1},
+            {"n1": 1, "n2": 1},
+        ),
+        (["train/a/a.png", "train/b/a.png", "test/test/a.png"], {"test": 1, "train": 2}, {"a": 1, "b": 1}),
         (["bus/a.png", "train/b.png"], {}, {"bus": 1, "train": 1}),
     ],
 )
@@ -152,6 +164,88 @@ def test_arrays_pair_up_by_split(tmp_path, as_one_file):
     assert report.labels == {"a": 4, "b": 2, "é": 1}
 
 
+X, Y = np.arange(20 * 64, dtype=np.uint8).reshape(20, 8, 8), np.arange(20) % 2
+
+
+def save_arrays(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        if name.endswith(".npy"):
+            np.save(root / name, content)
+        else:
+            np.savez(root / name, **content if isinstance(content, dict) else {"arr_0": content})
+    return root
+
+
+@pytest.mark.parametrize(
+    ("files", "records", "features"),
+    [
+        ({"images_64x64.npy": X, "labels.npy": Y}, 20, ["images_64x64", "labels"]),
+        (
+            {"k-train-imgs.npz": X, "k-train-labels.npz": Y, "k-test-imgs.npz": X[:5], "k-test-labels.npz": Y[:5]},
+            25,
+            ["k-imgs", "k-labels"],
+        ),
+        ({"images/train.npy": X, "labels/train.npy": Y}, 20, ["images", "labels"]),
+        ({"x_0.npy": X, "x_1.npy": X[:7], "y_0.npy": Y, "y_1.npy": Y[:7]}, 27, ["x", "y"]),
+        ({"x.npy": X, "y.npy": Y, "classes.npy": np.array(["a", "b"])}, 20, ["x", "y"]),
+        ({"a.npz": {"trainX": X, "trainY": Y, "testX": X[:5], "testY": Y[:5]}}, 25, ["X", "Y"]),
+        ({"a.npz": {"x": X[:3], "y": Y[:3], "x_test": X, "y_test": Y}}, 23, ["x", "y"]),
+        ({"a.npz": {"x": X, "y": Y}, "b.npz": {"x": X[:7], "y": Y[:7]}}, 27, ["x", "y"]),
+        ({"cat.npy": X, "dog.npy": X[:15]}, 35, ["array"]),
+    ],
+)
+def test_which_arrays_are_features_and_which_are_shards(tmp_path, files, records, features):
+    dataset = tfdebug.load(save_arrays(tmp_path, files))
+    assert (dataset.records, list(dataset.features)) == (records, features)
+    assert all(feature.summary.filled == records for feature in dataset.features.values())
+
+
+@pytest.mark.parametrize(
+    "files", [{"a.npz": {"x": X, "y": Y[1:]}}, {"x.npy": X, "y.npy": Y[1:]}, {"x.npy": X, "y.npy": X[1:]}]
+)
+def test_arrays_that_nearly_pair_are_refused(tmp_path, files):
+    with pytest.raises(TfdebugError, match=r"\(20, 8, 8\).*\(19,.*differ in length"):
+        tfdebug.load(save_arrays(tmp_path, files))
+
+
+def test_an_empty_class_folder_takes_a_number_as_in_keras(tmp_path):
+    (tree(tmp_path, ["a/1.png", "c/1.png"]) / "b").mkdir()
+    keras = tf.keras.utils.image_dataset_from_directory(tmp_path, shuffle=False, batch_size=None)
+    assert tfdebug.load(tmp_path).column("label").numbers.tolist() == [int(label) for _, label in keras] == [0, 2]
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_files_named_after_a_shard_are_not_shards(tmp_path, mode):
+    shard = write(tmp_path / "train.tfrecord", [{"x": 1}])
+    with tarfile.open(tmp_path / "download.tar", mode) as packed:
+        packed.add(shard, "train.tfrecord")
+    strays = ["train.tfrecord.dvc", "train.tfrecord.sha256", "train.record.log", "model.ckpt.data-00000-of-00001"]
+    report = scan(tree(tmp_path, dict.fromkeys(strays, b"something else")))
+    assert (report.records, report.skipped, report.findings) == (1, 5, [])
+
+
+def test_a_set_spread_over_folders_is_complete(tmp_path):
+    for n in range(3):
+        write(tmp_path / f"worker{n}/a-{100 + n}-0{n}-of-03.tfrec", [{"x": n}])
+    assert tfdebug.load(tmp_path).source.missing == ()
+
+
+@pytest.mark.parametrize(("classes", "dtype"), [(2, int), (3, int), (3, float)])
+def test_one_hot_labels(tmp_path, classes, dtype):
+    records = [{"label": np.eye(classes, dtype=dtype)[label], "id": n} for n, label in enumerate([0, 1, 1, 1])]
+    assert scan(write(tmp_path / "a", records)).labels == {"0": 1, "1": 3}
+
+
+def test_of_two_label_maps_the_one_that_fits_is_used(tmp_path):
+    write(tmp_path / "a.tfrecord", [{"label": 7}])
+    maps = {
+        "a_label_map.pbtxt": b'item { id: 1 name: "x" }',
+        "b_label_map.pbtxt": rb'item { id: 7 name: "caf\303\251" }',
+    }
+    assert scan(tree(tmp_path, maps)).labels == {"café": 1}
+
+
 class Trap:
     def __init__(self, path):
         self.path = path
@@ -196,7 +290,7 @@ def archive(folder):
             "Git LFS pointer",
         ),
         (lambda folder: tree(folder, {"a.npz": b"PK\x03\x04 cut"}), "not a readable NumPy file"),
-        (archive, "is not a TFRecord file"),
+        (archive, "is an archive"),
         (cut_array, "cut short"),
         (loop, "symbolic link loop"),
     ],

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline.decoding import tensorflow_decodes
+from tfdebug.pipeline.decoding import Decoded, tensorflow_decodes
 from tfdebug.results import Array, Location, Result
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.decode import decode_feature
 from tfdebug.schema.feature import Feature
 from tfdebug.sources.cells import Payload
-from tfdebug.sources.headers import decode_base64, read_header
+from tfdebug.sources.headers import Format, decode_base64, read_header, tensor_header
 from tfdebug.table.fetch import Record
+from tfdebug.text import Shape
 
 VALUES_LISTED, TEXT_LISTED, BYTES_LISTED = 64, 2000, 32
 
@@ -25,7 +26,7 @@ class StoredFeature:
     dtype: str
     count: int
     """Values in the record."""
-    shape: tuple[int, ...] | None = None
+    shape: Shape | None = None
     """Decoded. For an encoded image, what `tf.io.decode_image` gives."""
     error: str | None = None
     values: list[Any] = field(default_factory=list)
@@ -94,21 +95,39 @@ def _stored(record: Record, feature: Feature, tensorflow: bool) -> StoredFeature
             facts |= _decoded(record, feature, tensorflow)
         except (TfdebugError, ValueError) as error:
             facts["error"] = str(error)
-    return StoredFeature(feature.name, reading.encoding, reading.dtype, len(values), **facts)
+    return StoredFeature(feature.name, reading.encoding, facts.pop("dtype", reading.dtype), len(values), **facts)
 
 
 def _decoded(record: Record, feature: Feature, tensorflow: bool) -> dict[str, Any]:
     values = record.values[feature.key]
     listed = (len(values),) if feature.parsed and isinstance(values, list) else ()
-    if not feature.is_encoded_image or isinstance(values, np.ndarray):
-        (array,) = decode_feature(record, feature, most=1)
-        is_tensor = feature.is_bytes and array.dtype != object
-        return {"shape": (*listed, *array.shape)} | (
-            {"values": _short_numbers(array.flat[:VALUES_LISTED])} if is_tensor else {}
-        )
-    value = decode_base64(values[0]) if feature.reading.encoding == "base64" else values[0]
-    shape, error = vars(tensorflow_decodes(value)).values() if tensorflow else (read_header(value).shape, None)
-    return {"shape": shape and (*listed, *shape), "error": error}
+    if isinstance(values, list) and feature.is_encoded_image:
+        return _decoded_images(values, feature, listed, tensorflow)
+    facts: dict[str, Any] = {}
+    if isinstance(values, list) and feature.reading.encoding in ("npy", "serialized_tensor"):
+        header = read_header(values[0])
+        if header.shape is not None:
+            facts = {"shape": (*listed, *header.shape), "dtype": header.dtype}
+        if header.dtype == "string" or (
+            header.format == Format.SERIALIZED_TENSOR and tensor_header(values[0])[1] is None
+        ):
+            return facts
+    (array,) = decode_feature(record, feature, most=1)
+    if feature.is_bytes and array.dtype != object:
+        facts["values"] = _short_numbers(array.flat[:VALUES_LISTED])
+    return facts | {"shape": (*listed, *array.shape)}
+
+
+def _decoded_images(values: list[bytes], feature: Feature, listed: Shape, tensorflow: bool) -> dict[str, Any]:
+    """A size is None where the images of one record differ in it."""
+    shapes = []
+    for index, stored in enumerate(values):
+        value = decode_base64(stored) if feature.reading.encoding == "base64" else stored
+        decoded = tensorflow_decodes(value) if tensorflow else Decoded(read_header(value).shape)
+        if decoded.shape is None:
+            return {"error": decoded.error and (f"value {index}: {decoded.error}" if listed else decoded.error)}
+        shapes.append(decoded.shape[-3:] if listed else decoded.shape)
+    return {"shape": (*listed, *(sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes, strict=True)))}
 
 
 def _short_numbers(values: Array) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +38,8 @@ class RepairReport(Result):
     dropped: list[Dropped]
     reasons: dict[str, list[str]]
     """The messages of the findings behind each code."""
+    not_copied: list[str]
+    """Other files in the source, such as annotations, which may describe dropped records."""
 
 
 def repair_dataset(dataset: Dataset, findings: Sequence[Finding], drop: Sequence[str], out: Path) -> RepairReport:
@@ -53,9 +56,11 @@ def repair_dataset(dataset: Dataset, findings: Sequence[Finding], drop: Sequence
     dropped.sort(key=lambda entry: (entry.file, entry.record or 0))
     codes = sorted({entry.code for entry in dropped})
     reasons = {code: [finding.message for finding in findings if finding.code == code] for code in codes}
-    report = RepairReport(str(out), int(keep.sum()), dropped, reasons)
     with staged_folder(out, dataset.source) as folder:
         rewrite(dataset.table, keep, folder)
+        others = [path for path in dataset.source.skipped if not os.path.basename(path).startswith(".")]
+        not_copied = [path for path in others if not (folder / dataset.source.relative(path)).exists()]
+        report = RepairReport(str(out), int(keep.sum()), dropped, reasons, not_copied)
         (folder / LIST_NAME).write_text(json.dumps(dataclasses.asdict(report), indent=1), "ascii")
     return report
 

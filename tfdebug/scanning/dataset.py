@@ -33,7 +33,11 @@ class Dataset:
     ) -> None:
         self.table, self.source, self.records = table, table.source, table.rows
         sidecars = read_sidecars(table.source)
-        self.complete, self.sample, self.notices = complete, sample, (*notices, *sidecars.problems)
+        self.complete, self.sample, self.notices = (
+            complete,
+            sample,
+            (*notices, *table.source.notices, *sidecars.problems),
+        )
         self.features = infer_features(table, sidecars)
         self._memory: dict[Hashable, Any] = {}
 

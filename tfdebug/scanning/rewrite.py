@@ -37,11 +37,13 @@ def rewrite(table: Table, keep: Array, folder: Path) -> None:
         else:  # an emptied class keeps its folder, or the later classes would be renumbered
             _target(source, file.path, folder)
         storage.check_unchanged(file.path, file.stamp, even_remote=source.kind == "tfrecord")
+    for path in source.empty_classes:
+        _target(source, path, folder).mkdir(exist_ok=True)
     for path in sidecar_paths(source):
-        _write(_target(source, path, folder), [storage.read_whole(path)])
-    for path in source.skipped:
         if os.path.basename(path) == "dataset_info.json":
             _write_dataset_info(source, path, kept, folder)
+        else:
+            _write(_target(source, path, folder), [storage.read_whole(path)])
 
 
 def _target(source: Source, path: str, folder: Path) -> Path:

@@ -20,7 +20,7 @@ CORNER = re.compile(r"([xy])_?(min|max)s?$")
 PACKED_BOXES = re.compile(r"(^|[/_])(b?box(es)?|bounding_box(es)?)$")
 MASK = re.compile(r"mask|segment|(^|[/_])(seg|labels?|annotations?|gt|trimap|y)($|[/_])")
 LABEL_NAMES = (
-    r"labels?",
+    r"labels?(_?ids?)?",
     r"class(es)?(_?(id|idx|index|label)s?)?",
     r"categor(y|ies)(_ids?)?|targets?|y|digit",
     r"class/text|(class|label)_?(name|text)s?",
@@ -125,14 +125,26 @@ def assign_roles(table: Table, features: dict[str, Feature], sidecars: Sidecars)
 
 def _label_rank(feature: Feature) -> int | None:
     summary = feature.summary
-    is_category = summary.kind == Stored.INT or (feature.reading.encoding == "text" and summary.vocabulary is not None)
-    is_sized_like_data = len(feature.static_shape) > 1 or summary.values["ints"] < summary.values["numbers"]
+    is_category = summary.kind == Stored.INT or _is_one_hot(feature)
+    is_category |= feature.reading.encoding == "text" and summary.vocabulary is not None
+    is_kept = summary.values["ints"] + summary.values["floats"] == summary.values["numbers"]
+    is_sized_like_data = len(feature.static_shape) > 1 or not is_kept
     if feature.role or not is_category or not summary.filled or is_sized_like_data:
         return None
     ranks = (
-        rank for rank, pattern in enumerate(LABEL_NAMES) if re.search(rf"(^|[/_ ])({pattern})$", feature.name.lower())
+        rank for rank, pattern in enumerate(LABEL_NAMES) if re.search(rf"(^|[/_ -])({pattern})$", feature.name.lower())
     )
     return next(ranks, None)
+
+
+def _is_one_hot(feature: Feature) -> bool:
+    """Or multi-hot: a fixed list with a place for each class."""
+    return (
+        len(feature.static_shape) == 1
+        and (feature.static_shape[0] or 0) > 1
+        and feature.summary.number == (0, 1)
+        and "object" not in feature.name
+    )
 
 
 def _with_classes(table: Table, feature: Feature, features: dict[str, Feature], sidecars: Sidecars) -> Feature:
@@ -142,10 +154,13 @@ def _with_classes(table: Table, feature: Feature, features: dict[str, Feature], 
         return feature
     declared = sidecars.declared.get(feature.name)
     is_mapped = "object" in feature.name or not any("object" in name and "label" in name for name in features)
-    if listed := sidecars.class_lists.get(feature.name.replace("-", "/")) or (
+    if lists := sidecars.class_lists.get(feature.name.replace("-", "/")) or (
         is_mapped and sidecars.class_lists.get("")
     ):
-        return replace(feature, classes=listed[1], classes_from=listed[0])
+        # Of several, the shortest that covers the most labels.
+        used = set(np.unique(Column(table, feature.key).numbers).tolist()) if len(lists) > 1 else set()
+        path, names = min(lists, key=lambda listed: (len(used - listed[1].keys()), len(listed[1])))
+        return replace(feature, classes=names, classes_from=path)
     if declared and 0 < declared.classes < 1 << 20:
         return replace(
             feature, classes={label: str(label) for label in range(declared.classes)}, classes_from="features.json"
@@ -174,9 +189,9 @@ def categories(table: Table, feature: Feature) -> Categories:
     if feature.is_bytes:
         return Categories(feature.name, *column.text_codes(), column.value_rows)
     numbers, rows = column.numbers, column.number_rows
-    width = feature.static_shape[0] if feature.static_shape else None
-    if width and width > 2 and feature.summary.number == (0, 1) and len(numbers) == width * table.rows:  # one-hot
-        rows, numbers = np.nonzero(numbers.reshape(-1, width))
+    if _is_one_hot(feature) and len(numbers) == (width := feature.static_shape[0] or 0) * table.rows:
+        rows, numbers = np.nonzero(numbers.reshape(-1, width) >= 0.5)
+    numbers = numbers.astype(np.int64, copy=False)
     if len(numbers) and numbers.min() >= 0 and numbers.max() < 1 << 20:
         present = np.bincount(numbers) > 0
         values, codes = np.flatnonzero(present), (present.cumsum() - 1)[numbers]

@@ -30,7 +30,8 @@ def decode_feature(record: Record, feature: Feature, most: int | None = None, fi
         shape = shape_in(record, reading)
         if isinstance(values, np.ndarray):
             if feature.key.sequence and len(shape) > 1:
-                shape = (len(record.step_counts[feature.key]), -1)
+                steps = record.step_counts[feature.key]
+                shape = (len(steps), steps[0]) if len(set(steps.tolist())) == 1 else (-1,)  # ragged steps stay flat
             return [_arrange(values, shape, reading)]
         return [decode_value(value, reading, shape, fit) for value in values[:most]]
     except (ValueError, IndexError, KeyError, TypeError, zlib.error) as error:
@@ -56,6 +57,8 @@ def decode_value(value: bytes, reading: Reading, shape: tuple[int, ...], fit: in
         return array.reshape(header.shape, order="F" if header.fortran_order else "C")
     if reading.content == "serialized_tensor" and reading.dtype != "string":
         tensor, start = tensor_header(value)
+        if start is None:
+            raise ValueError("its values are in typed fields, which only TensorFlow decodes")
         return np.frombuffer(value, numpy_dtype(tensor.dtype), offset=start).reshape(tensor.shape or ())
     if reading.content != "raw":
         return np.array(value, object)

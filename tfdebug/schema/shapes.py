@@ -10,7 +10,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.schema.neighbours import declared_shapes
 from tfdebug.schema.reading import Reading
 from tfdebug.sources.cells import Stored
-from tfdebug.sources.dtypes import numpy_dtype
+from tfdebug.sources.dtypes import DTYPE_NUMBERS, numpy_dtype
 from tfdebug.table.column import Column
 from tfdebug.table.table import Table
 from tfdebug.text import Shape
@@ -60,6 +60,8 @@ def value_shapes(table: Table, feature: Feature) -> Array:
     shapes = column.header_shapes(len(reading.shape))
     if feature.is_encoded_image and reading.shape[2]:
         shapes[shapes[:, 2] > 0, 2] = reading.shape[2]
+    elif reading.encoding in ("npy", "serialized_tensor"):
+        shapes[column["dtype"] != DTYPE_NUMBERS[reading.dtype]] = -1
     elif reading.encoding == "base64" and not feature.is_encoded_image:
         shapes[:] = [-1 if size is None else size for size in reading.shape]
     return shapes

@@ -1,5 +1,6 @@
 """Files beside the shards that describe them: TFDS's `features.json` and label lists, and label maps."""
 
+import codecs
 import itertools
 import json
 import os
@@ -32,8 +33,8 @@ class Declared:
 @dataclass(frozen=True)
 class Sidecars:
     declared: dict[str, Declared] = field(default_factory=dict)
-    class_lists: dict[str, tuple[str, dict[int, str]]] = field(default_factory=dict)
-    """By feature name, or under "" for a label map: the file, and each label's name."""
+    class_lists: dict[str, list[tuple[str, dict[int, str]]]] = field(default_factory=dict)
+    """By feature name, or under "" for label maps: each file, and each label's name."""
     problems: list[str] = field(default_factory=list)
 
 
@@ -46,9 +47,11 @@ def read_sidecars(source: Source) -> Sidecars:
                 found.declared.update(_declared(json.loads(storage.read_whole(path)), "", ()))
             elif name.endswith(".labels.txt"):
                 names = dict(enumerate(storage.read_whole(path).decode("utf-8-sig").splitlines()))
-                found.class_lists.setdefault(name.removesuffix(".labels.txt").replace("-", "/"), (path, names))
-            elif labels := parse_label_map(storage.read_whole(path).decode("utf-8-sig")):
-                found.class_lists.setdefault("", (path, labels))
+                found.class_lists.setdefault(name.removesuffix(".labels.txt").replace("-", "/"), []).append(
+                    (path, names)
+                )
+            elif name.endswith(".pbtxt") and (labels := parse_label_map(storage.read_whole(path).decode("utf-8-sig"))):
+                found.class_lists.setdefault("", []).append((path, labels))
         except UnicodeDecodeError:
             found.problems.append(f"{path} was left out, because it is not UTF-8. Save it as UTF-8.")
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, ReadError) as error:
@@ -67,7 +70,8 @@ def parse_label_map(text: str) -> dict[int, str]:
     for token, following in itertools.pairwise([*tokens, ""]):
         depth += (token == "{") - (token == "}")
         if depth == 1 and token in ("id", "name", "display_name"):
-            item[token] = re.sub(r"\\(['\"\\])", r"\1", following[1:-1]) if following[:1] in "'\"" else following
+            is_quoted = following.startswith(("'", '"'))
+            item[token] = codecs.escape_decode(following[1:-1].encode())[0].decode() if is_quoted else following
         elif depth == 0 and token == "}":
             if "id" in item:
                 labels[int(item["id"])] = item.get("display_name") or item.get("name", item["id"])
@@ -84,9 +88,9 @@ def sidecar_paths(source: Source) -> list[str]:
     paths = set(source.skipped)
     if source.names != (source.root,):
         beside = os.path.dirname(source.files[0].path)
-        paths.update(storage.siblings(beside, ("features.json", "*.labels.txt", "*.pbtxt")))
+        paths.update(storage.siblings(beside, ("features.json", "dataset_info.json", "*.labels.txt", "*.pbtxt")))
     folders = {os.path.dirname(file.path) for file in source.files} | {source.root}
-    wanted = [path for path in paths if re.search(r"[/\\]features\.json$|\.labels\.txt$|\.pbtxt$", path)]
+    wanted = [path for path in paths if re.search(r"[/\\](features|dataset_info)\.json$|\.labels\.txt$|\.pbtxt$", path)]
     visible = [path for path in wanted if not os.path.basename(path).startswith(".")]
     return sorted(visible, key=lambda path: (os.path.dirname(path) not in folders, "label" not in path, path))
 

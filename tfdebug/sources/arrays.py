@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ import numpy as np
 from tfdebug import limits
 from tfdebug.errors import LimitError, ReadError, TfdebugError
 from tfdebug.results import Array
-from tfdebug.sources import names, storage
+from tfdebug.sources import storage
 from tfdebug.sources.cells import Cells, Key, Records, Stored
 from tfdebug.sources.headers import NpyHeader, npy_header
 from tfdebug.sources.source import File, StoredArray
@@ -24,46 +23,7 @@ CHUNK_BYTES = 8 << 20
 HEADER_BYTES = 1 << 14
 
 
-def group_arrays(files: Sequence[File], root: str) -> tuple[list[File], list[str]]:
-    """Pair the arrays that describe the same examples, as `x_train` and `y_train` do. Also names those left out."""
-    stored = [(file, array) for file in files for array in _arrays_in(file.path)]
-    skipped = [f"{array.path}:{array.member}" for _, array in stored if not array.shape]
-    groups: dict[tuple[object, ...], list[tuple[File, StoredArray]]] = {}
-    for file, array in stored:
-        if array.shape:
-            split = names.split_in(array.feature) or names.split_of(file.path, root)
-            place = file.path if array.member else (os.path.dirname(file.path), *re.findall(r"\d+", array.feature))
-            groups.setdefault((split, place, array.shape[0]), []).append((file, array))
-    # A short list beside the examples, such as class names, is not a set of examples itself.
-    for key, group in list(groups.items()):
-        rivals = [other for other in groups if other[1] == key[1] and key[0] in ("", other[0]) and other != key]
-        if group[0][1].member and any(_values(groups[rival]) > _values(group) for rival in rivals):
-            skipped += [f"{array.path}:{array.member}" for _, array in groups.pop(key)]
-    lone = all(len(group) == 1 for group in groups.values())
-    grouped = []
-    for key, group in groups.items():
-        arrays = [array for _, array in group]
-        if len(groups) > 1:
-            shared = ["array" if lone and not array.member else _shared_name(array) for array in arrays]
-            if len(set(shared)) == len(shared):
-                arrays = [array._replace(feature=name) for array, name in zip(arrays, shared, strict=True)]
-        members = dict.fromkeys(file for file, _ in group)
-        size, stamp = sum(file.size for file in members), "+".join(file.stamp for file in members)
-        grouped.append(File(arrays[0].path, size, stamp, split=str(key[0]), arrays=tuple(arrays)))
-    return grouped, skipped
-
-
-def _values(group: list[tuple[File, StoredArray]]) -> int:
-    return sum(math.prod(array.shape) for _, array in group)
-
-
-def _shared_name(array: StoredArray) -> str:
-    """`x_train` and `x_test` are one feature, and so are `x_0.npy` and `x_1.npy`."""
-    name = re.sub(names.SPLIT.pattern + ("" if array.member else r"|\d+"), "", array.feature, flags=re.IGNORECASE)
-    return name.strip("_-. ") or "array"
-
-
-def _arrays_in(path: str) -> Iterator[StoredArray]:
+def arrays_in(path: str) -> Iterator[StoredArray]:
     with _open(path, "") as file:
         is_single = file.read(6) == b"\x93NUMPY"
         members = [""] if is_single else [name for name in zipfile.ZipFile(file).namelist() if name.endswith(".npy")]

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from tfdebug.errors import TfdebugError
 from tfdebug.sources import names, storage
-from tfdebug.sources.arrays import group_arrays
+from tfdebug.sources.array_groups import group_arrays
 from tfdebug.sources.framing import HEADER, find_header, frame_length
 from tfdebug.sources.headers import IMAGES, read_header
+from tfdebug.sources.layout import label_images
 from tfdebug.sources.source import File, Kind, Source
 from tfdebug.sources.storage import Entry
 from tfdebug.sources.streams import compression_of, open_stream
@@ -38,21 +39,21 @@ def discover(sources: Sequence[str]) -> Source:
     if not by_kind:
         raise TfdebugError(_nothing_found(asked, entries))
     kind = max(by_kind, key=lambda kind: sum(file.size for file in by_kind[kind]))
-    files, classes, missing = by_kind[kind], tuple[str, ...](), []
-    skipped = [entry.path for entry, (other, _) in zip(entries, verdicts, strict=True) if other != kind]
+    files = by_kind[kind]
     if refused := [file.path for other in by_kind.keys() - {kind} for file in by_kind[other] if file.path in named]:
         raise TfdebugError(f"{refused[0]} and {files[0].path} are different kinds of data. Open them one at a time.")
+    skipped = tuple(entry.path for entry, (other, _) in zip(entries, verdicts, strict=True) if other != kind)
     if kind == "images":
-        files, classes = names.label_images(files, root)
-    elif kind == "arrays":
-        files, unused = group_arrays(files, root)
-        skipped += unused
+        files, classes, empty = label_images(files, root)
+        return Source(kind, asked, root, tuple(files), classes, skipped, empty_classes=empty)
+    if kind == "arrays":
+        files, notices = group_arrays(files, root)
         if not files:
             raise TfdebugError(f"{asked[0]} holds no array with a first axis to take as the examples.")
-    else:
-        files = [file._replace(split=names.split_of(file.path, root)) for file in files]
-        missing = names.missing_shards([file.path for file in files])
-    return Source(kind, asked, root, tuple(files), classes, tuple(skipped), tuple(missing))
+        return Source(kind, asked, root, tuple(files), skipped=skipped, notices=tuple(notices))
+    files = [file._replace(split=names.split_of(file.path, root)) for file in files]
+    missing = names.missing_shards([file.path for file in files])
+    return Source(kind, asked, root, tuple(files), skipped=skipped, missing=tuple(missing))
 
 
 def _expand(name: str) -> tuple[str, list[Entry]]:
@@ -63,17 +64,19 @@ def _expand(name: str) -> tuple[str, list[Entry]]:
             return os.path.dirname(name), [entry]
         if storage.exists(name):
             return name, list(storage.walk(name))
+    folder = os.path.dirname(name)
+    while glob.has_magic(folder) and not os.path.isdir(folder):  # brackets in a real folder's name are no pattern
+        folder = os.path.dirname(folder)
     if sharded := re.fullmatch(r"(.*)@(\d+)([^/\\]*)", name):
         stem, count, suffix = sharded.groups()
         shard = re.compile(rf"{re.escape(stem)}-\d+-of-0*{int(count)}" + (re.escape(suffix) or r"(\D.*)?"))
         paths = list(filter(shard.fullmatch, storage.matches(f"{glob.escape(stem)}-*-of-*")))
     else:
-        paths = storage.matches(name) if is_pattern else []
+        paths = storage.matches(glob.escape(folder) + name[len(folder) :]) if is_pattern else []
     if not paths:
         raise TfdebugError(f"No file matches {name}." if is_pattern or sharded else f"{name} does not exist.")
     files = zip(paths, map(storage.stat, paths), strict=True)
-    found = [entry for path, file in files for entry in ([file] if file else storage.walk(path))]
-    return os.path.dirname(re.split(r"[*?\[]", name)[0] if is_pattern else name), found
+    return folder, [entry for path, file in files for entry in ([file] if file else storage.walk(path))]
 
 
 def _common_root(folders: list[str]) -> str:
@@ -102,6 +105,8 @@ def _identify(entry: Entry, few: bool, named: bool) -> tuple[Kind | None, str]:
         or re.match(rb"(?s)PK\x03\x04.{26}[^\0]+\.npy", head)
     ):
         return "arrays", ""
+    if _is_archive(entry, head):
+        return None, ""
     is_shard, compression = names.looks_like_shard(name), compression_of(head)
     # A shard whose first frame is damaged still has later ones.
     searched = SEARCHED_BYTES if named or is_shard else 1 << 16 if few else HEADER
@@ -122,6 +127,12 @@ def _identify(entry: Entry, few: bool, named: bool) -> tuple[Kind | None, str]:
     return ("tfrecord", compression) if is_shard or (named and not entry.size) else (None, "")
 
 
+def _is_archive(entry: Entry, head: bytes) -> bool:
+    """The shards in a tar file have intact frames, and must not be counted a second time."""
+    inside = open_stream(File(*entry, "GZIP")).read(0, 262) if compression_of(head) == "GZIP" else head
+    return head.startswith(b"PK\x03\x04") or inside[257:262] == b"ustar"
+
+
 def _adopt_siblings(entries: list[Entry], verdicts: list[tuple[Kind | None, str]]) -> None:
     """An empty or wrecked file that is named like the shards beside it is a shard too."""
     shards = {
@@ -133,6 +144,9 @@ def _adopt_siblings(entries: list[Entry], verdicts: list[tuple[Kind | None, str]
 
 
 def _nothing_found(asked: tuple[str, ...], entries: list[Entry]) -> str:
+    for entry in entries[:MANY_FILES]:
+        if _is_archive(entry, storage.read(entry.path, 0, min(entry.size, 1024))):
+            return f"{entry.path} is an archive. Unpack it, and open the folder."
     if len(entries) == 1 and entries[0].path in asked:
         head = storage.read(entries[0].path, 0, min(entries[0].size, 16))
         return f"{entries[0].path} is not a TFRecord file, an image or a NumPy array. It starts with {head!r}."

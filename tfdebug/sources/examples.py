@@ -15,6 +15,7 @@ from tfdebug.sources.wire import Fields, fields, gather, varints
 FIRST, SECOND, THIRD = 0x0A, 0x12, 0x1A
 """The tags of length-delimited fields 1 to 3."""
 UNPACKED_FLOAT, UNPACKED_INT = 0x0D, 0x08
+BLOCK = 1 << 18
 
 
 class _Map(NamedTuple):
@@ -152,6 +153,12 @@ def _columns(data: bytes, entries: _Map, sequence: bool, foreign: Array) -> Iter
     if len(edges) - 1 > limits.FEATURES:
         raise LimitError(f"the records hold {len(edges) - 1:,} feature names. The limit is {limits.FEATURES:,}.")
 
+    if (len(edges) - 1) * len(foreign) > max(limits.SPARSE_CELLS, 4 * len(order)):
+        raise LimitError(
+            f"{len(foreign):,} records in a row share out {len(edges) - 1:,} feature names. "
+            f"The limit is {limits.SPARSE_CELLS:,} for the two multiplied."
+        )
+
     def split(values: Array, counts: Array) -> list[Array]:
         return np.split(values, np.append(0, counts.cumsum())[edges[1:-1]])
 
@@ -198,11 +205,16 @@ def _entry_kinds(step_place: Array, kind_of_step: Array, entries: int) -> Array:
 def _decode_ints(data: bytes, starts: Array, ends: Array) -> tuple[Array, Array]:
     """The varints in the spans, and how many each span holds."""
     packed = np.frombuffer(gather(data, starts, ends), np.uint8)
-    if not (packed > 0x7F).any():
+    is_last = packed < 0x80
+    if (total := np.count_nonzero(is_last)) > limits.INTEGERS:
+        raise LimitError(f"a record holds about {total:,} integers. The limit is {limits.INTEGERS:,}.")
+    if total == len(packed):
         return packed.astype(np.int64), ends - starts
-    following = np.flatnonzero(packed < 0x80) + 1
-    counts = np.diff(np.searchsorted(following, (ends - starts).cumsum(), "right"), prepend=0)
-    return varints(packed, np.append(0, following[:-1]))[0], counts
+    edges = np.flatnonzero(np.append(True, is_last))
+    counts = np.diff(np.searchsorted(edges[1:], (ends - starts).cumsum(), "right"), prepend=0)
+    for block in np.array_split(edges[:-1], total // BLOCK + 1):  # in place, to spare memory
+        block[:] = varints(packed, block)[0]
+    return edges[:-1], counts
 
 
 def _spread(values: Array, rows: Array, records: int) -> Array:

@@ -148,6 +148,12 @@ class FrameReader:
         """Deal with a frame that is not whole in `data`: ask for more, or report it. Returns where to go on."""
         offset, left = self.position + at, len(data) - at
         size = HEADER if length is None else HEADER + length + FOOTER
+        if len(self.damage) > limits.DAMAGED_RECORDS:
+            path, first = self.stream.file.path, self.damage[0]
+            raise LimitError(
+                f"{path} has more than the limit of {limits.DAMAGED_RECORDS:,} damaged records. "
+                f"At byte {first.offset:,}, {first.detail}: its writer may compute checksums wrongly."
+            )
         possible = offset + size <= self.stream.most
         if possible and length is not None and length > limits.RECORD_BYTES:
             raise LimitError(

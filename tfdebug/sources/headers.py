@@ -6,6 +6,7 @@ An image's shape is the one that `tf.io.decode_image(expand_animations=False)` g
 import base64
 import functools
 import io
+import math
 import struct
 from collections.abc import Callable
 from enum import IntEnum
@@ -92,6 +93,8 @@ def _exif_orientation(tiff: bytes) -> int:
 
 
 def _png(value: bytes) -> Header:
+    if value[12:16] != b"IHDR":
+        raise ValueError("no header chunk")
     width, height, depth, colour = struct.unpack_from(">IIBB", value, 16)
     channels, at = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}[colour], 8
     while colour == 3 and value[at + 4 : at + 8] not in (b"IDAT", b""):
@@ -115,7 +118,7 @@ def _gif(value: bytes) -> Header:
         while value[at]:
             at += value[at] + 1
         at += 1
-    return Header(Format.GIF, "uint8", (height, width, 3))
+    return Header(Format.GIF, "uint8", (height, width, 3) if height else None)
 
 
 def _bmp(value: bytes) -> Header:
@@ -172,11 +175,13 @@ def _parse_npy_header(header: bytes) -> NpyHeader:
 
 def _npy(value: bytes) -> Header:
     header = npy_header(value)
+    if header.size + math.prod(header.shape) * header.dtype.itemsize != len(value):
+        raise ValueError("cut short")
     return Header(Format.NPY, header.dtype.name if header.dtype.name in DTYPE_NUMBERS else "", header.shape)
 
 
-def tensor_header(value: bytes) -> tuple[Header, int]:
-    """The header of a `tf.io.serialize_tensor` value, and where its content starts."""
+def tensor_header(value: bytes) -> tuple[Header, int | None]:
+    """The header of a serialized tensor, and where its raw content starts, if it is stored raw."""
 
     def varint(at: int) -> tuple[int, int]:
         size = next(size for size in range(1, 11) if value[at + size - 1] < 0x80 or size == 10)
@@ -188,12 +193,13 @@ def tensor_header(value: bytes) -> tuple[Header, int]:
             raise ValueError("not a dimension")
         shape.append(varint(at + 3)[0] if value[at + 1] else 0)
         at += 2 + value[at + 1]
-    if at < len(value) and not (dtype == "string" and value[at] == 0x42):
-        size, content = varint(at + 1)
-        if content + size != len(value):
-            raise ValueError("not a tensor's content")
-        at = content
-    return Header(Format.SERIALIZED_TENSOR, dtype, tuple(shape)), at
+    header = Header(Format.SERIALIZED_TENSOR, dtype, tuple(shape))
+    if at == len(value) or (dtype == "string" and value[at] == 0x42):
+        return header, None if math.prod(shape) else at
+    size, content = varint(at + 1)
+    if content + size != len(value):
+        raise ValueError("not a tensor's content")
+    return header, content if value[at] == 0x22 else None
 
 
 def _base64_image(value: bytes) -> Header:

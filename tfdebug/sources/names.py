@@ -1,4 +1,4 @@
-"""What file and folder names say: splits, classes and sharding."""
+"""What file and folder names say: splits and sharding."""
 
 import glob
 import os
@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from tfdebug.sources import storage
-from tfdebug.sources.source import File
 
-SPLIT = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|eval(?:uation)?|dev|holdout)(?![a-z])")
+SPLIT_WORDS = "trainval|training|train|validation|valid|val|testing|test|evaluation|eval|dev|holdout"
+SPLIT = re.compile(rf"(?<![a-z])({SPLIT_WORDS})(?:set|data)?(?![a-z])", re.IGNORECASE)
 SHARD = re.compile(r"(?P<before>.*?)(?P<index>\d+)-of-(?P<count>\d+)(?P<after>[^/\\]*)")
 IMAGE_SUFFIXES = (
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".webp", ".jxl", ".tif", ".tiff", ".heic", ".avif",
@@ -18,11 +18,23 @@ IMAGE_SUFFIXES = (
 
 def split_in(name: str) -> str:
     """
-    >>> split_in("Split-eval"), split_in("coco_train2017.record"), split_in("contest.tfrecord")
-    ('eval', 'train', '')
+    >>> [split_in(name) for name in ("Split-eval", "coco_train2017.record", "trainX", "testset", "contest")]
+    ['eval', 'train', 'train', 'test', '']
     """
-    found = SPLIT.findall(name.lower())
-    return str(found[-1]) if found else ""
+    found = SPLIT.findall(_words(name))
+    return str(found[-1]).lower() if found else ""
+
+
+def without_split(name: str) -> str:
+    """
+    >>> without_split("x_train"), without_split("testY"), without_split("kmnist-train-imgs")
+    ('x', 'Y', 'kmnist-imgs')
+    """
+    return re.sub(r"([_\-. ])[_\-. ]+", r"\1", SPLIT.sub("", _words(name))).strip("_-. ") if split_in(name) else name
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
 
 
 def folders_of(path: str, root: str) -> list[str]:
@@ -33,48 +45,21 @@ def folders_of(path: str, root: str) -> list[str]:
 def split_of(path: str, root: str) -> str:
     """From the file's name, else from the nearest folder. Above the root, names say nothing about the data."""
     names = [os.path.basename(path), *reversed(folders_of(path, root))]
-    return next(filter(None, map(split_in, names)), _split_of_root(root))
+    return next(filter(None, map(split_in, names)), split_of_root(root))
 
 
-def _split_of_root(root: str) -> str:
-    name = os.path.basename(root).lower()
-    return name if SPLIT.fullmatch(name) else ""
-
-
-def label_images(files: Sequence[File], root: str) -> tuple[list[File], tuple[str, ...]]:
-    """Give each image its split and class. Classes are numbered in sorted order, as Keras does."""
-    parents = [os.path.dirname(file.path) for file in files]
-    paths = {parent: folders_of(parent + "/.", root) for parent in set(parents)}
-    split_level = class_level = None
-    for level in range(max(map(len, paths.values()))):
-        names = {path[level] for path in paths.values() if len(path) > level}
-        is_wrapper = len(names) == 1 and all(len(path) > level + 1 for path in paths.values())
-        # One folder named "train" among twenty is a class.
-        if sum(bool(split_in(name)) for name in names) * 2 > len(names):
-            split_level = level if split_level is None else split_level
-        elif class_level is None and not is_wrapper:
-            class_level = level
-
-    def name_at(parent: str, level: int | None) -> str:
-        return paths[parent][level] if level is not None and level < len(paths[parent]) else ""
-
-    classes = sorted({name_at(parent, class_level) for parent in paths} - {""})
-    numbers = {name: number for number, name in enumerate(classes)}
-    meaning = {
-        parent: (
-            split_in(name := name_at(parent, split_level)) or name or _split_of_root(root),
-            numbers.get(name_at(parent, class_level), -1),
-        )
-        for parent in paths
-    }
-    labelled = [File(*file[:4], *meaning[parent]) for file, parent in zip(files, parents, strict=True)]
-    return labelled, tuple(classes)
+def split_of_root(root: str) -> str:
+    name = os.path.basename(root)
+    return split_in(name) if SPLIT.fullmatch(name) else ""
 
 
 def looks_like_shard(path: str) -> bool:
-    name = os.path.basename(path).lower()
-    is_index = name.endswith((".json", ".idx", ".index", ".tfindex", ".txt", ".pbtxt", ".md5", ".crc", ".csv"))
-    return not is_index and bool(re.search(r"\.(tfrec(ords?)?|tfr|records?)(\W|$)|\d-of-\d+(\.gz)?$", name))
+    """
+    >>> [looks_like_shard(n) for n in ("a.tfrec", "a.record-0-of-2.gz", "a.tfrecord.dvc", "ckpt.data-0-of-1")]
+    [True, True, False, False]
+    """
+    ending = r"(\.(tfrec(ords?)?|tfr|records?)([-_.]?\d+)?|(?<!\.data)-\d+-of-\d+)(\.(gz|gzip|zlib|zz|z))?$"
+    return bool(re.search(ending, os.path.basename(path).lower()))
 
 
 def missing_shards(paths: Sequence[str]) -> list[str]:
@@ -82,10 +67,15 @@ def missing_shards(paths: Sequence[str]) -> list[str]:
     sets: dict[tuple[str, str, str], list[str]] = {}
     for match in filter(None, map(SHARD.fullmatch, paths)):
         sets.setdefault((match["before"], match["count"], match["after"]), []).append(match["index"])
+    # A writer may put each shard in its own folder, or its record count in its name.
+    loosely: dict[tuple[str, str], list[int]] = {}
+    for (before, count, after), indices in sets.items():
+        loosely.setdefault((re.sub(r"\d+", "", before + after), count), []).extend(map(int, indices))
     missing = []
     for (before, count, after), indices in sets.items():
         present, width = set(map(int, indices)), min(map(len, indices))
-        if len(present) >= int(count) or int(count) > 100_000:
+        alike = loosely[re.sub(r"\d+", "", before + after), count]
+        if len(present) >= int(count) or len(alike) == len(set(alike)) == int(count) or int(count) > 100_000:
             continue
         siblings = storage.matches(f"{glob.escape(before)}*-of-{count}{glob.escape(after)}")
         present |= {int(m["index"]) for m in filter(None, map(SHARD.fullmatch, siblings)) if m["before"] == before}

@@ -43,5 +43,9 @@ class Source:
     missing: tuple[str, ...] = ()
     """Shards that the names of the others promise."""
 
+    empty_classes: tuple[str, ...] = ()
+    """Class folders without an image. They take a number all the same."""
+    notices: tuple[str, ...] = ()
+
     def relative(self, path: str) -> str:
         return path.removeprefix(self.root).lstrip("/" + os.sep) or os.path.basename(path)

@@ -66,6 +66,8 @@ class Inflater(Stream):
             return b""
         if self._decoder.eof:  # joined members read as one stream
             self._decoder = zlib.decompressobj(WINDOW_BITS[self.file.compression])
+            if self.file.compression == "ZLIB":
+                self.fault = ("corrupt_record", "several ZLIB streams are joined, and TensorFlow reads only the first")
         piece, before = self._input[:PIECE], self._decoder.copy()
         try:
             output = self._decoder.decompress(piece)

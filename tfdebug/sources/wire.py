@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfdebug import limits
+from tfdebug.errors import LimitError
 from tfdebug.results import Array
 
 NOWHERE = 1 << 40
@@ -98,4 +100,6 @@ def _chase(data: Array, owner: int, at: int, limit: int) -> Fields:
         while at - first < len(following):
             chain.append(at)
             at = following[at - first]
+        if len(chain) > limits.STRINGS:
+            raise LimitError(f"a list in one record is longer than the limit of {limits.STRINGS:,} strings or steps.")
     return _step(data, np.full(len(chain), owner), np.array(chain), limit)

@@ -71,6 +71,8 @@ def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str
                     values[name] = len(columns[name])
                 _measure_numbers(numbers, counts, columns, facts)
     if cells.steps is not None:
+        if len(cells.step_counts):  # the same values can be cut into other steps
+            digests += _mix(_list_digests(cells.step_counts, cells.steps) + cells.steps.astype(np.uint64))
         columns |= {"steps": cells.steps, "step_low": _reduce(np.minimum, cells.step_counts, cells.steps)}
         columns["step_high"] = _reduce(np.maximum, cells.step_counts, cells.steps)
         facts |= {"steps": _range(cells.steps[cells.kind != Stored.ABSENT]), "step_count": _range(cells.step_counts)}

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from tfdebug.results import Array
 from tfdebug.sources.cells import Key, Stored
 from tfdebug.sources.headers import MOST_DIMENSIONS
-from tfdebug.table.summary import Summary, merge
+from tfdebug.table.summary import Summary, from_json, merge
 
 Name = tuple[Key | None, str]
 """A column: its feature, or None for the record itself, and its attribute."""
@@ -127,7 +127,7 @@ def to_parquet(parts: Sequence[Part], notes: dict[str, Any]) -> bytes:
 def from_parquet(data: bytes) -> Part:
     parquet = pq.ParquetFile(pa.BufferReader(data), list_type=pa.LargeListType, pre_buffer=False)
     metadata = json.loads(parquet.metadata.metadata[b"tfdebug"])
-    summaries = {Key(*key): Summary(**summary) for key, summary in metadata["summaries"]}
+    summaries = {Key(*key): from_json(summary) for key, summary in metadata["summaries"]}
     columns = {(Key(*key) if key else None, attribute): value for key, attribute, value in metadata["columns"]}
     return Part(metadata["rows"], summaries, columns, metadata["notes"], parquet)
 

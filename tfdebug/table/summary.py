@@ -50,6 +50,11 @@ class Summary:
         return self.total / finite if finite else None
 
 
+def from_json(fields: dict[str, Any]) -> Summary:
+    ranges: dict[str, Any] = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Summary(**fields | ranges)
+
+
 def merge(summaries: Sequence[Summary]) -> Summary:
     if len(summaries) == 1:
         return summaries[0]
