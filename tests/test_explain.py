@@ -432,6 +432,8 @@ def test_every_kind_survives_datasets_that_have_nothing_to_do_with_it(tmp_path):
         "Invalid character found in base64",
         "'images' contains no shape",
         "None values not supported",
+        "Incompatible shapes: [21] vs. [32]",
+        "RandomShuffleQueue '_1_shuffle_batch' is closed and has insufficient elements (requested 32, current size 0)",
     ]
     for source in (None, tmp_path / "none", tmp_path / "odd"):
         found = [tfdebug.explain(error, source) for error in errors]
@@ -442,8 +444,8 @@ def test_every_kind_survives_datasets_that_have_nothing_to_do_with_it(tmp_path):
 def test_a_wrapped_and_coloured_traceback_on_standard_input(tmp_path):
     write(tmp_path / "a", [{"x": picture.tobytes()} for picture in photos(3, 64, 64)])
     traceback = (
-        'Traceback (most recent call last):\n  File "train.py", line 9\n\x1b[0;31mInvalidArgumentError\x1b[0m: Input to '
-        "reshape is a tensor with 12288\n values, but the requested shape has 49152\n\t [[{{node Reshape}}]]"
+        'Traceback (most recent call last):\n  File "train.py", line 9\n\x1b[0;31mInvalidArgumentError\x1b[0m: '
+        "Input to reshape is a tensor with 12288\n values, but the requested shape has 49152\n\t [[{{node Reshape}}]]"
     )
     for arguments in (["-", tmp_path], [tmp_path]):
         status, answer = cli_json("explain", *arguments, stdin=traceback)

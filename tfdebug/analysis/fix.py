@@ -56,7 +56,7 @@ class Fix:
             verified, problem = 0, message_of(error).splitlines()[-1].strip()
         if not verified:
             return Checked("", "", 0, f"No fix is offered: the one that was tried failed ({problem}).")
-        words = _checked_on(verified, self.dataset)
+        words = _checked_on(verified, len(rows), self.dataset)
         if lost := len(rows) - verified:
             is_meant = self.keep or self.drop_remainder or SKIP_ERRORS in self.steps
             words += f" ({'it leaves out' if is_meant else 'it still fails on'} {lost:,} more that it was given)"
@@ -103,11 +103,11 @@ def run_on_files(dataset: Dataset) -> Checked:
     snippet = "\n".join(
         line.strip().removeprefix("return ") for line in code.splitlines() if "TFRecordDataset(" in line
     )
-    return Checked(code, snippet, verified, _checked_on(verified, dataset))
+    return Checked(code, snippet, verified, _checked_on(verified, verified, dataset))
 
 
-def _checked_on(verified: int, dataset: Dataset) -> str:
-    return f"Fix, checked on {verified:,} of {counted(dataset.records, 'record')}"
+def _checked_on(verified: int, tried: int, dataset: Dataset) -> str:
+    return f"Fix, checked on {'a sample of ' * (tried < dataset.records)}{verified:,} of {counted(dataset.records, 'record')}"
 
 
 def resizing(feature: str, height: int, width: int, nearest: bool = False) -> list[str]:

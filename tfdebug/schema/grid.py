@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tfdebug.results import Array
-from tfdebug.schema.lines import SHORTEST_SIDE, border, count_planes, divisors, hidden_channels, numbers
+from tfdebug.schema.lines import SHORTEST_SIDE, border, count_planes, divisors, hidden_channels, is_varied, numbers
 
-MOST_CHANNELS = 16
+MOST_CHANNELS, BORDERED = 16, 0.45
 WINDOW, WINDOWS_SEEN, WINDOWS_KEPT = 96, 4096, 128
 SMOOTH, SURE = 0.8, 0.7
 """Neighbours differ by less than this share of what far-apart values do."""
@@ -93,6 +93,12 @@ def turned(flats: Sequence[Array], grid: Grid) -> list[bool]:
     return [is_turned(flat) for flat in flats]
 
 
+def roughness_as(flats: Sequence[Array], shape: tuple[int, int, int], channels_first: bool) -> tuple[float, float]:
+    """The mean difference between neighbouring rows under this shape, and its share of that between far values."""
+    differences, pixel = Differences(flats), 1 if channels_first else shape[2]
+    return differences(shape[1] * pixel), differences.roughness(shape[1] * pixel, pixel)
+
+
 def _is_row(differences: Differences, row: int, pixel: int, count: int) -> bool:
     width, height = row // pixel, count // row
     if row % pixel or min(width, height) < SHORTEST_SIDE or width > 64 * height:
@@ -113,19 +119,22 @@ def _choose_row(flats: Sequence[Array], differences: Differences, rows: list[int
         return float(differences(row) * max(_aspect(len(flats[0]) // row, row // pixel) / 4, 1) ** 0.2)
 
     close = sorted(rows, key=cost)[:6]
-    borders = {row: border(flats, row, pixel) for row in {*close, *(row for row in rows if close[0] % row == 0)}}
-    costs = {row: cost(row) * (1 if borders[row] else 2) for row in borders}
+    fractions = [row for row in divisors(close[0]) if row in rows or (row % pixel == 0 and 3 * row >= close[0])]
+    borders = {row: border(flats, row, pixel) for row in {*close, *fractions} if row >= SHORTEST_SIDE * pixel}
+    # Lines that are a fraction of a row end at a border too, but only now and then.
+    is_bordered = {row: strength >= 0.7 * max(borders[row] for row in close) for row, strength in borders.items()}
+    costs = {row: cost(row) * (1 if is_bordered[row] else 2) for row in borders}
     best = min(close, key=costs.__getitem__)
     # Two rows can be closer than one, and one frame of a video is closer to the next than a row is.
-    parts = [row for row in borders if best % row == 0 and row < best and borders[row]]
-    doubled = [row for row in parts if borders[row] == "seam" and cost(row) < 1.5 * cost(best)]
+    parts = [row for row in borders if best % row == 0 and row < best and is_bordered[row]]
+    doubled = [row for row in parts if borders[row] > BORDERED and cost(row) < 1.5 * cost(best)]
     framed = [row for row in parts if best // row >= 16 and _aspect(best // row, row // pixel) <= 3]
     best = min(doubled or framed or [best], key=costs.__getitem__)
     is_clear = all(costs[row] > 1.15 * costs[best] for row in costs if row % best)
     # A wave has rows too, one period long, but they run into each other.
     height, width = len(flats[0]) // best, best // pixel
     is_picture_sized = _aspect(height, width) <= 1.5 and min(height, width) >= 24
-    return best, is_clear and (bool(borders[best]) or is_picture_sized)
+    return best, is_clear and (borders[best] > BORDERED or is_picture_sized)
 
 
 def _arrange(flats: Sequence[Array], row: int, pixel: int, roughness: float, is_clear: bool) -> Grid:
@@ -134,7 +143,9 @@ def _arrange(flats: Sequence[Array], row: int, pixel: int, roughness: float, is_
     width = row // channels
     planes = count_planes(lines, width)
     height = len(lines[0]) // planes
-    is_sure = is_clear and roughness < SURE and _aspect(height, width) <= (8 if width >= 16 else 1.5)
+    is_sure = (
+        is_clear and is_varied(lines) and roughness < SURE and _aspect(height, width) <= (8 if width >= 16 else 1.5)
+    )
     if channels == 1 and planes <= 4:
         is_sure &= planes > 1 or height < 2 * width  # a tall grey picture may be planes that are not alike
         return Grid((height, width, planes), planes > 1, roughness, is_sure)

@@ -78,7 +78,7 @@ def _excerpt(values: Sequence[bytes]) -> Array:
         pieces.append(whole[_spread(len(whole), BLOCKS_SEEN // len(values))])
     blocks = np.concatenate(pieces)
     lively = blocks[(blocks[:, 48:] != blocks[:, :-48]).any(axis=1)]
-    blocks = lively if len(lively) >= 4 else np.concatenate([lively, blocks[:4]])
+    blocks = lively if len(lively) >= 4 else np.concatenate([lively, blocks[_spread(len(blocks), BLOCKS_KEPT - 4)]])
     return blocks[_spread(len(blocks), BLOCKS_KEPT)].ravel()
 
 
@@ -101,7 +101,7 @@ def _as_float(items: Array) -> ItemType | None:
         numbers = used.view(numpy_dtype(dtype))[:, 0].astype(np.float64)
         is_missing = np.isinf(numbers) | (np.isnan(numbers) & ~used[:, : size // 2].any(axis=1)) | (numbers < -3e38)
         if _is_plausible(dtype, numbers[~is_missing | (size == 2)], ordinary=is_missing.mean() < 0.9):
-            evidence = f"As {dtype} they are {value_range(items.view(numpy_dtype(dtype))[:, 0])}."
+            evidence = f"As {dtype} they give {value_range(items.view(numpy_dtype(dtype))[:, 0])}."
             is_open = size == 2 and numbers.min() > 0 and not _is_whole(numbers)
             return ItemType(dtype, False, evidence, TWINS.get(dtype, ("uint16", "int16") if is_open else ()))
     return None
@@ -137,7 +137,7 @@ def _as_integer(items: Array) -> ItemType | None:
     is_extended = ((high == 0) | ((high == full) & (low > full // 2))).all()
     if not high.any() or (is_extended and _has_sign(signed)):
         reason = f"the upper {size // 2} of every {size} bytes hold only the sign"
-    elif size == 2 and (low == high).all() and len(np.unique(low)) > 32:
+    elif size == 2 and (low == high).all() and len(np.unique(low)) > 32 and np.mean(low[1:] != low[:-1]) > 0.3:
         reason = "the bytes come in equal pairs, as when 8 bits are scaled to 16"
     elif size == 2 and _is_low_byte(low, high):
         reason = "every other byte is the fine part of the next"
@@ -148,13 +148,14 @@ def _as_integer(items: Array) -> ItemType | None:
     unsigned = size == 2 and not _has_sign(signed)
     dtype = "uint16" if unsigned else f"int{8 * size}"
     twins = TWINS.get(dtype, ()) if signed.min() >= 0 else ()
-    return ItemType(dtype, False, f"As {dtype} they are {value_range(items.view(dtype)[:, 0])}: {reason}.", twins)
+    twins += ("uint8",) * bool((low == high).all())  # a picture that was enlarged
+    return ItemType(dtype, False, f"As {dtype} they give {value_range(items.view(dtype)[:, 0])}: {reason}.", twins)
 
 
 def _is_low_byte(low: Array, high: Array) -> bool:
     """Two channels move together, whereas a low byte is noise, or wraps round as its high byte steps."""
     if np.ptp(high) == 0 or len(high) < 8:
-        return bool(high.max() < 32)
+        return bool(high.max() < 32 and (low != high).any())
     if np.count_nonzero(np.bincount(low)) < 16:  # a mask
         return False
     steps = {lag: (_steps(high, lag), _steps(low, lag)) for lag in (1, 2, 3, 4)}
@@ -186,17 +187,21 @@ def _has_sign(signed: Array) -> bool:
     if np.mean((np.abs(numbers) > span / 16) & (np.abs(numbers) < span / 3)) < 0.03:  # black and white, with noise
         return False
     lag = min((1, 2, 3, 4), key=lambda lag: np.abs(signed[lag:] - signed[:-lag], dtype=np.float64).mean())
-    before, after = numbers[:-lag], numbers[lag:]
-    gaps = np.abs(after - before)[(np.minimum(before, after) < -1) & (np.maximum(before, after) > 0)]
-    return bool((gaps < span / 8).sum() > 3 * (gaps > span * 7 / 8).sum() + 0.1 * len(gaps) + 4)
+    lower, upper = np.minimum(numbers[:-lag], numbers[lag:]), np.maximum(numbers[:-lag], numbers[lag:])
+    crossing = (lower < -1) & (upper > 0)
+    gaps = (upper - lower)[crossing]
+    near, far = gaps < span / 8, gaps > span * 7 / 8
+    is_varied = len(np.unique((lower * span + upper)[crossing][near])) >= 8  # and not one edge, seen many times
+    is_smoother = (upper - lower).mean() < 0.85 * np.where(crossing, span - (upper - lower), upper - lower).mean()
+    return bool(is_varied and is_smoother and near.sum() > 3 * far.sum() + 0.12 * len(gaps))
 
 
 def _as_bytes(data: Array) -> ItemType:
     if _has_sign(data.view(np.int8)):
         return ItemType(
-            "int8", False, f"As int8 they are {value_range(data.view(np.int8))}, passing smoothly through 0."
+            "int8", False, f"As int8 they give {value_range(data.view(np.int8))}, passing smoothly through 0."
         )
     # Values on one side of 128 are as smooth with a sign, unless they are the 255 of a mask.
     is_one_sided = data.max() < 128 or (data.min() >= 128 and len(np.unique(data)) > 2)
     twins = (*(["int8"] if is_one_sided else []), *(["bool"] if data.max() == 1 else []))
-    return ItemType("uint8", False, f"As uint8 they are {value_range(data)}, and no wider type is plausible.", twins)
+    return ItemType("uint8", False, f"As uint8 they give {value_range(data)}, and no wider type is plausible.", twins)

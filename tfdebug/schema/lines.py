@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -24,18 +23,23 @@ def divisors(number: int) -> list[int]:
     return sorted({*small.tolist(), *(number // small).tolist()})
 
 
-def border(flats: Sequence[Array], row: int, pixel: int) -> Literal["seam", "margin", ""]:
-    """What marks the end of a line: a jump to the start of the next, or a plain background on both sides."""
-    pairs = [flat[row // pixel // 2 * pixel :][: len(flat) - row].reshape(-1, row // pixel, pixel) for flat in flats]
-    values = numbers(_some_lines(pairs, LINES_SEEN))  # the end of one line, then the start of the next
-    start, reach = values.shape[1] - values.shape[1] // 2, max(2, values.shape[1] // 8)
-    steps = np.abs(np.diff(values[:, start - 4 : start + 4], axis=1)).mean(axis=2)
-    across, beside = steps[:, 3], np.delete(steps, 3, axis=1)
-    # Lines that are a fraction of a row end at a seam too, but only now and then.
-    is_regular = (across > beside.max(axis=1)).sum() > 0.4 * steps.any(axis=1).sum()
-    if is_regular and across.mean() > 1.5 * beside.mean(axis=0).max():
-        return "seam"
-    return "margin" if values[:, start - reach : start + reach].std() < 0.5 * values.std() else ""
+def border(flats: Sequence[Array], row: int, pixel: int) -> float:
+    """How plainly lines end, from 0 to 1: with a jump to the start of the next, or in a plain background."""
+    width = row // pixel
+    # Each of these holds the end of one line, then the start of the next.
+    pairs = [flat[width // 2 * pixel :][: len(flat) - row].reshape(-1, width, pixel) for flat in flats]
+    start, reach = width - width // 2, max(2, width // 8)
+    ends = numbers(_some_lines([pair[:, start - 4 : start + 4] for pair in pairs], 16 * LINES_SEEN))
+    steps = np.abs(np.diff(ends, axis=1)).mean(axis=2)
+    jumps = (steps[:, 3] > np.delete(steps, 3, axis=1).max(axis=1)).sum() / max(1, steps.any(axis=1).sum())
+    values = numbers(_some_lines(pairs, LINES_SEEN))
+    margin, whole = (part.std(axis=(0, 1)).mean() for part in (values[:, start - reach : start + reach], values))
+    return float(max(jumps, 1 - margin / whole if whole else 0))
+
+
+def is_varied(lines: Sequence[Array]) -> bool:
+    """A chessboard or one box has so few different lines that other shapes suit it as well."""
+    return len({line.tobytes() for line in _some_lines(lines, LINES_SEEN)}) >= 4
 
 
 def _some_lines(lines: Sequence[Array], most: int) -> Array:
@@ -60,15 +64,22 @@ def _has_period(groups: Array) -> bool:
     sizes = sizes[sizes.any(axis=1)]
     if len(sizes) < (4 if channels > 2 else 8):
         return False
-    means, wins = sizes.mean(axis=0), np.bincount(sizes.argmax(axis=1), minlength=channels)
+    means, wins = sizes.mean(axis=0), (sizes > 1.02 * np.sort(sizes, axis=1)[:, -2:-1]).sum(axis=0)
     if means[-1] > 3 * means[:-1].max() and wins[-1] > 0.9 * len(sizes):
         return True
     if channels != 3:  # JPEG blocks and enlarging give weak periods of 2 and 4, but nothing else gives one of 3
         return False
-    is_steady = wins.max() > len(sizes) / 3 + 2 * math.sqrt(len(sizes)) and means.max() > 1.15 * means.min()
+    is_steady = wins.max() > len(sizes) / 3 + 2 * math.sqrt(len(sizes)) and _is_uneven(sizes)
     # The steps of a tint cancel out within each pixel, and those of a ramp do not.
-    tint, slope = np.abs(groups.mean(axis=1)).mean(), np.abs(groups.mean(axis=(1, 2))).mean()
-    return bool(is_steady or (tint > max(0.6 * means.mean(), 5 * slope) and np.mean(groups != 0) > 0.5))
+    typical = np.median(groups, axis=1)
+    tint, slope = np.abs(typical).mean(), np.abs(typical.mean(axis=1)).mean()
+    return bool(is_steady or (tint > max(0.5 * means.mean(), 5 * slope) and np.mean(groups != 0) > 0.5))
+
+
+def _is_uneven(sizes: Array) -> bool:
+    """In the typical pixel, which a few sharp edges do not sway."""
+    typical = np.median(sizes, axis=0)
+    return bool(typical.max() > 1.15 * typical.min())
 
 
 def _rows_repeat(lines: Sequence[Array], times: int) -> bool:

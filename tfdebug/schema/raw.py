@@ -75,7 +75,7 @@ def read_declared(
 def as_picture(flat: Reading, grid: Grid, evidence: str) -> Candidate:
     layout = ", stored channels first" if grid.channels_first else ""
     seen = (
-        f"They form a smooth {shape_text(grid.shape)} picture{layout}: "
+        f"They {'form a smooth' if grid.is_sure else 'may form a'} {shape_text(grid.shape)} picture{layout}: "
         f"one row differs from the next {grid.roughness:.0%} as much as far-apart values do."
     )
     reading = replace(flat, shape=grid.shape, channels_first=grid.channels_first)

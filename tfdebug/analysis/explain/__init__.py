@@ -1,22 +1,23 @@
 """From an error message to its cause and, given the data, to the records that raise it."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from tfdebug.analysis.explain.cause import Cause, Clues
+from tfdebug.analysis.explain.cause import Cause
 from tfdebug.analysis.explain.kinds import Kind, recognise
-from tfdebug.analysis.explain.suspects import NOT_THE_DATA
 from tfdebug.errors import TfdebugError
 from tfdebug.results import Location, Result
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.text import counted
 
-__all__ = ["Cause", "Explanation", "explain_error"]
+__all__ = ["Cause", "Explanation", "explain_error", "find_causes", "with_fix"]
 
 NOT_RECOGNISED = (
     "This error is not recognised. tfdebug knows errors from reading, parsing, decoding, shapes and batching."
 )
 NO_DATASET = "These causes are not confirmed, likeliest first. With the dataset, tfdebug can find the records."
+NO_SEARCH = "These causes are not confirmed, likeliest first. The error says too little to search the records by."
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,23 +42,37 @@ class Explanation(Result):
 
 
 def explain_error(text: str, dataset: Dataset | None = None) -> Explanation:
+    return with_fix(find_causes(text, dataset))
+
+
+def find_causes(text: str, dataset: Dataset | None = None) -> Explanation:
+    """Everything but the fix, which needs TensorFlow."""
     if not text.strip():
         raise TfdebugError("There is no error to explain. Give its message, or the whole traceback.")
     if not (match := recognise(text)):
         return Explanation(False, None, "", NOT_RECOGNISED, [])
     kind, clues = match
     suspects = list(kind.suspects(clues) if callable(kind.suspects) else kind.suspects)
-    if dataset is None:
-        return Explanation(True, kind.name, clues.words, NO_DATASET, suspects)
-    causes = _investigate(kind, clues, dataset) if kind.investigate else suspects
+    if dataset is None or kind.investigate is None:
+        return Explanation(True, kind.name, clues.words, NO_DATASET if dataset is None else NO_SEARCH, suspects)
+    causes = sorted(kind.investigate(dataset, clues), key=lambda cause: not cause.confirmed) or [
+        _cleared(dataset, kind)
+    ]
     best = causes[0]
     return Explanation(True, kind.name, clues.words, best.message, causes, best.locations, dataset.coverage, dataset)
 
 
-def _investigate(kind: Kind, clues: Clues, dataset: Dataset) -> list[Cause]:
-    assert kind.investigate
-    if found := sorted(kind.investigate(dataset, clues), key=lambda cause: not cause.confirmed):
-        return found
-    message = f"None of the {counted(dataset.records, 'record')} can raise this error: the records are fine."
+def with_fix(explanation: Explanation) -> Explanation:
+    """Run the fix of the first cause."""
+    if not explanation.causes or not (best := explanation.causes[0]).run_fix:
+        return explanation
+    code, snippet, verified, words = best.run_fix()
+    fixed = replace(best, fix=snippet or words, code=code, verified=verified, checked=words)
+    return replace(explanation, causes=[fixed, *explanation.causes[1:]])
+
+
+def _cleared(dataset: Dataset, kind: Kind) -> Cause:
+    records = f"{counted(dataset.records, 'record')} in {os.path.basename(dataset.source.names[0])}"
+    message = f"None of the {records} can raise this error, so as far as it goes the records are fine."
     check = "Scan the whole dataset." if dataset.coverage else ""
-    return [Cause("not_the_data", message, check, NOT_THE_DATA.fix, confirmed=not dataset.coverage)]
+    return Cause("not_the_data", message, check, kind.elsewhere, confirmed=not dataset.coverage)

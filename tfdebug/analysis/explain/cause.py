@@ -1,10 +1,11 @@
 """One possible reason for an error, and the facts that an error message gives."""
 
+import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tfdebug.analysis.fix import Fix
+from tfdebug.analysis.fix import Checked, Fix
 from tfdebug.analysis.reshape import Diagnosis
 from tfdebug.results import Array, Location
 
@@ -26,15 +27,25 @@ class Cause:
     verified: int = 0
     """Records that came through that code."""
     locations: Sequence[Location] = ()
+    writer_fix: str = ""
     checked: str = field(default="", repr=False)
     """`verified` in words."""
+    run_fix: Callable[[], Checked] | None = field(default=None, repr=False)
+    """Left for last, since it needs TensorFlow."""
     diagnosis: Diagnosis | None = field(default=None, repr=False)
 
 
 def confirmed(cause: str, message: str, rows: Array, fix: Fix) -> Cause:
-    """The records at `rows` raise the error. This runs the fix."""
-    code, snippet, verified, words = fix.run(rows)
-    return Cause(cause, message, "", snippet, True, fix.feature, code, verified, fix.dataset.locations(rows), words)
+    """The records at `rows` raise the error."""
+    locations, run_fix = fix.dataset.locations(rows), functools.partial(fix.run, rows)
+    return Cause(cause, message, confirmed=True, feature=fix.feature, locations=locations, run_fix=run_fix)
+
+
+def unfixable(
+    cause: str, message: str, advice: str, locations: Sequence[Location], feature: str | None = None
+) -> Cause:
+    """Confirmed, but no code in the reader can make up for it."""
+    return Cause(cause, message, fix=advice, confirmed=True, feature=feature, locations=locations)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Finding the records behind errors that give a number of values or of bytes."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
 from tfdebug.analysis.explain.suspects import given_values, is_open_ended, wanted_values
 from tfdebug.analysis.fix import Fix
-from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, with_fix
+from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, run_fix
 from tfdebug.analysis.reshape.request import can_reshape, default_dtype
 from tfdebug.analysis.reshape.shapes import picture_in, size_of, square, stored_shape
 from tfdebug.analysis.reshape.truth import Case
@@ -172,18 +173,15 @@ def _causes(matches: list[Match]) -> Iterator[Cause]:
         return not diagnosis.confident, is_chance
 
     for place, (diagnosis, rows) in enumerate(sorted(matches, key=doubt)[:CAUSES_LISTED]):
-        diagnosis = diagnosis if place else with_fix(diagnosis)
         exactly = f" {counted(len(rows), 'record')} give{'s' * (len(rows) == 1)} these very numbers."
         yield Cause(
             diagnosis.cause,
             f"{diagnosis.lead}{exactly * (len(rows) != diagnosis.fails)} {diagnosis.why}",
             check="" if diagnosis.confident else "Print the array's dtype and shape in the writer.",
-            fix=diagnosis.fix,
             confirmed=diagnosis.confident and not place,
             feature=diagnosis.feature,
-            code=diagnosis.code,
-            verified=diagnosis.verified,
             locations=diagnosis.case.dataset.locations(rows),
-            checked=diagnosis.checked,
+            writer_fix=diagnosis.writer_fix,
+            run_fix=functools.partial(run_fix, diagnosis),
             diagnosis=diagnosis,
         )

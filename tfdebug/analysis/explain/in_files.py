@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfdebug.analysis.explain import suspects as usual
-from tfdebug.analysis.explain.cause import Cause, Clues
+from tfdebug.analysis.explain.cause import Cause, Clues, unfixable
 from tfdebug.analysis.fix import run_on_files
 from tfdebug.results import Location
 from tfdebug.scanning.dataset import Dataset
@@ -22,7 +22,7 @@ def damage(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
         if not offset:
             message = f"{source.names[0]} holds {source.kind}, not TFRecords, so TFRecordDataset cannot read it."
             fix = "tfdebug code SOURCE writes a reader for it."
-            yield Cause("damaged_file", message, "", fix, True, locations=[Location(f.path) for f in source.files])
+            yield unfixable("damaged_file", message, fix, [Location(f.path) for f in source.files])
         return
     # TensorFlow gives the frame's start for a bad length, and the payload's for a bad payload.
     exact = [
@@ -75,17 +75,14 @@ def _compression(dataset: Dataset, is_read_plain: bool) -> Iterator[Cause]:
         misread = groups.get("") or min(groups.values(), key=len)
     if not misread:
         return
-    first, checked = misread[0], run_on_files(dataset)
+    first = misread[0]
     stored = f"compressed with {first.compression}" if first.compression else "not compressed"
     others = f", like {len(misread) - 1:,} more" * (len(misread) > 1)
     reader = "gives no compression_type" if is_read_plain else "gives another compression_type"
     yield Cause(
         "compression",
         f"{dataset.source.relative(first.path)} is {stored}{others}, and the reader {reader}.",
-        fix=checked.snippet,
         confirmed=True,
-        code=checked.code,
-        verified=checked.verified,
         locations=[Location(file.path) for file in misread],
-        checked=checked.words,
+        run_fix=lambda: run_on_files(dataset),
     )

@@ -104,6 +104,7 @@ def clash(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
 def broken_promise(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     came = clues.shape("first")
     promised = clues.shape("second") if "second" in clues.groups else (*came[:-1], clues.number("channels"))
+    promised = (None,) * min(rank, 9) if (rank := clues.number("rank")) else promised
     for tensors, batch_axes in itertools.product(_tensors(dataset, scalars=True), (0, 1, 2)):
         own, name = came[batch_axes:], tensors.feature.name
         if batch_axes > len(came) or not (having := tensors.having(own)).any():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
+from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, unfixable
 from tfdebug.analysis.explain.suspects import wanted_values
 from tfdebug.analysis.fix import Fix
 from tfdebug.pipeline.parse_code import spec_entry
@@ -38,7 +38,7 @@ def missing(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     elif dataset.records:
         message = f"No record has {key!r}. They have: {', '.join(list(dataset.features)[:30]) or 'no features'}."
         fix = "Correct the key, or take it out of the spec. tfdebug code SOURCE writes the spec."
-        yield Cause("missing_feature", message, "", fix, True, locations=dataset.locations(everywhere))
+        yield unfixable("missing_feature", message, fix, dataset.locations(everywhere))
 
 
 def wrong_type(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
@@ -55,7 +55,7 @@ def wrong_type(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
             fix = (
                 "No spec reads two types under one key. Write those records again, with the type that the others have."
             )
-            yield Cause("feature_spec", message, "", fix, True, feature.name, locations=dataset.locations(rows))
+            yield unfixable("feature_spec", message, fix, dataset.locations(rows), feature.name)
 
 
 def wrong_length(dataset: Dataset, clues: Clues) -> Iterator[Cause]:

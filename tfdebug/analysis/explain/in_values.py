@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfdebug.analysis.explain import suspects as usual
-from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
+from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, unfixable
 from tfdebug.analysis.fix import SKIP_ERRORS, Fix, not_empty
 from tfdebug.pipeline.decoding import tensorflow_decodes
 from tfdebug.results import Array
@@ -55,7 +55,7 @@ def empty(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
             message = f"{feature.name} is empty in {len(rows):,} of {counted(dataset.records, 'record')}."
             if feature.parsed or not feature.summary.length:
                 fix = "Write those records again."
-                yield Cause("empty", message, "", fix, True, feature.name, locations=dataset.locations(rows))
+                yield unfixable("empty", message, fix, dataset.locations(rows), feature.name)
             else:
                 yield confirmed("empty", message, rows, Fix(dataset, feature.name, keep=not_empty(feature.name)))
             return
@@ -135,9 +135,7 @@ def _holds_something_else(dataset: Dataset, feature: Feature, values: Array, exp
     message = f"{feature.name} holds {content}, not {expected}. {feature.evidence}"
     rows = np.unique(dataset.column(feature.name).value_rows[values])
     if reading.encoding == "opaque":
-        return Cause(
-            cause, message, "", usual.RAW_NOT_ENCODED.fix, True, feature.name, locations=dataset.locations(rows)
-        )
+        return unfixable(cause, message, usual.RAW_NOT_ENCODED.fix, dataset.locations(rows), feature.name)
     return confirmed(cause, message, rows, Fix(dataset, feature.name))
 
 

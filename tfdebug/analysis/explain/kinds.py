@@ -10,6 +10,11 @@ from tfdebug.analysis.explain.cause import Cause, Clues
 from tfdebug.scanning.dataset import Dataset
 
 CHARACTERS_READ = 200_000
+LATER_STEPS = (
+    "The steps after decoding, whose shapes tfdebug trace FILE.py:FUNCTION shows. If they all run, "
+    "compare its element_spec with model.summary(), and check the class count."
+)
+OTHER_FILES = "Print the paths that the job reads: its pattern may match other files, or an older copy of these."
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Kind:
     suspects: Sequence[Cause] | Callable[[Clues], Sequence[Cause]]
     investigate: Callable[[Dataset, Clues], Iterable[Cause]] | None = None
     """Finds the records that raise it. Yielding nothing means that the data cannot."""
+    elsewhere: str = LATER_STEPS
+    """Where to look then."""
 
 
 # Where a traceback holds several errors, the earliest entry wins: those with numbers come before their symptoms.
@@ -83,6 +90,8 @@ KINDS = (
             "to have shape <second:shape> but got array with shape <first:shape>",
             "Cannot feed value of shape <first:shape> for Tensor .{1,200}?which has shape '?<second:shape>",
             r"axis -1 of input shape to have value <channels>,? but received input with shape <first:shape>",
+            r"expected (?:min_)?ndim=<rank>, found ndim=\d. Full shape received: <first:shape>",
+            "to have <rank> dimensions, but got array with shape <first:shape>",
         ],
         usual.for_promise,
         in_shapes.broken_promise,
@@ -90,7 +99,7 @@ KINDS = (
     Kind(
         "rank",
         [
-            r"expected (?:min_)?ndim=\d, found ndim=\d|to have \d dimensions, but got array with shape",
+            r"expected (?:min_)?ndim=\d, found ndim=\d",
             "'images?'.{0,60} must (?:have either 3 or 4 dimensions|be (?:at least )?three-dimensional)",
         ],
         [usual.LAYOUT],
@@ -136,6 +145,7 @@ KINDS = (
         ],
         usual.for_offset,
         in_files.damage,
+        OTHER_FILES,
     ),
     Kind(
         "missing_feature",
@@ -146,6 +156,7 @@ KINDS = (
         ],
         [usual.MISSING_FEATURE],
         in_spec.missing,
+        OTHER_FILES,
     ),
     Kind(
         "feature_type",
@@ -155,6 +166,7 @@ KINDS = (
         ],
         [usual.SPEC_TYPE],
         in_spec.wrong_type,
+        OTHER_FILES,
     ),
     Kind(
         "feature_length",
@@ -169,12 +181,14 @@ KINDS = (
         ],
         [usual.SPEC_LENGTH],
         in_spec.wrong_length,
+        OTHER_FILES,
     ),
     Kind(
         "not_example",
         ["Could not parse example input|Invalid protocol message input|Error parsing message with type '\\w+.Example"],
         [usual.NOT_AN_EXAMPLE],
         in_files.other_payloads,
+        OTHER_FILES,
     ),
     Kind(
         "image_format",
@@ -184,12 +198,14 @@ KINDS = (
         ],
         [usual.RAW_NOT_ENCODED, usual.BAD_IMAGE, usual.BASE64],
         in_values.unknown_format,
+        OTHER_FILES,
     ),
     Kind(
         "empty_image",
         [r"Input is empty\b|Expected image \(JPEG, PNG, or GIF\), got empty file"],
         [usual.EMPTY],
         in_values.empty,
+        OTHER_FILES,
     ),
     Kind(
         "broken_image",
@@ -200,30 +216,35 @@ KINDS = (
         ],
         [usual.BAD_IMAGE],
         in_values.broken,
+        OTHER_FILES,
     ),
     Kind(
         "other_decoder",
         [r"Trying to decode (?P<format>\w+) format using Decode\w+ op", r"frames, but animated (?P<format>gif|webp)"],
         [usual.BAD_IMAGE],
         in_values.other_decoder,
+        OTHER_FILES,
     ),
     Kind(
         "tensor_type",
         [r"Type mismatch between parsed tensor \((?P<stored>\w+)\) and dtype \((?P<dtype>\w+)\)"],
         [usual.TENSOR_DTYPE],
         in_values.tensor_type,
+        OTHER_FILES,
     ),
     Kind(
         "not_a_tensor",
         ["Could not parse `?serialized`? as TensorProto"],
         [usual.RAW_NOT_ENCODED, usual.ENCODED_IMAGE],
         in_values.not_a_tensor,
+        OTHER_FILES,
     ),
     Kind(
         "base64",
         ["Invalid character found in base64"],
         [usual.BASE64],
         in_values.base64_alphabet,
+        OTHER_FILES,
     ),
     Kind(
         "unknown_rank",
@@ -250,6 +271,20 @@ KINDS = (
         ],
         [usual.UNKNOWN_DIMENSION],
         in_shapes.lost_dimension,
+    ),
+    Kind(
+        "operands",
+        [
+            "Incompatible shapes: <first:shape> vs. <second:shape>",
+            "logits and labels must (?:have the same first dimension|be broadcastable|have the same shape)",
+            "Matrix size-incompatible|required broadcastable shapes",
+        ],
+        [usual.NOT_THE_DATA, usual.PARTIAL_BATCH, usual.CHANNELS],
+    ),
+    Kind(
+        "closed_queue",
+        ["Queue '.{1,200}?' is closed and has insufficient elements"],
+        usual.BEHIND_A_QUEUE,
     ),
 )
 SLOTS = {

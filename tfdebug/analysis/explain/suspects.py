@@ -156,6 +156,10 @@ LAYOUT = Cause(
     "Print dataset.element_spec.",
     "Call batch() exactly once, add a channel axis with x[..., None], or reorder the axes with tf.transpose.",
 )
+BEHIND_A_QUEUE = [
+    replace(cause, check="A queue hides the reader's own error. Find that earlier in the log, and explain it.")
+    for cause in (WRONG_SIZE, DTYPE, ENCODED_IMAGE, MISSING_FEATURE)
+]
 
 
 def for_counts(clues: Clues) -> list[Cause]:
@@ -191,7 +195,7 @@ def for_promise(clues: Clues) -> list[Cause]:
     """`first` is the shape that came, and `second` the one that was promised or expected."""
     first, second = clues.shape("first"), clues.shape("second")
     if not second:
-        return [CHANNELS, NOT_THE_DATA]
+        return [LAYOUT] if "rank" in clues.groups else [CHANNELS, NOT_THE_DATA]
     differing = [axis for axis, (a, b) in enumerate(zip(first, second, strict=False)) if a and b and a != b]
     if len(first) != len(second) or (len(differing) > 1 and set(first) == set(second)):
         return [LAYOUT, WRONG_SIZE]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tfdebug.analysis.fix import Checked
 from tfdebug.analysis.reshape.options import Option, option, rivals
 from tfdebug.analysis.reshape.remedy import reader_fix, whole_reading, writer_fix
 from tfdebug.analysis.reshape.request import Request, make_request
@@ -14,7 +15,7 @@ from tfdebug.results import Array, Location, Result
 from tfdebug.schema.reading import Candidate
 from tfdebug.text import Shape
 
-__all__ = ["Diagnosis", "Request", "diagnose", "make_request", "with_fix"]
+__all__ = ["Diagnosis", "Request", "diagnose", "make_request", "run_fix", "with_fix"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,12 +85,16 @@ def diagnose(request: Request, among: Array | None = None) -> Diagnosis:
 
 
 def with_fix(diagnosis: Diagnosis) -> Diagnosis:
+    checked = run_fix(diagnosis)
+    return replace(diagnosis, verified=checked.verified, fix=checked.snippet, code=checked.code, checked=checked.words)
+
+
+def run_fix(diagnosis: Diagnosis) -> Checked:
     """Write the fix and run it as a tf.data graph."""
     case = diagnosis.case
-    if not len(case.focus) or not (fix := reader_fix(case, diagnosis.cause)):
-        return replace(diagnosis, checked="The reader cannot make up for this: the records must be written again.")
-    checked = fix.run(diagnosis.rows)
-    return replace(diagnosis, verified=checked.verified, fix=checked.snippet, code=checked.code, checked=checked.words)
+    if len(case.focus) and (fix := reader_fix(case, diagnosis.cause)):
+        return fix.run(diagnosis.rows)
+    return Checked("", "", 0, "The reader cannot make up for this: the records must be written again.")
 
 
 def _misread_rows(case: Case, cause: str) -> Array:

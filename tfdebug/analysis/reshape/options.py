@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from tfdebug.analysis.reshape.shapes import picture_in, resolved, size_of, square, squeezed, stored_shape
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.schema.choice import reading_text
-from tfdebug.schema.grid import Differences
+from tfdebug.schema.grid import roughness_as
 from tfdebug.schema.item_type import ItemType, value_range
 from tfdebug.schema.reading import Candidate, Reading
 from tfdebug.text import Shape
@@ -86,8 +86,6 @@ def _weigh(case: Case, reading: Reading) -> tuple[tuple[bool, float], Candidate]
     arrays = case.arrays(ItemType(reading.dtype))[:4]
     evidence, roughness = value_range(arrays[0]).capitalize().replace("nan", "NaN"), 1.0
     if picture := picture_in(reading.shape):
-        _, width, channels = picture
-        pixel = channels if reading.shape[-1] == channels else 1
-        roughness = Differences(arrays).roughness(width * pixel, pixel)
+        roughness = roughness_as(arrays, picture, reading.shape[-1] != picture[2])[1]
         evidence += f". One row differs from the next {roughness:.0%} as much as far-apart values do"
     return (reading.dtype != case.truth.reading.dtype, roughness), Candidate(reading, "guess", f"{evidence}.")

@@ -23,7 +23,9 @@ SKIP_EMPTY = 'if not value:\n    raise ValueError(f"nothing was read from {path}
 def whole_reading(case: Case, cause: str) -> Reading | None:
     """One reading for all values that are not empty, if there is one."""
     request, own, truth = case.request, case.feature.reading, case.truth.reading
-    if case.is_wrapped or (not request.dtype and case.feature.is_bytes):
+    if case.is_wrapped:
+        return truth if case.is_uniform and len(own.shape) < 2 else own
+    if not request.dtype and case.feature.is_bytes:
         return own
     if cause == "varying_sizes" and len(case.turned):
         return None
@@ -48,7 +50,8 @@ def reader_fix(case: Case, cause: str) -> Fix | None:
     is_single = not (case.feature.is_bytes and case.feature.parsed)
     if (reading := whole_reading(case, cause)) is None:
         return (_recover_sides(case) or _recover_sizes(case) or _keep_usual(case)) if is_single else None
-    has_gaps = is_single and (len(request.absent) or (request.stored == 0).any())
+    is_defaulted = not case.feature.is_bytes and not case.feature.parsed
+    has_gaps = is_single and not is_defaulted and (len(request.absent) or (request.stored == 0).any())
     keep = (not_empty(name) if case.feature.is_bytes else f"{_size_code(case)} > 0") if has_gaps else ""
     steps = [SKIP_ERRORS] if cause == "bad_image" else []
     change = _conforming(case, reading) if is_single and cause not in ("none", "partial_batch") else []

@@ -40,6 +40,11 @@ class Request:
         """The number of values, or what it must be a multiple of."""
         return math.prod(size or 1 for size in self.shape)
 
+    @property
+    def shape_text(self) -> str:
+        """As tf.reshape takes it."""
+        return shape_text([-1 if size is None else size for size in self.shape])
+
     @cached_property
     def rows(self) -> Array:
         """The arrays below have an entry for each bytes value, or for each record's list of numbers."""
@@ -151,5 +156,5 @@ def _checked(request: Request) -> Request:
         "no tensor is that large": request.wanted > MOST_VALUES,
     }
     if problem := next((problem for problem, holds in problems.items() if holds), None):
-        raise TfdebugError(f"{request.feature.name} cannot be reshaped to {shape_text(request.shape)}: {problem}.")
+        raise TfdebugError(f"{request.feature.name} cannot be reshaped to {request.shape_text}: {problem}.")
     return request

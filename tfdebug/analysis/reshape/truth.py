@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from tfdebug.analysis.reshape.request import Request
-from tfdebug.analysis.reshape.shapes import MOST_COLOURS, mismatch, picture_in, resolved, size_of, square
+from tfdebug.analysis.reshape.shapes import MOST_COLOURS, mismatch, picture_in, resolved, size_of, square, stored_shape
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.byte_readings import read_bytes
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.grid import Grid, find_grid, turned
+from tfdebug.schema.grid import Grid, find_grid, roughness_as, turned
 from tfdebug.schema.item_type import ItemType, item_type
 from tfdebug.schema.number_readings import read_numbers
 from tfdebug.schema.raw import as_picture
 from tfdebug.schema.reading import Candidate, Reading
 from tfdebug.schema.shapes import Distinct, distinct
-from tfdebug.sources.headers import IMAGES, Format
+from tfdebug.sources.headers import IMAGES, Format, decode_base64
 from tfdebug.table.fetch import sample_values
-from tfdebug.text import Shape
+from tfdebug.text import Shape, shape_text
 
 LISTS_READ = 16
 
@@ -85,7 +85,8 @@ class Case:
     def is_uniform(self) -> bool:
         """All values that are not empty are like those in focus."""
         filled, first = self.request.stored > 0, self.focus[0]
-        is_same_size = self.is_wrapped or (self.request.stored[filled] == self.request.stored[first]).all()
+        has_header = self.is_wrapped and self.feature.reading.content not in ("raw", "opaque")
+        is_same_size = has_header or (self.request.stored[filled] == self.request.stored[first]).all()
         return bool(is_same_size and (self.shapes.which[filled] == self.shapes.which[first]).all())
 
     @cached_property
@@ -104,15 +105,51 @@ class Case:
         return int(self.request.stored[self.focus[0]])
 
     def arrays(self, item: ItemType) -> list[Array]:
-        return [item.read(sample) if isinstance(sample, bytes) else sample for sample in self.samples]
+        return [item.read(sample) if isinstance(sample, bytes) else sample for sample in self._contents]
+
+    @cached_property
+    def _contents(self) -> list[bytes | Array]:
+        is_base64 = self.feature.reading.encoding == "base64"
+        return [decode_base64(bytes(sample)) for sample in self.samples] if is_base64 else self.samples
 
     @cached_property
     def truth(self) -> Candidate:
         """The reading of the values in focus, with every size that is known filled in."""
+        found = self._evident()
+        if not self._is_as_good(found.reading):
+            return found
+        asked = replace(
+            found.reading, shape=resolved(self.request.shape, size_of(found.reading.shape)), channels_first=False
+        )
+        return Candidate(asked, "guess", f"They are as smooth under {shape_text(stored_shape(found.reading))}.")
+
+    def _is_as_good(self, found: Reading) -> bool:
+        """A shape that fits has the benefit of the doubt: to be called wrong, it must make a rougher picture."""
+        request, seen = self.request, picture_in(found.shape[-3:])
+        asked = picture_in(resolved(request.shape, size_of(found.shape)))
+        is_measured = not (
+            self.is_wrapped or (self.feature.confidence == "certain" and len(self.feature.reading.shape) > 1)
+        )
+        if (
+            not (asked and seen and is_measured)
+            or request.misfits[self.focus[0]]
+            or mismatch(request.shape, found) == "none"
+        ):
+            return False
+        arrays = self.arrays(ItemType(found.dtype, found.big_endian))
+        mine = roughness_as(arrays, asked, request.shape[-1] != asked[2])[0]
+        theirs = roughness_as(arrays, seen, found.channels_first)[0]
+        return mine < 0.9 * theirs if asked[2] < seen[2] else mine <= 1.1 * theirs
+
+    def _evident(self) -> Candidate:
         feature, shape = self.feature, tuple(self.shapes.shapes[self.shapes.which[self.focus[0]]].tolist())
         is_read = bool(shape) and min(shape) > 0
         evidence = "" if feature.confidence == "chosen" else feature.evidence
         own = Candidate(replace(feature.reading, shape=shape, shape_from=()), feature.confidence, evidence)
+        if feature.reading.encoding == "base64" and len(shape) < 2 and feature.reading.inner in ("raw", "opaque"):
+            found = self._examine()
+            reading = replace(found.reading, encoding="base64", web_safe=feature.reading.web_safe)
+            return replace(found, reading=reading, evidence=f"Once decoded: {found.evidence}")
         if self.is_wrapped:
             return own if is_read else replace(own, reading=feature.reading)
         if stray := self._stray_header():
@@ -132,18 +169,23 @@ class Case:
         if self._grid.channels_first or sorted(picture) != sorted(self._grid.shape):
             return np.zeros(0, np.int64)
         flags = np.array(turned(self.arrays(self._item), self._grid))
-        return np.array(list(self._samples))[flags if picture == self._grid.shape or not flags.any() else ~flags]
+        return np.compress(flags if picture == self._grid.shape or not flags.any() else ~flags, list(self._samples))
 
     @cached_property
     def _grid(self) -> Grid | None:
         item = self._twin(self._item)
-        return find_grid(self.arrays(item)) if not self.feature.is_bytes or self.stored % item.size == 0 else None
+        is_whole = not self.feature.is_bytes or len(self._contents[0]) % item.size == 0
+        return find_grid(self.arrays(item)) if is_whole else None
 
     @cached_property
     def _item(self) -> ItemType:
         if not self.feature.is_bytes:
             return ItemType(self.feature.reading.dtype)
-        values, own = [bytes(sample) for sample in self.samples], self.feature.reading
+        values, own = [bytes(sample) for sample in self._contents], self.feature.reading
+        if own.encoding == "text":
+            return ItemType(
+                "uint8", False, f"The values are text, such as {values[0][:40].decode(errors='replace')!r}."
+            )
         found = item_type(values)
         # A value that was cut short is still of the type that the others have.
         is_cut = own.encoding == "raw" and self.stored % ItemType(own.dtype).size and found.size == 1

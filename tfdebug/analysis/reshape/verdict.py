@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfdebug.analysis.reshape.request import Request
 from tfdebug.analysis.reshape.shapes import mismatch, picture_in, resolved, size_of, stored_shape
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.schema.reading import IMAGE_ENCODINGS, Reading
@@ -40,7 +39,7 @@ def judge(case: Case) -> Verdict:
 
 def arithmetic(case: Case, cause: str) -> str:
     """What the reshape is given and what it needs."""
-    request, asked = case.request, _asked_text(case.request)
+    request, asked = case.request, case.request.shape_text
     needs = f"{'a multiple of ' * (None in request.shape)}{request.wanted:,}"
     if cause == "partial_batch":
         each = int(request.values[case.focus[0]])
@@ -67,10 +66,6 @@ def tally(fails: int, records: int) -> str:
     return f"{fails:,} of {records:,} records fail{'s' * (fails == 1)}."
 
 
-def _asked_text(request: Request) -> str:
-    return shape_text([size or -1 for size in request.shape])
-
-
 def _gaps(case: Case) -> Verdict | None:
     """Where most of the failures have nothing in them."""
     request = case.request
@@ -79,7 +74,9 @@ def _gaps(case: Case) -> Verdict | None:
     if len(case.focus) and empty + absent <= int(failing.sum()) - empty:
         return None
     if not case.feature.is_bytes:
-        absent = int((failing & (case.dataset.column(case.feature.name)["kind"] == Stored.ABSENT)).sum())
+        absent = int(
+            (failing & np.isin(case.dataset.column(case.feature.name)["kind"], (Stored.ABSENT, Stored.NO_KIND))).sum()
+        )
         empty -= absent
     if absent > empty:
         return Verdict("missing_feature", f"The feature is absent from {counted(absent, 'record')}.")

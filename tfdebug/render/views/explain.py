@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from tfdebug.analysis.explain import Cause, Explanation
 from tfdebug.render.blocks import Block, Code, Heading, Link, Section, Text, Verdict
 from tfdebug.render.views.common import coverage_note, location_table, record_pictures
+from tfdebug.render.views.reshape import in_the_writer
 from tfdebug.results import Locations
 from tfdebug.scanning.dataset import Dataset
 
@@ -11,17 +12,27 @@ PICTURES = 6
 
 
 def view(explanation: Explanation) -> Iterator[Block]:
-    dataset, causes = explanation.dataset, explanation.causes
-    if dataset is None or not causes[0].confirmed:
-        yield Verdict("info" if causes else "warning", explanation.message if dataset is None else "Not confirmed.")
+    yield from answer(explanation)
+    yield from details(explanation)
+
+
+def answer(explanation: Explanation) -> Iterator[Block]:
+    if explanation.dataset is None:
+        yield Verdict("info" if explanation.recognised else "warning", explanation.message)
+    elif explanation.causes[0].confirmed:
+        yield Verdict("error" if explanation.locations else "info", explanation.message)
     else:
-        first, *causes = causes
-        yield Verdict("error" if first.locations else "info", first.message)
-        yield from _details(first, dataset)
+        yield Verdict("warning", "The records do not settle it. These causes are not confirmed, likeliest first.")
     yield from coverage_note(explanation.coverage)
-    for cause in causes:
-        title = f"{cause.cause.replace('_', ' ').capitalize()} ({'confirmed' if cause.confirmed else 'unconfirmed'})"
-        yield Section(title, functools.partial(_possibility, cause, dataset), opened=True)
+
+
+def details(explanation: Explanation) -> Iterator[Block]:
+    for place, cause in enumerate(explanation.causes):
+        if cause.confirmed and not place:
+            yield from _details(cause, explanation.dataset)
+        else:
+            title = f"{cause.cause.replace('_', ' ').capitalize()} ({'un' * (not cause.confirmed)}confirmed)"
+            yield Section(title, functools.partial(_possibility, cause, explanation.dataset), opened=True)
 
 
 def _possibility(cause: Cause, dataset: Dataset | None) -> list[Block]:
@@ -34,11 +45,9 @@ def _details(cause: Cause, dataset: Dataset | None) -> Iterator[Block]:
     if cause.code:
         yield Text(f"{cause.checked}:")
         yield Code(cause.fix)
-    elif cause.checked or cause.fix:
-        yield Text(cause.checked or f"Fix: {cause.fix}")
-    if cause.diagnosis and cause.diagnosis.writer_fix:
-        yield Text("In the writer, which tfdebug cannot run:")
-        yield Code(cause.diagnosis.writer_fix)
+    elif cause.fix:
+        yield Text(cause.checked or f"{'Where to look' if cause.cause == 'not_the_data' else 'Fix'}: {cause.fix}")
+    yield from in_the_writer(cause.writer_fix)
     if dataset and len(cause.locations):
         yield Heading("Where it is raised")
         if isinstance(cause.locations, Locations):

@@ -1,5 +1,4 @@
-import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,13 +14,16 @@ from tfdebug.results import Array
 from tfdebug.schema.decode import decode_feature, decode_value
 from tfdebug.schema.item_type import ItemType
 from tfdebug.schema.reading import Reading
-from tfdebug.text import Shape, shape_text
 
 SIDE, VALUES_DRAWN = 200, 1 << 25
 
 
 def view(diagnosis: Diagnosis) -> Iterator[Block]:
     yield from answer(diagnosis)
+    yield from details(diagnosis)
+
+
+def details(diagnosis: Diagnosis) -> Iterator[Block]:
     yield from fix(diagnosis)
     if diagnosis.candidates:
         yield Heading("Readings, best first")
@@ -55,30 +57,32 @@ def fix(diagnosis: Diagnosis) -> Iterator[Block]:
         yield Text(words + ":" * bool(diagnosis.fix))
     if diagnosis.fix:
         yield Code(diagnosis.fix)
-    if diagnosis.writer_fix:
-        yield Text("In the writer, which tfdebug cannot run:")
-        yield Code(diagnosis.writer_fix)
+    yield from in_the_writer(diagnosis.writer_fix)
     if diagnosis.code:
         yield Code(diagnosis.code, folded="Show code")
 
 
+def in_the_writer(code: str) -> Iterator[Block]:
+    if code:
+        yield Text("In the writer, which tfdebug cannot run:")
+        yield Code(code)
+
+
 def as_asked(diagnosis: Diagnosis) -> list[Block]:
     case, request = diagnosis.case, diagnosis.case.request
-    shape = shape_text([size or -1 for size in request.shape])
     caption = "Cut or padded to fit, which TensorFlow will not do." if request.misfits[case.focus[0]] else ""
     return [
-        Pictures(functools.partial(_asked_picture, case, caption), SIDE),
-        Text(f"As asked: {request.dtype or 'decoded'} {shape}"),
+        Text(f"As asked: {request.dtype or 'decoded'} {request.shape_text}"),
+        Pictures(lambda: [_picture(lambda: _read_as_asked(case), caption)], SIDE),
     ]
 
 
 def candidate(diagnosis: Diagnosis, option: Option) -> list[Block]:
-    is_best = option is diagnosis.candidates[0]
-    title = ("Best" if diagnosis.confident else "Best guess") if is_best else "Or"
+    best = "Best guess" if option.confidence == "guess" else "Best"
+    title = best if option is diagnosis.candidates[0] else "Or"
     return [
-        Pictures(functools.partial(_picture, diagnosis.case, option.reading), SIDE),
         Text(f"{title}: {option.reading}"),
-        *([] if is_best and option.evidence in diagnosis.why else [Text(option.evidence, quiet=True)]),
+        Pictures(lambda: [_picture(lambda: _decoded(diagnosis.case, option.reading), option.evidence)], SIDE),
     ]
 
 
@@ -96,25 +100,23 @@ def _decoded(case: Case, reading: Reading) -> Array:
     return decode_feature(record, replace(case.feature, reading=reading), most=1)[0]
 
 
-def _picture(case: Case, reading: Reading) -> list[Picture]:
-    try:
-        return [Picture(_pixels(_decoded(case, reading)))]
-    except (TfdebugError, ValueError) as error:
-        return [Picture(None, str(error))]
-
-
-def _asked_picture(case: Case, caption: str) -> list[Picture]:
+def _read_as_asked(case: Case) -> Array:
     request = case.request
     if request.wanted > VALUES_DRAWN:
-        return [Picture(None, "That is too large to draw.")]
-    try:
-        flat = case.arrays(ItemType(request.dtype))[0] if request.dtype else _decoded(case, case.truth.reading).ravel()
-    except (TfdebugError, ValueError) as error:
-        return [Picture(None, str(error))]
-    shape: Shape = resolved(request.shape, max(1, -(-len(flat) // request.wanted)) * request.wanted)
+        raise TfdebugError("That is too large to draw.")
+    sample = case.samples[0]
+    flat = ItemType(request.dtype).read(sample) if request.dtype else _decoded(case, case.truth.reading).ravel()
+    shape = resolved(request.shape, max(1, -(-len(flat) // request.wanted)) * request.wanted)
     fitted = np.zeros(size_of(shape), flat.dtype)
     fitted[: len(flat)] = flat[: len(fitted)]
-    return [Picture(_pixels(fitted.reshape([size or 1 for size in shape])), caption)]
+    return fitted.reshape([size or 1 for size in shape])
+
+
+def _picture(read: Callable[[], Array], caption: str) -> Picture:
+    try:
+        return Picture(_pixels(read()), caption)
+    except (TfdebugError, ValueError) as error:
+        return Picture(None, str(error))
 
 
 def _pixels(array: Array) -> Array | None:
