@@ -51,6 +51,6 @@ with frame("Review"):
     answer = st.container()  # the findings come first on the page, and depend on the sliders below them
     report = overview(dataset, pixels, tune(dataset, pixels or {}, read_config()))
     with answer:
-        draw(review(report))
+        draw(review(report, st.query_params.get("finding")))
         downloads(report)
     draw([Code(scan_code(report), folded="Show code"), Code(report.config.toml(), "toml", "Show tfdebug.toml")])

@@ -80,7 +80,9 @@ def test_the_search_compares_a_linear_number_of_pairs(monkeypatch):
     measures["pattern"], measures["spread"] = (patterns + random.normal(0, 0.5, patterns.shape)).clip(-127, 127), 50
     compared, are_copies = [], similar._are_copies
     monkeypatch.setattr(similar, "_are_copies", lambda pairs, *rest: compared.extend(pairs) or are_copies(pairs, *rest))
-    leaders = similar.near_leaders(measures, np.ones((count, 2)), np.arange(count), (0, 255), 0.05)
+    leaders = similar.near_leaders(
+        similar.Pictures.of(measures, np.full((count, 2), 500), 0, 255), np.arange(count), 0.05
+    )
     assert leaders.tolist() == [0] * 3000 + [*range(3000, 5900), *range(3000, 3100)]
     assert len(compared) < 3 * count
 
@@ -168,6 +170,20 @@ def test_non_finite_values_inside_bytes(scan, shape):
     tensors[3].flat[5], tensors[8].flat[-1] = np.nan, np.inf
     report = scan([{"x": tf.io.serialize_tensor(tensor).numpy()} for tensor in tensors])
     assert found(report)["non_finite"] == [3, 8]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "uint64", "float16", "bfloat16", "float64", "complex64"])
+def test_tensors_of_any_type_are_measured(scan, dtype):
+    tensors = tf.cast(np.random.default_rng(0).integers(0, 9, (3, 8, 8), np.int32), dtype)
+    report = scan([{"image": tf.io.serialize_tensor(tensor).numpy()} for tensor in tensors])
+    assert report.ok and report.images_decoded == 3
+
+
+def test_a_refusal_that_quotes_binary_bytes(scan):
+    stored = [{"image": npy(np.asarray(photo.resize((30 + n, 30))))} for n, photo in enumerate(photos())]
+    stored[2]["image"] = encoded(photos()[2], "PNG")
+    finding = scan(stored).findings[0]
+    assert (finding.code, finding.rows.tolist()) == ("undecodable_image", [2]) and "\\x" in finding.message
 
 
 def test_masks_are_decoded_but_not_judged_as_photos(scan):

@@ -35,7 +35,7 @@ def test_the_gate(dark, options, status, codes):
 
 
 def test_settings_come_from_the_nearest_toml(dark, tmp_path, monkeypatch):
-    (tmp_path / "tfdebug.toml").write_text('fail_on = "warning"')
+    (tmp_path / "tfdebug.toml").write_text('fail_on = "warning"\r\n', "utf-8-sig")
     (tmp_path / "lenient.toml").write_text('fail_on = "warning"\n[thresholds]\ndark = 0.02')
     (tmp_path / "below").mkdir()
     monkeypatch.chdir(tmp_path / "below")

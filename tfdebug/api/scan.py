@@ -34,6 +34,7 @@ def scan(
     """
     settings = read_config(config).amended(fail_on, ignore, thresholds)
     devices.check(device)
+    isolation.allow_gpu(device != "cpu")
     if not (quick or scheduler or isinstance(sources, Dataset)):
         sources, sample = _load_while_tensorflow_starts(sources, sample, on_progress), None
     dataset = load(sources, read_as=read_as, sample=sample, scheduler=scheduler, on_progress=on_progress)

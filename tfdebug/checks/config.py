@@ -53,8 +53,8 @@ def read_config(path: str | os.PathLike[str] | None = None) -> Config:
     if not (path := path or next(filter(os.path.isfile, nearest), None)):
         return Config()
     try:
-        with open(path, "rb") as file:
-            return Config(path=os.fspath(path)).amended(**_settings(tomllib.load(file)))
+        document = tomllib.loads(Path(path).read_text("utf-8-sig"))  # Windows editors put a mark first
+        return Config(path=os.fspath(path)).amended(**_settings(document))
     except OSError as error:
         raise TfdebugError(f"Could not read {path}: {error.strerror}.") from error
     except (TfdebugError, ValueError) as error:

@@ -8,7 +8,7 @@ import numpy as np
 from tfdebug.checks.evidence import Advice, Evidence, drop_with, listed
 from tfdebug.checks.groups import Groups, differ_within, joined, leaders_of
 from tfdebug.checks.quality import level_scale
-from tfdebug.checks.similar import near_leaders
+from tfdebug.checks.similar import Pictures, near_leaders
 from tfdebug.pixels.units import picture_rows, picture_shapes
 from tfdebug.results import Array, Finding, Severity
 from tfdebug.scanning.dataset import Dataset
@@ -103,10 +103,10 @@ def _near_leaders(evidence: Evidence, subject: Feature, exact: Array) -> Array:
     if measures is None or (subject.is_bytes and (subject.summary.count or (0, 0))[1] > 1):
         return exact
     values, rows = measures.values, picture_rows(dataset, subject)
-    scale = level_scale(subject, values) or (values["lowest"].min(), values["highest"].max() + 1e-9)
+    scale = level_scale(subject, values) or (values["lowest"].min(initial=0), values["highest"].max(initial=1e-9))
     among = np.flatnonzero(values["decoded"] & (exact[rows] == rows))
-    sides = picture_shapes(dataset, subject)[:, :2]
-    return joined(exact, rows, rows[near_leaders(values, sides, among, scale, evidence.thresholds["near_duplicate"])])
+    pictures = Pictures.of(values, picture_shapes(dataset, subject)[:, :2], *scale)
+    return joined(exact, rows, rows[near_leaders(pictures, among, evidence.thresholds["near_duplicate"])])
 
 
 def _repeats(dataset: Dataset, exact: Array, near: Array, noun: str, severity: Severity) -> Iterator[Finding]:

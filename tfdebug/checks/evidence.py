@@ -9,6 +9,7 @@ import numpy as np
 from tfdebug.pixels.measures import Pixels
 from tfdebug.results import Array, Finding, Severity
 from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
 
 
 class Threshold(NamedTuple):
@@ -94,6 +95,11 @@ def listed(names: list[str], most: int = 3) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def frame_of(feature: Feature, rows: Array, picture: int) -> str:
+    """The start of a detail, where a record holds several pictures. `rows` has the record of each."""
+    return f"value {picture - np.searchsorted(rows, rows[picture])}: " if feature.is_bytes and feature.parsed else ""
 
 
 def drop_with(code: str) -> str:

@@ -1,13 +1,12 @@
 """Images that do not decode, or whose headers hold a surprise."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from tfdebug import limits
-from tfdebug.checks.evidence import Advice, Evidence, drop_with, share
+from tfdebug.checks.evidence import Advice, Evidence, drop_with, frame_of, share
 from tfdebug.pixels.units import picture_rows, picture_shapes
 from tfdebug.results import Array, Finding
 from tfdebug.scanning.dataset import Dataset
@@ -71,9 +70,11 @@ def _undecodable(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     if causes:
         indices, rows = sorted(causes), picture_rows(dataset, feature)
         message = f"{share(len(indices), len(rows), 'image', 'fail')} to decode. The first: {causes[indices[0]]}"
-        yield UNDECODABLE.finding(
-            dataset, "error", rows[indices], message, feature.name, lambda at: causes[indices[at]]
-        )
+
+        def detail(at: int) -> str:
+            return frame_of(feature, rows, indices[at]) + causes[indices[at]]
+
+        yield UNDECODABLE.finding(dataset, "error", rows[indices], message, feature.name, detail)
 
 
 def _causes_in_headers(dataset: Dataset, feature: Feature) -> dict[int, str]:
@@ -113,9 +114,7 @@ def _claimed_formats(dataset: Dataset, feature: Feature) -> Array | None:
         return np.array([FORMAT_NAMES.get(word.lower().removeprefix("image/").lstrip("."), 0) for word in words], int)
 
     if dataset.source.kind == "images":
-        return np.asarray(
-            formats([os.path.splitext(file.path)[1] for file in dataset.source.files])[dataset.table.file]
-        )
+        return np.asarray(formats([file.path.rpartition(".")[2] for file in dataset.source.files])[dataset.table.file])
     stem = re.sub(r"[/_]?(encoded|raw|bytes|data)$", "", feature.name)
     for name in (f"{stem}/format", f"{stem}_format", *(["format"] if feature == dataset.main_feature else [])):
         if name in dataset.features and (column := dataset.column(name)).summary.vocabulary:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfdebug.checks.evidence import THRESHOLDS, Advice, Evidence, drop_with, share
+from tfdebug.checks.evidence import THRESHOLDS, Advice, Evidence, drop_with, frame_of, share
 from tfdebug.pixels.measures import Pixels
 from tfdebug.pixels.units import picture_rows, picture_shapes
 from tfdebug.results import Array, Finding
@@ -51,8 +51,11 @@ def scored_features(dataset: Dataset, pixels: Pixels) -> list[Feature]:
 
 def level_scale(feature: Feature, measures: Array) -> tuple[float, float] | None:
     """The values of black and white. None for depths, temperatures and the like, which have no such thing."""
-    low, high = measures["lowest"].min(initial=0), measures["highest"].max(initial=0)
-    if feature.reading.dtype == "uint8" and (feature.is_encoded_image or high > 1):
+    if not (decoded := measures["decoded"]).any():
+        return None
+    # A few pictures that were left unscaled must not set the scale for the rest.
+    low, high = np.percentile(measures["lowest"][decoded], 10), np.percentile(measures["highest"][decoded], 90)
+    if feature.reading.dtype == "uint8" and (feature.is_encoded_image or high != 1):
         return 0, 255
     fitting = (scale for scale in SCALES if scale[0] - 1e-3 <= low and scale[1] / 2 < high <= scale[1] + 1e-3)
     return next(fitting, None)
@@ -89,10 +92,12 @@ def _past_threshold(evidence: Evidence, feature: Feature, code: str, values: Arr
         side = "below" if kind.flags_below else "above"
         message = f"{share(len(flagged), len(values), 'image')} {fault}: the {kind.score} is {side} {threshold:g}."
         advice = Advice(code, why, f"Look at the worst, move the threshold if need be, then: {drop_with(code)}")
-        rows = picture_rows(evidence.dataset, feature)[flagged]
-        yield advice.finding(
-            evidence.dataset, "warning", rows, message, feature.name, lambda at: f"score {values[flagged[at]]:.3f}"
-        )
+        rows = picture_rows(evidence.dataset, feature)
+
+        def detail(at: int) -> str:
+            return f"{frame_of(feature, rows, flagged[at])}score {values[flagged[at]]:.3f}"
+
+        yield advice.finding(evidence.dataset, "warning", rows[flagged], message, feature.name, detail)
 
 
 def _grey(dataset: Dataset, feature: Feature, measures: Array) -> Iterator[Finding]:

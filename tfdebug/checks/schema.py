@@ -73,7 +73,7 @@ def _is_expected_everywhere(feature: Feature) -> bool:
     """An empty list of boxes or tokens is a value like any other. An empty image or embedding is not."""
     low, high = feature.summary.count or (0, 0)
     is_annotation = feature.role == "box" or "object" in feature.name or "bbox" in feature.name
-    return feature.role == "image" or (low == high and not is_annotation and not feature.key.sequence)
+    return low == high and not is_annotation and not feature.key.sequence
 
 
 def _gap(dataset: Dataset, features: list[Feature], lacking: Array, is_example: Array) -> Finding:

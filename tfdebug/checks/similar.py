@@ -4,6 +4,8 @@ Each thumbnail gets a code of sign bits, which differs little between copies. So
 to lie side by side, so only neighbours are compared. Each part gives a pair another chance to meet.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tfdebug.checks.groups import joined
@@ -12,28 +14,44 @@ from tfdebug.results import Array
 
 BITS, SORTS, NEIGHBOURS = 256, 16, 4
 MOST_BITS_APART = 36
-CHUNK = 8192
+CHUNK = 1024
 LEAST_SPREAD = 1 / 255
 """A thumbnail with less is flat, and its pattern is noise."""
 MOST_BRIGHTENING, MOST_TINT = 0.25, 0.06
+TINY_SIDE = 48
 
 
-def near_leaders(measures: Array, sides: Array, among: Array, scale: tuple[float, float], threshold: float) -> Array:
-    """For each picture, the first picture of its set. `scale` is the values of black and white."""
-    leaders = np.arange(len(measures))
-    among = among[measures["spread"][among] >= LEAST_SPREAD * (scale[1] - scale[0])]
+class Pictures(NamedTuple):
+    """What is compared of each picture. Levels run from 0 for black to 1 for white."""
+
+    patterns: Array
+    levels: Array
+    """The mean of each colour channel."""
+    spread: Array
+    sides: Array
+
+    @classmethod
+    def of(cls, measures: Array, sides: Array, black: float, white: float) -> "Pictures":
+        span = white - black
+        return cls(measures["pattern"], (measures["mean"][:, :3] - black) / span, measures["spread"] / span, sides)
+
+
+def near_leaders(pictures: Pictures, among: Array, threshold: float) -> Array:
+    """For each picture, the first picture of its set. Only those `among` are compared."""
+    leaders, among = np.arange(len(pictures.patterns)), among[pictures.spread[among] >= LEAST_SPREAD]
     if len(among) < 2 or not threshold:
         return leaders
-    levels = (measures["mean"][:, :3] - scale[0]) / (scale[1] - scale[0])
-    codes = np.concatenate([_codes(measures["pattern"][chunk]) for chunk in _chunks(among)])
+    planes = np.random.default_rng(0).standard_normal((THUMBNAIL**2, BITS), np.float32)
+    signs = (pictures.patterns[chunk].astype(np.float32) @ planes > 0 for chunk in _chunks(among))
+    codes = np.concatenate([np.packbits(bits, axis=1).view(np.uint64) for bits in signs])
     for part in range(SORTS):
         order = np.argsort(np.roll(codes.view(np.uint16), part, axis=1).view(np.uint64)[:, 0])
-        ordered, pictures = codes[order], among[order]
+        ordered, members = codes[order], among[order]
         for gap in range(1, NEIGHBOURS + 1):
             places = np.flatnonzero(np.bitwise_count(ordered[gap:] ^ ordered[:-gap]).sum(axis=1) <= MOST_BITS_APART)
-            pairs = np.column_stack([pictures[places], pictures[places + gap]])
+            pairs = np.column_stack([members[places], members[places + gap]])
             pairs = pairs[leaders[pairs[:, 0]] != leaders[pairs[:, 1]]]
-            copies = [chunk[_are_copies(chunk, measures, levels, sides, threshold)] for chunk in _chunks(pairs)]
+            copies = [chunk[_are_copies(chunk, pictures, threshold)] for chunk in _chunks(pairs)]
             leaders = joined(leaders, *np.concatenate(copies).T)
     return leaders
 
@@ -42,29 +60,35 @@ def _chunks(array: Array) -> list[Array]:
     return np.split(array, range(CHUNK, len(array), CHUNK))
 
 
-def _codes(patterns: Array) -> Array:
-    planes = np.random.default_rng(0).standard_normal((patterns.shape[1], BITS), np.float32)
-    return np.packbits(patterns.astype(np.float32) @ planes > 0, axis=1).view(np.uint64)
-
-
-def _are_copies(pairs: Array, measures: Array, levels: Array, sides: Array, threshold: float) -> Array:
-    """Two shots from a fixed camera differ as little as a copy does from its original.
-
-    So a pair is allowed more than the threshold only where something explains it: another size, or another brightness,
-    which clips the highlights.
-    """
+def _are_copies(pairs: Array, pictures: Pictures, threshold: float) -> Array:
     left, right = pairs.T
-    one, other = (measures["pattern"][side].astype(np.float32) / PATTERN_LEVELS for side in (left, right))
-    distance = np.maximum(_rms(one - other), np.abs(one - other).max(axis=1) / 4)
-    change = levels[left] - levels[right]
+    change = pictures.levels[left] - pictures.levels[right]
     brightening = np.abs(change.mean(axis=1))
     tint = np.abs(change - change.mean(axis=1, keepdims=True)).max(axis=1)
-    relative = brightening / np.maximum(levels[left].mean(axis=1), 0.25)
-    allowance = 1 + 1.5 * (sides[left] != sides[right]).any(axis=1) + 3 * (relative / 0.1 - 0.3).clip(0, 1)
+    difference = np.subtract(pictures.patterns[left], pictures.patterns[right], dtype=np.float32)
+    distance = np.maximum(_rms(difference), np.abs(difference).max(axis=1) / 4) / PATTERN_LEVELS
+    is_close = distance <= threshold * _allowance(pictures, left, right, brightening)
+    are_copies = is_close & (brightening <= MOST_BRIGHTENING) & (tint <= MOST_TINT)
     # Two skies share their gradient, but not what little detail they have.
-    same_detail = _rms(_detail(one - other)) <= 0.6 * _rms(_detail(one)) + 0.01
-    is_alike = (brightening <= MOST_BRIGHTENING) & (tint <= MOST_TINT) & same_detail
-    return np.asarray(is_alike & (distance <= threshold * allowance))
+    detail = _rms(_detail(pictures.patterns[left[are_copies]].astype(np.float32)))
+    are_copies[are_copies] = _rms(_detail(difference[are_copies])) <= 0.6 * detail + 0.25
+    return np.asarray(are_copies)
+
+
+def _allowance(pictures: Pictures, left: Array, right: Array, brightening: Array) -> Array:
+    """How many times the threshold a pair may differ by.
+
+    Two shots from a fixed camera differ as little as a copy does from its original, so more than the threshold is
+    allowed only where something explains it.
+    """
+    side = np.minimum(pictures.sides[left], pictures.sides[right]).min(axis=1).clip(1)
+    resampling = 1.5 * (pictures.sides[left] != pictures.sides[right]).any(axis=1)
+    gain = brightening / np.maximum(pictures.levels[left].mean(axis=1), 0.25)
+    # In a tiny picture, such as a digit, another brightness more often means another stroke.
+    clipped_highlights = 3 * (10 * gain - 0.3).clip(0, 1) * (side >= TINY_SIDE)
+    # A cell of few pixels does not average out compression noise, which shows most where the contrast is low.
+    noise = (200 / side - 0.5).clip(0, 2) * 0.08 / pictures.spread[left].clip(0.04)
+    return np.asarray(1 + resampling + clipped_highlights + noise)
 
 
 def _detail(patterns: Array) -> Array:
@@ -75,4 +99,4 @@ def _detail(patterns: Array) -> Array:
 
 
 def _rms(values: Array) -> Array:
-    return np.asarray(np.sqrt(np.square(values).mean(axis=1)))
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1]))

@@ -44,14 +44,13 @@ def check(evidence: Evidence) -> Iterator[Finding]:
     main = dataset.main_feature
     for feature in dataset.features.values():
         if feature.is_encoded_image:
-            yield from _misdeclared(dataset, feature) if feature == main else ()
-        elif misfits := list(_misfits(dataset, feature)) or list(_odd_lengths(dataset, feature)):
-            yield from misfits
-            if not feature.role:
-                continue
-        if None in feature.reading.shape and (
-            feature.role in ("image", "mask") or (feature == main and not feature.role)
-        ):
+            wrong = list(_misdeclared(dataset, feature)) if feature == main else []
+        else:
+            wrong = list(_misfits(dataset, feature)) or list(_odd_lengths(dataset, feature))
+        yield from wrong
+        # Lists vary all the time, so only the data itself is reported, and not for a fault that is named already.
+        is_main_tensor = feature == main and not feature.role and not wrong
+        if None in feature.reading.shape and (feature.role in ("image", "mask") or is_main_tensor):
             yield from _mixed(dataset, feature)
 
 

@@ -17,6 +17,16 @@ class Decoded:
     error: str | None = None
 
 
+def refusal_message(error: Exception) -> str:
+    """The op's own words, without the Python stack that a traced function puts before them.
+
+    Where they quote bytes that are not UTF-8, TensorFlow fails to build its error and raises `UnicodeDecodeError`.
+    """
+    if isinstance(error, UnicodeDecodeError):
+        error = ValueError(error.object.decode(errors="backslashreplace"))
+    return message_of(error).rpartition("\n\n")[2].strip()[:300]
+
+
 def crash_message(crash: isolation.Crashed) -> str:
     return f"TensorFlow's process died while decoding it ({crash})."
 
@@ -39,5 +49,5 @@ def _decode(value: bytes) -> Iterator[Decoded]:
 
     try:
         yield Decoded(tuple(tf.io.decode_image(value).shape))
-    except tf.errors.OpError as error:
-        yield Decoded(None, message_of(error))
+    except (tf.errors.OpError, UnicodeDecodeError) as error:
+        yield Decoded(None, refusal_message(error))

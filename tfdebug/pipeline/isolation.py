@@ -16,7 +16,7 @@ import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import IO, Any, TypeVar
 
 from tfdebug.errors import TfdebugError
@@ -50,7 +50,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            env={**ENVIRONMENT, **os.environ},
+            env={**ENVIRONMENT, **os.environ, **self.settings},
         )
 
     def ask(self, request: object) -> Iterator[tuple[str, Any]]:
@@ -78,6 +78,13 @@ class _Child:
 
 _child: _Child | None = None
 _lock = threading.Lock()
+_hidden_gpus: dict[str, str] = {}
+
+
+def allow_gpu(is_allowed: bool) -> None:
+    """TensorFlow takes memory on every GPU that it can see, even when it runs nothing there."""
+    global _hidden_gpus
+    _hidden_gpus = {} if is_allowed else {"CUDA_VISIBLE_DEVICES": "-1"}
 
 
 def warm_up() -> None:
@@ -89,7 +96,7 @@ def warm_up() -> None:
             _lock.release()
 
 
-def stream(function: Callable[..., Iterable[T]], *arguments: object) -> Iterator[T]:
+def stream(function: Callable[..., Iterable[T]], *arguments: object) -> Generator[T, None, None]:
     """What `function(*arguments)` yields in the child. Closing the iterator early ends the child."""
     with _lock:
         child, is_idle = _living_child(), False
@@ -117,7 +124,7 @@ def _living_child() -> _Child:
 
 
 def _access_settings() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if ACCESS_SETTINGS.search(name)}
+    return {name: value for name, value in os.environ.items() if ACCESS_SETTINGS.search(name)} | _hidden_gpus
 
 
 @atexit.register

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tfdebug.pipeline.decoding import refusal_message
 from tfdebug.pipeline.device import Choice, Device
-from tfdebug.pipeline.errors import message_of
 from tfdebug.pipeline.runtime import tf
 from tfdebug.pixels.arithmetic import measure
 from tfdebug.pixels.measures import Measures, measures_dtype
@@ -58,13 +58,16 @@ class Pipeline:
 
     def run_singly(self, unit: Unit, indices: Array) -> Iterator[tuple[Array, Measures]]:
         """Slower, but each failure comes with its message, and a crash belongs to the next picture."""
-        stored = zip(indices, unit.values(indices), unit.pictures["shape"][indices], strict=True)
-        for index, value, shape in stored:
+        pictures = unit.pictures[indices]
+        for index, *stored in zip(indices, unit.values(indices), pictures["shape"], jpeg_scales(pictures), strict=True):
             try:
                 with tf.device("CPU"):
-                    batch = {name: part[None] for name, part in self.sketch(index, value, shape, 0).items()}
-            except tf.errors.OpError as error:
-                yield np.array([index]), Measures(np.zeros(1, measures_dtype(self.reading)), {0: _cause(error)})
+                    batch = {name: part[None] for name, part in self.sketch(index, *stored).items()}
+            except (tf.errors.OpError, UnicodeDecodeError) as error:
+                yield (
+                    np.array([index]),
+                    Measures(np.zeros(1, measures_dtype(self.reading)), {0: refusal_message(error)}),
+                )
             else:
                 yield np.array([index]), self._measures(batch)
 
@@ -126,8 +129,3 @@ def _keeping_failure(chunks: Iterator[tuple[Any, ...]], failures: list[BaseExcep
         yield from chunks
     except Exception as error:
         failures.append(error)
-
-
-def _cause(error: Any) -> str:
-    """The decoder's own words, without the Python stack that a traced function puts before them."""
-    return message_of(error).rpartition("\n\n")[2].strip()

@@ -16,6 +16,7 @@ from tfdebug.sources.cells import Key
 LINES, LINE_LENGTH = 24, 256
 """Sharpness is judged on this many rows and columns, of at most this many samples."""
 WORKING_SIDE = 512
+"""A larger picture is thinned to less than twice this before it becomes floats."""
 JPEG_RATIOS = (1, 2, 4, 8)
 JPEG_BYTES = 1 << 29
 """TensorFlow refuses a JPEG that decodes to more, and would not notice that at a smaller scale."""
@@ -38,8 +39,8 @@ def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> di
         facts["non_finite"] = tf.math.count_nonzero(~is_finite)
         image = tf.where(is_finite, image, tf.zeros_like(image))
     facts["size"] = tf.shape(image)[:2]
-    step = tf.maximum(tf.reduce_min(facts["size"]) // WORKING_SIDE, 1)
-    image = tf.cast(_with_channels(image[::step, ::step], channels_measured(reading)), tf.float32)
+    step = tf.maximum(facts["size"] // WORKING_SIDE, 1)
+    image = tf.cast(_with_channels(image[:: step[0], :: step[1]], channels_measured(reading)), tf.float32)
     length = tf.minimum(facts["size"], LINE_LENGTH)
     return facts | {
         "thumbnail": tf.image.resize(image, [THUMBNAIL, THUMBNAIL], "area"),

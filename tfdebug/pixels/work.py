@@ -24,10 +24,11 @@ def measure_unit(unit: Unit, device: Choice, on_measured: Callable[[int], None] 
     """`on_measured` hears how many more pictures are done, and may raise to stop the work."""
     measures = Measures(np.zeros(len(unit.pictures), measures_dtype(unit.reading)))
     is_pending = _is_worth_decoding(unit)
+    isolation.allow_gpu(device != "cpu")
 
     def collect(singly: bool) -> None:
         batches = isolation.stream(_in_child, unit, np.flatnonzero(is_pending), device, singly)
-        with contextlib.closing(batches):  # type: ignore[type-var]
+        with contextlib.closing(batches):
             for indices, batch in batches:
                 measures.put(indices, batch)
                 is_pending[indices] = False

@@ -54,14 +54,15 @@ def _verdict(report: ScanReport) -> Verdict:
     )
 
 
-def review(report: ScanReport) -> Iterator[Block]:
+def review(report: ScanReport, opened_code: str | None = None) -> Iterator[Block]:
     """The findings by severity, with more of their records than a report shows."""
     yield from verdicts(report)
+    first = next((finding for finding in report.findings if opened_code in (finding.code, None)), None)
     for severity in SEVERITIES:
         if findings := [finding for finding in report.findings if finding.severity == severity]:
             yield Heading(counted(len(findings), NOUNS[severity]))
             for finding in findings:
-                yield finding_section(report.dataset, finding, REVIEW, opened=finding is report.findings[0])
+                yield finding_section(report.dataset, finding, REVIEW, opened=finding is first)
 
 
 def scan_code(report: ScanReport) -> str:
@@ -99,7 +100,8 @@ def _pictures(dataset: Dataset, finding: Finding, most: int, rows: Array | None 
     def draw() -> list[Picture]:
         from tfdebug.render.thumbnails import thumbnail  # Pillow is not needed on the terminal
 
-        notes = [finding.detail(row)[:120] if finding.detail else "" for row in shown.tolist()]
+        has_notes = finding.code != "undecodable_image"  # its pictures say why already
+        notes = [finding.detail(row) if finding.detail and has_notes else "" for row in shown.tolist()]
         return [
             thumbnail(dataset, record, feature, note) for record, note in zip(dataset.read(shown), notes, strict=True)
         ]
@@ -147,4 +149,4 @@ def _links(dataset: Dataset, finding: Finding, to_review: bool) -> Iterator[Link
         number = dataset.table.number(int(_worst(finding)[0]))
         yield Link(f"Open record {number}", "Records", {"record": number})
     if to_review:
-        yield Link("Review the findings", "Review")
+        yield Link("More on the Review page", "Review", {"finding": finding.code})

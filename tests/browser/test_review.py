@@ -1,0 +1,53 @@
+import csv
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driver import settle, visit
+from tests.photos import encoded, levels, photos, records
+from tests.support import write
+
+
+@pytest.fixture
+def source(tmp_path):
+    copy = {"image": encoded(photos()[8].resize((160, 120))), "label": 0}
+    stored = records(r2={"image": encoded(levels(photos()[2], 0.2))}, r5={"image": encoded(photos()[5])[:2000]})
+    return write(tmp_path / "data.tfrecord", [*stored, copy])
+
+
+def test_overview_leads_to_the_finding_and_its_records(page, url, source):
+    visit(page, url, source=source)
+    expect(page.get_by_role("alert").first).to_contain_text("jpeg::Uncompress failed")
+    page.get_by_text("near_duplicate · image · 2 records").click()
+    page.get_by_role("link", name="More on the Review page").click()
+    expect(page.locator("h1")).to_have_text("Review")
+    group = page.locator(".pictures").filter(has_text="#20").first
+    expect(group.locator("figcaption")).to_contain_text(["#8", "#20"])
+    group.locator("img").last.click()
+    expect(page.get_by_text("tf.io.decode_image gives [120, 160, 3]")).to_be_visible()
+
+
+def test_a_threshold_moves_the_findings_the_url_and_the_export(page, url, source):
+    visit(page, url, "Review", source=source, dark=0.0)
+    slider = page.get_by_role("slider").first
+    expect(slider).to_be_attached()
+    assert "dark · image" not in settle(page)
+    slider.press("End")
+    expect(page.get_by_text("dark · image")).to_be_visible()
+    assert "dark=1" in page.url
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Flagged records as CSV").click()
+    with open(download.value.path(), newline="") as file:
+        assert len([line for line in csv.DictReader(file) if line["code"] == "dark"]) > 10
+
+
+def test_the_structure_shows_first_and_the_pass_can_be_paused(page, url, tmp_path):
+    tiny = encoded(photos()[0].resize((8, 8)), "BMP")
+    write(tmp_path / "many.tfrecord", ({"image": tiny[:-4] + n.to_bytes(4)} for n in range(30_000)))
+    visit(page, url, source=tmp_path)
+    expect(page.get_by_text("The pixels are not checked yet")).to_be_visible()
+    page.locator(".st-key-cancel-pixels button").click()
+    expect(page.get_by_text("The pixel pass is paused")).to_be_visible()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_text("Images decoded")).to_be_visible()
+    assert "not checked yet" not in settle(page)
