@@ -2,7 +2,7 @@
 
     python -m benchmarks.epoch [RECORDS]
 
-Each time covers the prediction and the blocks that show it, thumbnails and charts included, but not the real tf.data run.
+Each time covers the prediction and its blocks, thumbnails and charts included, but not the real tf.data run.
 """
 
 import struct
@@ -23,6 +23,7 @@ SHARDS = 20
 BATCH_CONTROLS = {
     "first view, with bucket and buffer search": {},
     "batch size": {"size": 64},
+    "small batch size": {"size": 4},
     "strategy": {"strategy": "padded"},
     "drop_remainder": {"drop_remainder": True},
     "resize target": {"strategy": "resize", "resize_to": 224},

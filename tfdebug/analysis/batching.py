@@ -10,7 +10,7 @@ from tfdebug.analysis.real_batch import RealBatch
 from tfdebug.analysis.shuffling import STORED_ORDER, Mixing, Shuffle, mixing
 from tfdebug.analysis.sizes import LARGEST, Size, parse_pixels
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline.companions import height_axis
+from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, height_axis, is_picture
 from tfdebug.pipeline.epoch_code import Batching, batch_program, has_mixed_channels
 from tfdebug.results import Array, Locations, Result
 from tfdebug.scanning.dataset import Dataset
@@ -60,7 +60,7 @@ class BatchReport(Result, Outcome):
 
 
 def can_resize(feature: Feature) -> bool:
-    return height_axis(feature) is not None and (feature.role in ("image", "mask") or len(feature.static_shape) == 4)
+    return is_picture(feature) and feature.reading.dtype not in NO_RESIZE_KERNEL
 
 
 def compare_batching(
@@ -115,8 +115,8 @@ def _check(dataset: Dataset, feature: Feature, size: int, strategy: str, buckets
         raise TfdebugError(f"The number of buckets must be from 1 to {BUCKET_COUNTS[-1]}, not {buckets}.")
     if strategy == "resize" and not can_resize(feature):
         raise TfdebugError(
-            f"{dataset.source.names[0]}: {feature.name} is read as {feature.reading}, which is not an image, "
-            "so it cannot be resized. Pad or bucket it, or give it another reading."
+            f"{dataset.source.names[0]}: {feature.name} is read as {feature.reading}, which is not an image "
+            "that TensorFlow can resize. Pad or bucket it, or give it another reading."
         )
 
 

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from tfdebug.analysis.batch_cut import UNREADABLE, Cut, cut_in_order, cut_into_buckets
 from tfdebug.analysis.buckets import bucket_numbers
 from tfdebug.analysis.shuffling import Shuffle, reading_order
-from tfdebug.pipeline.batch_code import Buckets
-from tfdebug.pipeline.companions import height_axis
+from tfdebug.pipeline.companions import height_axis, item_bytes
 from tfdebug.pipeline.epoch_code import Batching, has_mixed_channels
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.shapes import Distinct, distinct
-from tfdebug.sources.dtypes import numpy_dtype
 from tfdebug.text import Shape
 
 SHAPES_LISTED, OUTCOMES_KEPT = 20, 256
@@ -60,39 +59,17 @@ class Outcome:
     peak_bytes: int
 
 
-@dataclass(frozen=True)
-class Cut:
-    """Records cut into batches. `rows` lists them batch by batch, and `which` gives each one's distinct shape."""
-
-    rows: Array
-    which: Array
-    starts: Array
-    sizes: Array
-    turns: Array
-    """The batches that come out, in the order that they do."""
-
-    def total(self, operation: np.ufunc, of_shapes: Array) -> Array:
-        """Reduce a value of each distinct shape over each batch."""
-        if len(of_shapes) == 1 and operation is not np.add:
-            return np.repeat(of_shapes, len(self.turns))
-        values = of_shapes[self.which]
-        is_one_each = len(self.starts) == len(values)
-        return np.asarray((values if is_one_each else operation.reduceat(values, self.starts))[self.turns])
-
-    def places(self, batch: int) -> slice:
-        start = int(self.starts[self.turns[batch]])
-        return slice(start, start + int(self.sizes[self.turns[batch]]))
-
-
 class Epoch:
     """One feature, read in one order."""
 
     def __init__(self, dataset: Dataset, feature: Feature, shuffle: Shuffle) -> None:
         self.dataset, self.feature, self.shuffle = dataset, feature, shuffle
         self.order = reading_order(dataset, shuffle)
-        self.distinct: Distinct = dataset.distinct_shapes(feature.name)
-        self.which = self.distinct.which[self.order]
-        self.unreadable = (self.distinct.shapes < 0).any(axis=1)
+        shapes, which, counts = dataset.distinct_shapes(feature.name)
+        self.which, self.unreadable = which[self.order], np.asarray((shapes < 0).any(axis=1))
+        static = np.array([-1 if size is None else size for size in feature.static_shape], np.int64)
+        # A sequence of no steps still has its static sizes.
+        self.distinct = Distinct(np.where((shapes == 0) & (static > 0), static, shapes), which, counts)
         self.predict = functools.lru_cache(OUTCOMES_KEPT)(self._predict)
 
     @functools.cached_property
@@ -101,76 +78,61 @@ class Epoch:
         return np.ascontiguousarray(self.distinct.shapes.T * ~self.unreadable, np.int32)
 
     def cut(self, plan: Batching) -> Cut:
-        if plan.buckets and plan.buckets.axes:
-            return self._cut_into_buckets(plan, plan.buckets)
-        count = len(self.order)
-        starts = np.arange(0, count, plan.size)
-        turns = np.arange(count // plan.size if plan.drop_remainder else len(starts))
-        return Cut(self.order, self.which, starts, np.diff(starts, append=count), turns)
-
-    def _cut_into_buckets(self, plan: Batching, buckets: Buckets) -> Cut:
-        """A bucket gives a batch when it fills, and the rest follow at the end. A bad record fails on its own."""
-        key, bad = ("bucket numbers", self.feature.name, buckets), len(buckets.bounds) + 1
+        buckets = plan.buckets
+        if buckets is None or not buckets.axes:
+            return cut_in_order(self.order, self.which, plan)
+        key = ("bucket numbers", self.feature.name, buckets)
         numbers = self.dataset.remember(key, lambda: bucket_numbers(self.distinct.shapes, buckets))
-        numbers = np.where(self.unreadable, bad, numbers).astype(np.int16)[self.which]
-        arrivals, counts = np.argsort(numbers, kind="stable"), np.bincount(numbers, minlength=bad + 1)
-        steps = [*[plan.size] * bad, 1]
-        starts = np.concatenate([*map(np.arange, counts.cumsum() - counts, counts.cumsum(), steps)])
-        sizes = np.diff(starts, append=len(numbers))
-        is_full = (sizes == plan.size) | (numbers[arrivals[starts]] == bad)
-        turns = np.argsort(np.where(is_full, arrivals[starts + sizes - 1], len(numbers) + starts))
-        turns = turns[: is_full.sum()] if plan.drop_remainder else turns
-        return Cut(self.order[arrivals], self.which[arrivals], starts, sizes, turns)
+        numbers = np.where(self.unreadable, UNREADABLE, numbers).astype(np.int8)
+        return cut_into_buckets(self.order, self.which, numbers[self.which], plan)
 
     def _predict(self, plan: Batching) -> Outcome:
-        cut, sides, static = self.cut(plan), *self.elements(plan)
-        sizes, values = cut.sizes[cut.turns], sides.prod(axis=0, dtype=np.float64)
-        varies = [bool((side != side[:1]).any()) for side in sides]
-        largest = [cut.total(np.maximum, side if vary else side[:1]) for side, vary in zip(sides, varies, strict=True)]
-        undecoded = cut.total(np.maximum, self.unreadable if self.unreadable.any() else self.unreadable[:1])
-        clashes = np.zeros(len(sizes), bool)
-        if plan.strategy in ("plain", "resize"):
-            for axis in np.flatnonzero(varies):
-                clashes |= cut.total(np.minimum, sides[axis]) != largest[axis]
-        fails, scrambled = clashes | undecoded, clashes & ~undecoded
-        if scrambled.any():
-            scrambled &= cut.total(np.minimum, values) == cut.total(np.maximum, values)
-        real = held = sizes * np.prod(largest, axis=0, dtype=np.float64)
-        if plan.strategy in ("padded", "bucket", "ragged"):
-            real = cut.total(np.add, values)
+        cut, (sides, static) = self.cut(plan), self.elements(plan)
+        shapes = np.array([cut.sizes, *(cut.total(np.maximum, side) for side in sides)])
+        fails, scrambled = self._failing(plan, cut, sides, shapes)
+        real = cut.total(np.add, sides.prod(axis=0, dtype=np.float64))[~fails]
+        shapes = shapes[:, ~fails] if fails.any() else shapes
+        held = real if plan.strategy == "ragged" else shapes.prod(axis=0, dtype=np.float64)
         if plan.strategy == "ragged":
-            held = real
-            largest = [side if known is not None else 0 * side - 1 for side, known in zip(largest, static, strict=True)]
-        padding, distortion, cropped = self._resize_losses(plan, cut) if plan.resize_to else (0, 0, 0)
-        held, real, item = held[~fails], real[~fails], self.item_bytes(plan)
-        shapes = distinct(np.stack([sizes, *largest], axis=1)[~fails] if fails.any() else np.array([sizes, *largest]).T)
-        is_short = (cut.sizes < plan.size) & ~(self.unreadable[cut.which[cut.starts]] & (plan.strategy == "bucket"))
+            shapes[[False, *(size is None for size in static)]] = -1
+        found, item = distinct(shapes.T), self.item_bytes(plan)
+        border, distortion, cropped = self._resize_losses(plan, cut) if plan.resize_to else (0, 0, 0)
         return Outcome(
             strategy=plan.strategy,
             fit=plan.fit,
             runs=not fails.any(),
-            batches=len(sizes),
-            last_batch=int(sizes[-1]) if len(sizes) else 0,
-            remainder=int(cut.sizes[is_short].sum()),
+            batches=len(cut.sizes),
+            last_batch=int(cut.sizes[-1]) if len(cut.sizes) else 0,
+            remainder=cut.remainder,
             failing_batches=int(fails.sum()),
             first_failure=self._failure(cut, sides, int(fails.argmax())) if fails.any() else None,
             scrambled_batches=int(scrambled.sum()),
             static_shape=(plan.static_size, *static),
-            dynamic_shapes=_commonest(shapes),
-            distinct_shapes=len(shapes.shapes),
-            padding_fraction=float(padding or (1 - real.sum() / held.sum() if held.any() else 0)),
+            dynamic_shapes=_commonest(found),
+            distinct_shapes=len(found.shapes),
+            padding_fraction=float(border or (1 - real.sum() / held.sum() if held.any() else 0)),
             distortion=distortion,
             cropped_fraction=cropped,
             mean_bytes=round(held.mean() * item) if len(held) else 0,
             peak_bytes=round(held.max(initial=0) * item),
         )
 
+    def _failing(self, plan: Batching, cut: Cut, sides: Array, shapes: Array) -> tuple[Array, Array]:
+        """Whether each batch fails, and whether a fused map and batch would scramble it instead."""
+        undecoded, clashes = cut.total(np.maximum, self.unreadable), np.zeros(len(cut.sizes), bool)
+        if plan.strategy in ("plain", "resize"):
+            for side, largest in zip(sides, shapes[1:], strict=True):
+                clashes |= ~undecoded & (cut.total(np.minimum, side) != largest)
+        if not clashes.any():
+            return undecoded, clashes
+        values = sides.prod(axis=0, dtype=np.int64)
+        return undecoded | clashes, clashes & (cut.total(np.minimum, values) == cut.total(np.maximum, values))
+
     def item_bytes(self, plan: Batching) -> float:
         feature = self.feature
         if feature.reading.dtype == "string":
             return feature.stored_bytes / max(feature.summary.values["bytes"], 1)
-        is_float = plan.resize_to and feature.role != "mask"
-        return 4 if is_float else numpy_dtype(feature.reading.dtype).itemsize
+        return item_bytes(feature, resized=bool(plan.resize_to))
 
     def elements(self, plan: Batching) -> tuple[Array, Shape]:
         """The dynamic and static shapes that reach the batch step."""
@@ -187,7 +149,7 @@ class Epoch:
     def _resize_losses(self, plan: Batching, cut: Cut) -> tuple[float, float, float]:
         """The padding, distortion and cropped share. Only one of them is not zero."""
         axis = height_axis(self.feature) or 0
-        kept = cut.which[: cut.sizes[cut.turns].sum()]
+        kept = cut.which[: cut.sizes.sum()]
         counts = np.bincount(kept, minlength=len(self.unreadable)) * ~self.unreadable
         images = counts * self.sides[:axis].prod(axis=0, dtype=np.float64)
         if not images.any():

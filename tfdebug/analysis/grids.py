@@ -22,7 +22,7 @@ class Axis:
 
     @property
     def span(self) -> Array:
-        return (self.size - 1) * self.rate + 1
+        return np.asarray((self.size - 1) * self.rate + 1)
 
     def taken(self) -> Array:
         """Pixels of the image in the patches, counted once for each patch that they are in."""
@@ -63,7 +63,7 @@ def _pairs_below(limit: Array, stride: Array, rate: int) -> Array:
         slope = slope % divisor
         terms, offset = np.divmod(slope * terms + offset % divisor, divisor)
         slope, divisor = divisor, np.maximum(slope, 1)
-    return total
+    return np.asarray(total)
 
 
 def in_pixels(side: float, lengths: Array) -> Array:

@@ -11,12 +11,12 @@ from tfdebug.analysis.grids import Axis, axes_along, copies
 from tfdebug.analysis.patch_boxes import box_pixels
 from tfdebug.analysis.patch_yield import images_of
 from tfdebug.errors import LimitError, TfdebugError
-from tfdebug.pipeline.companions import companions_of
+from tfdebug.pipeline.companions import companions_of, item_bytes
+from tfdebug.pipeline.graph_source import GraphError
 from tfdebug.pipeline.patch_code import CORNER, Cropping, patch_program
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
-from tfdebug.sources.dtypes import numpy_dtype
 from tfdebug.text import Shape, size_text
 
 
@@ -70,7 +70,11 @@ class OneImage:
     def real(self) -> RealPatches:
         self._check_bytes()
         program = patch_program(self.dataset, self.feature, self.plan)
-        spec, (tensors,) = replace(program, steps=[*program.steps[:-1], "dataset = dataset.take(1)"]).run([self.row])
+        first_image = replace(program, steps=[*program.steps[:-1], "dataset = dataset.take(1)"])
+        try:
+            spec, (tensors,) = first_image.run([self.row])
+        except GraphError as error:
+            raise TfdebugError(f"{self.dataset.table.location(self.row)}: TensorFlow raises: {error}") from error
         arrays = {name: np.asarray(tensor) for name, tensor in tensors.items()}
         return RealPatches(arrays, tuple(spec[self.feature.name].shape))
 
@@ -83,10 +87,10 @@ class OneImage:
             self._refuse(f"there are {count:,} of them", f"{limits.PATCHES_DRAWN:,} an image")
 
     def _check_bytes(self) -> None:
-        plan, item = self.plan, numpy_dtype(self.feature.reading.dtype).itemsize
+        plan, item = self.plan, item_bytes(self.feature, resized=False)
         count = len(self.windows) if plan.mode != "random" else 1
         sides = plan.size if plan.resizes and plan.size else [int(axis.size[0]) for axis in self.grids[0]]
-        sizes = [count * math.prod(sides) * self.shape[2] * (4 if plan.resizes else item)]
+        sizes = [count * math.prod(sides) * self.shape[2] * item_bytes(self.feature, plan.resizes)]
         sizes.append(math.prod(self.dataset.shapes(self.feature.name)[self.row].tolist()) * item)
         if plan.mode == "sliding":  # the image may be padded out to a patch's span
             sizes.append(math.prod(int(axis.span[0]) for axis in self.grids[0]) * self.shape[2] * item)

@@ -45,7 +45,7 @@ class Yield:
 def images_of(dataset: Dataset, feature: Feature) -> Images:
     def gather() -> Images:
         shapes, rows = dataset.shapes(feature.name), np.arange(dataset.records)
-        frames = (shapes >= 0).all(axis=1).astype(np.int64)
+        frames = np.asarray((shapes >= 0).all(axis=1), np.int64)
         if feature.is_bytes and feature.parsed:
             rows = dataset.column(feature.name).value_rows
             shapes, frames = dataset.value_shapes(feature.name), frames[rows]

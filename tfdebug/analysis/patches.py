@@ -11,12 +11,11 @@ from tfdebug.analysis.patch_boxes import BoxFates, box_fates, box_pixels, pixels
 from tfdebug.analysis.patch_yield import Images, images_of, yield_of
 from tfdebug.analysis.sizes import Size, parse_pixels, parse_size
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline.companions import BoxTable, companions_of, height_axis
+from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, BoxTable, companions_of, height_axis, item_bytes
 from tfdebug.pipeline.patch_code import MODES, Cropping, patch_program
 from tfdebug.results import Array, Locations, Result
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
-from tfdebug.sources.dtypes import numpy_dtype
 
 PADDINGS = ("VALID", "SAME")
 CLASSES_LISTED = 50
@@ -98,24 +97,14 @@ def plan_cropping(
 
 
 def predict_patches(dataset: Dataset, feature: Feature, plan: Cropping) -> PatchReport:
-    source = dataset.source.names[0]
-    if height_axis(feature) is None:
-        raise TfdebugError(
-            f"{source}: {feature.name} is read as {feature.reading}, which is not an image, so it has no patches. "
-            "Choose another feature, or give this one another reading."
-        )
+    _check(dataset, feature, plan)
     images, boxes = images_of(dataset, feature), companions_of(dataset, feature).boxes
-    if not len(images.rows):
-        raise TfdebugError(f"{source}: no record's {feature.name} can be read as {feature.reading}.")
-    if plan.mode != "boxes":
-        totals = _window_totals(dataset, images, plan)
-    elif boxes:
+    if plan.mode == "boxes" and boxes:
         totals = _box_totals(dataset, feature, images, boxes, plan)
     else:
-        raise TfdebugError(f"{source}: {feature.name} has no bounding boxes, in lists of equal length, to crop to.")
+        totals = _window_totals(dataset, images, plan)
     counts, pixels = totals.per_record, float((images.heights * images.widths) @ images.counts)
     shapes = dataset.distinct_shapes(feature.name)
-    item = 4 if plan.resizes else numpy_dtype(feature.reading.dtype).itemsize
     return PatchReport(
         feature=feature.name,
         plan=plan,
@@ -129,7 +118,7 @@ def predict_patches(dataset: Dataset, feature: Feature, plan: Cropping) -> Patch
         too_small=totals.too_small,
         uncovered_fraction=1 - totals.covered / pixels if pixels else 0,
         padding_fraction=totals.padding_fraction,
-        output_bytes=round(totals.values * item),
+        output_bytes=round(totals.values * item_bytes(feature, plan.resizes)),
         boxes=box_fates(*_boxes_in_pixels(dataset, feature, boxes), plan) if boxes and plan.mode != "boxes" else None,
         classes=_class_shares(dataset, counts, one_each=plan.mode == "boxes"),
         code=patch_program(dataset, feature, plan).module(),
@@ -137,6 +126,21 @@ def predict_patches(dataset: Dataset, feature: Feature, plan: Cropping) -> Patch
         first_row=int((counts > 0).argmax() if counts.any() else images.rows[0]),
         dataset=dataset,
     )
+
+
+def _check(dataset: Dataset, feature: Feature, plan: Cropping) -> None:
+    subject = f"{dataset.source.names[0]}: {feature.name}"
+    if height_axis(feature) is None:
+        raise TfdebugError(
+            f"{subject} is read as {feature.reading}, which is not an image, so it has no patches. "
+            "Choose another feature, or give this one another reading."
+        )
+    if not len(images_of(dataset, feature).rows):
+        raise TfdebugError(f"{subject} cannot be read as {feature.reading} in any record.")
+    if plan.resizes and feature.reading.dtype in NO_RESIZE_KERNEL:
+        raise TfdebugError(f"{subject} is {feature.reading.dtype}, which TensorFlow cannot resize.")
+    if plan.mode == "boxes" and companions_of(dataset, feature).boxes is None:
+        raise TfdebugError(f"{subject} has no bounding boxes, in lists of equal length, to crop to.")
 
 
 def _window_totals(dataset: Dataset, images: Images, plan: Cropping) -> _Totals:

@@ -1,7 +1,9 @@
 """A simulation of the order that shuffling gives, and of how well that order mixes the classes."""
 
 import bisect
+import functools
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,12 +11,11 @@ import numpy as np
 from tfdebug.errors import TfdebugError
 from tfdebug.results import Array, Result
 from tfdebug.scanning.dataset import Dataset
-from tfdebug.schema.annotations import Categories
 
 MIXES_WELL = 0.9
 SMALLEST_GROUP = 8
 """A smaller batch says too little about mixing, so that many neighbours are judged together."""
-COLUMNS, CLASSES_DRAWN = 60, 30
+COLUMNS, CLASSES_DRAWN, ORDERS_KEPT = 60, 30, 12
 BUFFERS_TRIED = [1, *(int(step * 10**power) for power in range(1, 10) for step in (1, 1.5, 2, 3, 5, 7))]
 
 
@@ -100,12 +101,12 @@ def mixing(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORDER) -
     group = max(batch_size, SMALLEST_GROUP)
     if dataset.labels is None or len(dataset.labels.names) < 2 or dataset.records < 2 * group:
         return None
-    classes = _classes(dataset, dataset.labels)
-    scale = dataset.remember(("mixing scale", group), lambda: _Scale(classes, group))
+    classes_in = _class_orders(dataset)
+    scale = dataset.remember(("mixing scale", group), lambda: _Scale(classes_in(STORED_ORDER), group))
     unbuffered = replace(shuffle, buffer=1)
 
     def score_with(buffer: int) -> float:
-        return scale.score(classes[reading_order(dataset, replace(shuffle, buffer=buffer))])
+        return scale.score(classes_in(replace(shuffle, buffer=buffer)))
 
     def smallest_buffer() -> int:
         tried = [buffer for buffer in BUFFERS_TRIED if buffer < dataset.records]
@@ -125,7 +126,7 @@ def mixing(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORDER) -
 def composition(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORDER) -> dict[str, Array]:
     """A heat map: `z` is each class's percentage of the batches from `x` on. Many classes share a row of `y`."""
     assert dataset.labels
-    classes = _classes(dataset, dataset.labels)[reading_order(dataset, shuffle)]
+    classes = _class_orders(dataset)(shuffle)
     names = [*dataset.labels.names, "(no label)"][: classes.max() + 1]
     per_row, batches_a_column = -(-len(names) // CLASSES_DRAWN), -(-len(classes) // (batch_size * COLUMNS))
     groups = [names[start : start + per_row] for start in range(0, len(names), per_row)]
@@ -139,8 +140,15 @@ def composition(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORD
     }
 
 
-def _classes(dataset: Dataset, labels: Categories) -> Array:
-    return dataset.remember("first labels", lambda: labels.first(dataset.records) % (len(labels.names) + 1))
+def _class_orders(dataset: Dataset) -> Callable[[Shuffle], Array]:
+    """The class of each record read. The search for a buffer asks for the same few orders at every batch size."""
+
+    def classes_in(shuffle: Shuffle) -> Array:
+        assert dataset.labels
+        unlabelled_last = dataset.labels.first(dataset.records) % (len(dataset.labels.names) + 1)
+        return np.asarray(unlabelled_last[reading_order(dataset, shuffle)])
+
+    return dataset.remember("class orders", lambda: functools.lru_cache(ORDERS_KEPT)(classes_in))
 
 
 class _Scale:

@@ -8,8 +8,10 @@ from tfdebug.pipeline.code import literal
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
+from tfdebug.sources.dtypes import numpy_dtype
 
 BOXES = "boxes"
+NO_RESIZE_KERNEL = ("uint32", "uint64", "complex64", "complex128")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Companions:
             if self.boxes.are_fractions:
                 lines.append("boxes *= tf.cast(tf.tile(tf.shape(image)[:2], [2]), tf.float32)  # to pixels")
         if self.mask:
-            lines.append(f'mask = tf.image.resize({with_channels(self.mask)}, tf.shape(image)[:2], "nearest")')
+            lines.append(f'mask = tf.image.resize({as_image(self.mask)}, tf.shape(image)[:2], "nearest")')
         return lines
 
 
@@ -57,8 +59,10 @@ def stored(feature: Feature) -> str:
     return f"features[{literal(feature.name)}]"
 
 
-def with_channels(feature: Feature) -> str:
-    return stored(feature) + ("[..., None]" if len(feature.reading.shape) == 2 else "")
+def as_image(feature: Feature, value: str | None = None) -> str:
+    """The stored feature, or `value`, as the image ops take it: with an axis of channels, and not as bool."""
+    value = (value or stored(feature)) + ("[..., None]" if len(feature.reading.shape) == 2 else "")
+    return f"tf.cast({value}, tf.uint8)" if feature.reading.dtype == "bool" else value
 
 
 def height_axis(feature: Feature) -> int | None:
@@ -67,6 +71,16 @@ def height_axis(feature: Feature) -> int | None:
     if feature.reading.dtype == "string" or len(feature.reading.shape) not in (2, 3, 4) or rank > 4 or outer > 1:
         return None
     return 1 if rank == 4 else outer
+
+
+def is_picture(feature: Feature) -> bool:
+    """An image, a mask or a video, as against a matrix that merely has two axes."""
+    return height_axis(feature) is not None and (feature.role in ("image", "mask") or len(feature.static_shape) == 4)
+
+
+def item_bytes(feature: Feature, resized: bool) -> int:
+    """Resizing gives float32, except for masks, which take the nearest value."""
+    return 4 if resized and feature.role != "mask" else numpy_dtype(feature.reading.dtype).itemsize
 
 
 def companions_of(dataset: Dataset, feature: Feature) -> Companions:
@@ -83,8 +97,8 @@ def companions_of(dataset: Dataset, feature: Feature) -> Companions:
 
 
 def _is_one_sound_mask(dataset: Dataset, mask: Feature) -> bool:
-    is_resizable = height_axis(mask) == 0 and None not in mask.static_shape[2:] and mask.reading.dtype != "bool"
-    return is_resizable and bool((dataset.shapes(mask.name) > 0).all())
+    is_one_shape = height_axis(mask) == 0 and None not in mask.static_shape[2:]
+    return is_one_shape and mask.reading.dtype not in NO_RESIZE_KERNEL and bool((dataset.shapes(mask.name) > 0).all())
 
 
 def _box_table(dataset: Dataset, image: Feature) -> BoxTable | None:

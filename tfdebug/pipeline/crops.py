@@ -73,6 +73,7 @@ def crop_or_pad(image: tf.Tensor, size: tuple[float, float]) -> tf.Tensor:
 def box_crops(image: tf.Tensor, boxes: tf.Tensor, size: tuple[int, int], method: str = "bilinear") -> tf.Tensor:
     """[boxes, height, width, channels] as float32. `boxes` are ymin, xmin, ymax, xmax in pixels."""
     fractions = boxes / tf.cast(tf.tile(tf.shape(image)[:2], [2]), tf.float32)
+    fractions = tf.where(tf.math.is_finite(fractions), fractions, 0.0)  # one NaN would stop the epoch
     return tf.image.crop_and_resize(image[None], fractions, tf.zeros(tf.shape(boxes)[:1], tf.int32), size, method)
 
 

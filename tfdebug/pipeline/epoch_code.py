@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tfdebug.pipeline.batch_code import Buckets, batch_lines, bucket_lines
 from tfdebug.pipeline.code import indent, literal
-from tfdebug.pipeline.companions import BOXES, companions_of, stored, with_channels
+from tfdebug.pipeline.companions import BOXES, as_image, companions_of, stored
 from tfdebug.pipeline.graph_source import Program
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
@@ -55,10 +55,10 @@ def batch_program(dataset: Dataset, feature: Feature, plan: Batching) -> Program
 def _prepare(dataset: Dataset, feature: Feature, plan: Batching) -> str:
     companions, variable = companions_of(dataset, feature), "image" if feature.role == "image" else "values"
     value = stored(feature)
-    if feature.parsed and None in feature.static_shape[1:]:
+    if feature.key.sequence or (feature.parsed and None in feature.static_shape[1:]):
         value = f"tf.ensure_shape(dense({value}), {shape_text(feature.static_shape)})"
     if plan.resize_to:
-        value += with_channels(feature).removeprefix(stored(feature))
+        value = as_image(feature, value)
         value = f"to_rgb({value})" if has_mixed_channels(feature) else value
     lines, entries = [f"{variable} = {value}", *companions.lines()], {feature.name: variable}
     if plan.resize_to:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tfdebug.pipeline.code import indent, literal
-from tfdebug.pipeline.companions import BOXES, Companions, companions_of, height_axis, stored, with_channels
+from tfdebug.pipeline.companions import BOXES, Companions, as_image, companions_of, height_axis, stored
 from tfdebug.pipeline.graph_source import Program
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
@@ -46,7 +46,7 @@ def patch_program(dataset: Dataset, feature: Feature, plan: Cropping) -> Program
     """The last step is `unbatch`: before it, an element is all the patches of one image."""
     companions = companions_of(dataset, feature)
     label = companions.label if companions.label and not companions.label.static_shape else None
-    steps, image = [], with_channels(feature)
+    steps, image = [], as_image(feature)
     if height_axis(feature):
         frames = f"tf.data.Dataset.from_tensor_slices({stored(feature)})"
         one = f"lambda image: {{**features, {literal(feature.name)}: dense(image)}}"
@@ -70,7 +70,7 @@ def _window_crops(feature: Feature, companions: Companions, plan: Cropping) -> t
     if plan.uses_extract_patches:
         patches = windows.replace("sliding_windows", "extract_patches")
     lines = [f"windows = {windows}", f"patches = {patches}"]
-    entries = {feature.name: f"tf.image.resize(patches, {plan.size})" if plan.resizes else "patches"}
+    entries = {feature.name: _resized("patches", feature, plan)}
     entries[CORNER] = "tf.stack([taken[:, 0] for taken in windows], axis=1)"
     if companions.boxes:
         lines.append("boxes = cut_boxes(boxes, windows)")
@@ -79,9 +79,13 @@ def _window_crops(feature: Feature, companions: Companions, plan: Cropping) -> t
             lines.append("boxes = tf.where(boxes < 0, boxes, boxes * tf.tile(scale, [2]))")
         entries[BOXES] = "boxes"
     if companions.mask:
-        mask = "cut(mask, windows)"
-        entries[companions.mask.name] = f'tf.image.resize({mask}, {plan.size}, "nearest")' if plan.resizes else mask
+        entries[companions.mask.name] = _resized("cut(mask, windows)", companions.mask, plan)
     return lines, entries
+
+
+def _resized(patches: str, feature: Feature, plan: Cropping) -> str:
+    method = ', "nearest"' if feature.role == "mask" else ""
+    return f"tf.image.resize({patches}, {plan.size}{method})" if plan.resizes else patches
 
 
 def _box_crops(feature: Feature, companions: Companions, plan: Cropping) -> tuple[list[str], dict[str, str]]:

@@ -5,7 +5,7 @@ from PIL import Image
 
 from tfdebug.analysis.epoch import fit_inside
 from tfdebug.analysis.real_batch import RealBatch
-from tfdebug.pipeline.companions import BOXES, companions_of, height_axis
+from tfdebug.pipeline.companions import BOXES, companions_of, height_axis, is_picture
 from tfdebug.render.blocks import Link, Picture
 from tfdebug.render.hatching import hatched
 from tfdebug.render.overlays import with_boxes, with_mask
@@ -25,7 +25,7 @@ def mosaic(real: RealBatch) -> list[Picture]:
         return [_captioned(real, index, None, str(value)[:60]) for index, value in enumerate(values)]
     planes = [_plane(feature, value) for value in values]
     frame = np.maximum(np.max([plane.shape[:2] for plane in planes], axis=0), 1)
-    scale = SIDE / frame.max() if feature.role in ("image", "mask") else np.array([SIDE // 2, SIDE]) / frame
+    scale = SIDE / frame.max() if is_picture(feature) else np.array([SIDE // 2, SIDE]) / frame
     pictures = []
     for index, plane in enumerate(planes):
         canvas = np.zeros((*_on_screen(frame, scale), 4), np.uint8)
@@ -57,21 +57,17 @@ def _own_shape(real: RealBatch, index: int) -> Array:
     return np.asarray(real.epoch.sides[:, real.epoch.distinct.which[real.rows[index]]])
 
 
-def _is_picture(feature: Feature) -> bool:
-    return feature.role in ("image", "mask") or len(feature.static_shape) == 4
-
-
 def _plane(feature: Feature, value: Array) -> Array:
     """An image, or the first of several; anything else with its first axis running across."""
     if not value.size:
         return np.zeros((1, 0))
-    if not _is_picture(feature):
+    if not is_picture(feature):
         return value.reshape(len(value), -1).T
     return np.asarray(value[0] if height_axis(feature) else value)
 
 
 def _pixels(feature: Feature, plane: Array, size: list[int]) -> Array:
-    if not _is_picture(feature):
+    if not is_picture(feature):
         return resize_nearest(bars(plane[0]) if len(plane) == 1 else heat(np.real(plane)), *size)
     step = max(1, min(plane.shape[:2]) // (2 * SIDE))
     return scaled(as_pixels(feature, plane[::step, ::step]), *size)
@@ -80,7 +76,7 @@ def _pixels(feature: Feature, plane: Array, size: list[int]) -> Array:
 def _is_data(real: RealBatch, index: int, plane: Array) -> Array:
     feature, shape, size = real.epoch.feature, _own_shape(real, index), np.array(plane.shape[:2])
     axis = height_axis(feature) or 0
-    own = shape[axis : axis + 2] if _is_picture(feature) else np.array([size[0], shape[0]])
+    own = shape[axis : axis + 2] if is_picture(feature) else np.array([size[0], shape[0]])
     top, left = 0, 0
     if real.plan.resize_to:
         own = fit_inside(own.astype(np.int64), size) if real.plan.fit == "pad" else size

@@ -6,7 +6,8 @@ from tfdebug.analysis.epoch import Failure, Outcome
 from tfdebug.pipeline.epoch_code import has_mixed_channels
 from tfdebug.render.blocks import Block, Code, Facts, Heading, Section, Table, Text, Verdict
 from tfdebug.render.views import mixing, real_batch
-from tfdebug.render.views.common import coverage_note, location_table, record_pictures
+from tfdebug.render.views.common import location_table, record_pictures
+from tfdebug.render.views.unread import header_note, unread_notes
 from tfdebug.text import counted, shape_text, size_text
 
 UNREADABLE = {
@@ -38,7 +39,7 @@ def answer(report: BatchReport) -> Iterator[Block]:
         yield Verdict("success", f"{subject} run: {batches}, the last with {counted(report.last_batch, 'record')}.")
     else:
         yield Verdict("warning", f"{subject} give nothing: drop_remainder discards all {report.records:,} records.")
-    yield from coverage_note(report.coverage)
+    yield from unread_notes(dataset, report.unreadable)
     yield from _cautions(report)
     best = report.recommended
     yield Verdict("info", f"Recommended: {_name(best.strategy, best.fit)}. {best.why}")
@@ -53,6 +54,7 @@ def comparison(report: BatchReport) -> Iterator[Block]:
     yield Heading("Every strategy, over the whole epoch")
     yield Table([_row(outcome) for outcome in report.comparison])
     yield Text("Each distinct batch shape retraces a tf.function. Bytes count this feature alone.", quiet=True)
+    yield from header_note(report.epoch.feature)
     if (buckets := report.plan.buckets) and buckets.axes:
         bounds = ", ".join(" × ".join(map(str, bound)) for bound in buckets.bounds)
         yield Text(f"{counted(len(buckets.bounds), 'bucket')}, for sizes up to: {bounds}.")
@@ -84,9 +86,6 @@ def _cautions(report: BatchReport) -> Iterator[Block]:
             f"In {counted(report.scrambled_batches, 'batch', 'batches')}, the shapes differ but hold equally many "
             "values. Where batch() directly follows map(), TensorFlow raises nothing there and scrambles the pixels.",
         )
-    if report.unreadable:
-        records = counted(report.unreadable, "record")
-        yield Verdict("warning", f"{records} cannot be decoded, which stops every strategy. tfdebug scan lists them.")
     if feature.reading.encoding == "opaque":
         yield Verdict("warning", f"{feature.name} is not decoded, so these are batches of bytes. Give it a reading.")
     if has_mixed_channels(feature):

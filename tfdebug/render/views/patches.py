@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from tfdebug.analysis.patches import PatchReport
 from tfdebug.errors import TfdebugError
 from tfdebug.render.blocks import Block, Code, Facts, Heading, Section, Table, Text, Verdict
-from tfdebug.render.views.common import coverage_note, location_table
+from tfdebug.render.views.common import location_table
+from tfdebug.render.views.unread import header_note, unread_notes
 from tfdebug.text import counted, size_text
 
 NOTABLE_SHIFT = 0.005
@@ -27,10 +28,7 @@ def answer(report: PatchReport) -> Iterator[Block]:
         yield Verdict("warning", f"{gives} Records that give none: {report.records_without_patches:,}. {unseen}")
     else:
         yield Verdict("success", f"{gives} {unseen}")
-    yield from coverage_note(report.coverage)
-    if report.unreadable:
-        records = counted(report.unreadable, "record")
-        yield Verdict("error", f"{records} cannot be decoded, which stops the pipeline. tfdebug scan lists them.")
+    yield from unread_notes(report.dataset, report.unreadable)
     if report.too_small:
         pads = report.plan.padding == "SAME" or report.plan.mode in ("five-crop", "ten-crop", "crop-or-pad")
         fate = "are padded with zeros" if pads else "yield nothing here, where TensorFlow's own function may raise"
@@ -65,6 +63,7 @@ def details(report: PatchReport) -> Iterator[Block]:
             if abs(share["after"] - share["before"]) >= NOTABLE_SHIFT
         ]
         yield Table(rows) if rows else Text("No class's share moves by as much as half a percentage point.")
+    yield from header_note(report.dataset.feature(report.feature))
     yield Code(report.code, folded="Show code")
 
 
