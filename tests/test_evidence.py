@@ -71,3 +71,9 @@ def test_other_data_is_not_taken_for_a_picture(tmp_path, make, dtype, shape):
 def test_an_embedding_does_not_take_the_size_of_the_image_beside_it(tmp_path):
     image = WRAPPERS["png"](photo(0, 32, 32))
     assert reading(tmp_path, list(RANDOM.normal(size=(6, 1024))), image=image, height=32, width=32).shape == (1024,)
+
+
+@pytest.mark.parametrize("start", [b"\xff\xd8\xff", b"\xff\x0a\x00"])
+def test_pixels_that_begin_like_an_image_file(tmp_path, start):
+    found = reading(tmp_path, [start + picture.tobytes()[3:] for picture in photos(4, 40, 56)])
+    assert (found.encoding, found.shape) == ("raw", (40, 56, 3))

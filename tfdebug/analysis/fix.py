@@ -107,7 +107,8 @@ def run_on_files(dataset: Dataset) -> Checked:
 
 
 def _checked_on(verified: int, tried: int, dataset: Dataset) -> str:
-    return f"Fix, checked on {'a sample of ' * (tried < dataset.records)}{verified:,} of {counted(dataset.records, 'record')}"
+    sample = "a sample of " if tried < dataset.records else ""
+    return f"Fix, checked on {sample}{verified:,} of {counted(dataset.records, 'record')}"
 
 
 def resizing(feature: str, height: int, width: int, nearest: bool = False) -> list[str]:

@@ -18,6 +18,7 @@ from tfdebug.table.fetch import sample_values
 from tfdebug.text import counted, shape_text
 
 BASE64 = re.compile(rb"[A-Za-z0-9+/_\-]+={0,2}")
+END_OF_JPEG = b"\xff\xd9"
 CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
 
@@ -25,8 +26,12 @@ def read_bytes(column: Column, declared: Declared | None) -> Candidate:
     summary = column.summary
     values = summary.values["bytes"] - summary.empty_values
     images = {name: count for name, count in summary.formats.items() if Format[name] in IMAGES}
-    if column.table.source.kind == "images" or sum(images.values()) * 4 > values:
+    if column.table.source.kind == "images":
         return _read_images(column, images, values)
+    if images.get("JXL", values) < values and len(images) == 1:  # two bytes of signature often occur by chance
+        images = {}
+    if sum(images.values()) * 4 > values:
+        return _read_lookalikes(column, images) or _read_images(column, images, values)
     if not values:
         return Candidate(Reading("opaque", "string"), "guess", "Every value is empty.")
     for wrapper in (Format.NPY, Format.SERIALIZED_TENSOR):
@@ -36,7 +41,23 @@ def read_bytes(column: Column, declared: Declared | None) -> Candidate:
         return _read_declared_bytes(column, declared)
     if summary.vocabulary and all(len(text) < 64 and not CONTROL.search(text.encode()) for text in summary.vocabulary):
         return Candidate(Reading("text", "string"), "certain", "Every value is UTF-8 text.")
-    samples, name = sample_values(column), column.key.name
+    return _read_headerless(column, sample_values(column))
+
+
+def _read_lookalikes(column: Column, formats: dict[str, int]) -> Candidate | None:
+    """Raw numbers that happen to begin like a JPEG or a JPEG XL."""
+    if set(formats) - {"JPEG", "JXL"} or column["base64"].any():
+        return None
+    if any(
+        value.endswith(END_OF_JPEG) for value in sample_values(column, np.flatnonzero(column["format"])[:2]).values()
+    ):
+        return None
+    found = _read_headerless(column, sample_values(column))
+    return found if found.reading.encoding == "raw" and found.confidence != "guess" else None
+
+
+def _read_headerless(column: Column, samples: dict[int, bytes]) -> Candidate:
+    name = column.key.name
     rows, lengths = column.value_rows, column["length"].astype(np.int64)
     if all(BASE64.fullmatch(sample) and len(sample) % 4 != 1 for sample in samples.values()):
         neighbours = find_neighbours(column.table, name, rows, lengths * 3 // 4, slack=2)

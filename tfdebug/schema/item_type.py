@@ -137,7 +137,7 @@ def _as_integer(items: Array) -> ItemType | None:
     is_extended = ((high == 0) | ((high == full) & (low > full // 2))).all()
     if not high.any() or (is_extended and _has_sign(signed)):
         reason = f"the upper {size // 2} of every {size} bytes hold only the sign"
-    elif size == 2 and (low == high).all() and len(np.unique(low)) > 32 and np.mean(low[1:] != low[:-1]) > 0.3:
+    elif size == 2 and _is_scaled_byte(low, high):
         reason = "the bytes come in equal pairs, as when 8 bits are scaled to 16"
     elif size == 2 and _is_low_byte(low, high):
         reason = "every other byte is the fine part of the next"
@@ -150,6 +150,12 @@ def _as_integer(items: Array) -> ItemType | None:
     twins = TWINS.get(dtype, ()) if signed.min() >= 0 else ()
     twins += ("uint8",) * bool((low == high).all())  # a picture that was enlarged
     return ItemType(dtype, False, f"As {dtype} they give {value_range(items.view(dtype)[:, 0])}: {reason}.", twins)
+
+
+def _is_scaled_byte(low: Array, high: Array) -> bool:
+    """An enlarged picture repeats its bytes too, but then changes only at every second or fourth pair."""
+    changes = low[1:] != low[:-1]
+    return bool((low == high).all() and len(np.unique(low)) > 32 and changes[::2].any())
 
 
 def _is_low_byte(low: Array, high: Array) -> bool:
@@ -184,7 +190,8 @@ def _has_sign(signed: Array) -> bool:
     numbers, span = signed.astype(np.float64), 2.0 ** (8 * signed.itemsize)
     if signed.itemsize > 1 and np.abs(numbers).max() < span / 8:
         return not np.isin(signed.view(np.uint8), (0, 255)).all()  # those two make a mask
-    if np.mean((np.abs(numbers) > span / 16) & (np.abs(numbers) < span / 3)) < 0.03:  # black and white, with noise
+    middling = numbers[(np.abs(numbers) > span / 16) & (np.abs(numbers) < span / 3)]
+    if min((middling < 0).sum(), (middling > 0).sum()) < 0.002 * len(numbers):  # black and white, with noise
         return False
     lag = min((1, 2, 3, 4), key=lambda lag: np.abs(signed[lag:] - signed[:-lag], dtype=np.float64).mean())
     lower, upper = np.minimum(numbers[:-lag], numbers[lag:]), np.maximum(numbers[:-lag], numbers[lag:])
