@@ -76,6 +76,31 @@ def test_schema_faults_are_the_records_that_tensorflow_refuses(quick, fault, cod
     assert found(report) == {code: refused} and refused == [4, 17] and not report.ok
 
 
+def test_mixed_compression(tmp_path):
+    for n, compression in enumerate(("GZIP", "GZIP", None)):
+        write(tmp_path / f"{n}.tfrecord", rows()[n * 10 : n * 10 + 10], compression)
+    write(tmp_path / "empty.tfrecord", [])
+    (finding,) = tfdebug.scan(tmp_path).findings
+    assert (finding.code, [at.file for at in finding.locations]) == (
+        "mixed_compression",
+        [str(tmp_path / "2.tfrecord")],
+    )
+
+
+def test_a_serialized_tensor_of_another_type(quick):
+    tensors = [np.full((3, 5), n, np.float64 if n == 6 else np.float32) for n in range(12)]
+    report = quick([{"x": tf.io.serialize_tensor(tensor).numpy()} for tensor in tensors])
+    assert found(report) == {"size_mismatch": [6]} and not report.ok
+
+
+def test_a_folder_whose_test_split_has_no_classes_passes(tmp_path):
+    for n, photo in enumerate(photos()):
+        folder = tmp_path / ("test" if n == 0 else f"train/class{n % 2}")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{n}.jpg").write_bytes(encoded(photo))
+    assert severities(tfdebug.scan(tmp_path, quick=True)) == {"missing_feature": "warning"}
+
+
 def test_a_feature_of_one_record_points_at_that_record(quick):
     report = quick(rows(r9={"extra": 1}))
     assert found(report) == {"missing_feature": [9]} and report.ok

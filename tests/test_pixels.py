@@ -20,6 +20,7 @@ from tests.support import write
 from tfdebug.checks import similar
 from tfdebug.checks.groups import joined
 from tfdebug.errors import ReadError
+from tfdebug.pipeline.decoding import refusal_message
 from tfdebug.pixels import work
 from tfdebug.pixels.measures import measures_dtype
 from tfdebug.pixels.scan import PixelScan
@@ -179,11 +180,10 @@ def test_tensors_of_any_type_are_measured(scan, dtype):
     assert report.ok and report.images_decoded == 3
 
 
-def test_a_refusal_that_quotes_binary_bytes(scan):
-    stored = [{"image": npy(np.asarray(photo.resize((30 + n, 30))))} for n, photo in enumerate(photos())]
-    stored[2]["image"] = encoded(photos()[2], "PNG")
-    finding = scan(stored).findings[0]
-    assert (finding.code, finding.rows.tolist()) == ("undecodable_image", [2]) and "\\x" in finding.message
+def test_a_refusal_that_quotes_binary_bytes():
+    with pytest.raises(UnicodeDecodeError) as refusal:
+        tf.strings.to_number(b"\x80")
+    assert refusal_message(refusal.value) == "StringToNumberOp could not correctly convert string: \\x80"
 
 
 def test_masks_are_decoded_but_not_judged_as_photos(scan):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +13,7 @@ from tfdebug.scanning.dataset import Dataset
 from tfdebug.sources.cells import Payload
 from tfdebug.text import counted
 
-CODES = ("corrupt_record", "truncated_file", "missing_shard", "not_example")
+CODES = ("corrupt_record", "truncated_file", "missing_shard", "not_example", "mixed_compression")
 REPAIR = "Copy or write the file again. To go on without the lost records: tfdebug repair SOURCE --out DIR"
 DAMAGE = {
     "corrupt_record": (
@@ -27,7 +28,7 @@ DAMAGE = {
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    for part in (_damage, _missing_shards, _not_examples):
+    for part in (_damage, _missing_shards, _not_examples, _mixed_compression):
         yield from part(evidence.dataset)
 
 
@@ -70,4 +71,20 @@ def _not_examples(dataset: Dataset) -> Iterator[Finding]:
             "Leave those files out of the pattern, or parse them with the message type that wrote them.",
             dataset.locations(rows),
             why="parse_example rejects them, or takes each for an Example with no features.",
+        )
+
+
+def _mixed_compression(dataset: Dataset) -> Iterator[Finding]:
+    shards = [file for file, rows in zip(dataset.source.files, dataset.table.file_rows, strict=True) if rows]
+    if len(kinds := Counter(file.compression for file in shards).most_common()) > 1:
+        odd = [Location(file.path, None, None) for file in shards if file.compression != kinds[0][0]]
+        tally = ", ".join(f"{count:,} {kind or 'plain'}" for kind, count in kinds)
+        yield Finding(
+            "mixed_compression",
+            "warning",
+            len(odd),
+            f"The shards differ in compression: {tally}.",
+            "Read each kind with its own compression_type, as tfdebug code does, or write them all alike.",
+            odd,
+            why="A TFRecordDataset takes one compression_type, and raises DataLossError on the other shards.",
         )

@@ -12,7 +12,7 @@ from tfdebug.scanning.dataset import Dataset
 from tfdebug.text import counted
 
 NOUNS = {"error": "error", "warning": "warning", "info": "note"}
-UNITS = {"truncated_file": "file", "missing_shard": "shard", "sorted_by_label": "run"}
+UNITS = {"truncated_file": "file", "missing_shard": "shard", "mixed_compression": "shard", "sorted_by_label": "run"}
 """What a finding counts, where that is not records."""
 PAGES = {
     "size_mismatch": ("Reshape", "See what the bytes hold"),
