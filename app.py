@@ -2,7 +2,7 @@ import streamlit as st
 
 from tfdebug.analysis.overview import overview
 from tfdebug.checks.config import read_config
-from tfdebug.pipeline.reader import Reader
+from tfdebug.pipeline.standalone import standalone_module
 from tfdebug.render.blocks import Code
 from tfdebug.ui.draw import draw, show
 from tfdebug.ui.frame import frame, open_dataset
@@ -15,6 +15,6 @@ with frame("Overview"):
     if dataset.features:
         with st.expander("Change a reading", icon=":material/edit:"):
             reading_editor(dataset)
-        reader = Reader(dataset).module()
+        reader = standalone_module(dataset)
         draw([Code(reader, folded="Show code")])
         st.download_button("Download the reader", reader, "reader.py", "text/x-python", icon=":material/download:")

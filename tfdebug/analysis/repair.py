@@ -16,7 +16,7 @@ from tfdebug.scanning.output import staged_folder
 from tfdebug.scanning.rewrite import rewrite
 
 LIST_NAME = "dropped.json"
-WHOLE_DATASET_CODES = ("class_imbalance", "sorted_by_label")
+WHOLE_DATASET_CODES = ("class_imbalance", "sorted_by_label", "mixed_compression")
 HELD_OUT = ("test", "holdout", "val", "eval", "dev")
 """Of a group that spans splits, the copy kept is in the split that comes first here, so that scores stay comparable."""
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
@@ -12,6 +12,7 @@ import typer
 from tfdebug.errors import TfdebugError
 
 if TYPE_CHECKING:
+    from tfdebug.render.blocks import Block
     from tfdebug.results import Result
     from tfdebug.scanning.dataset import Dataset
     from tfdebug.scanning.progress import OnProgress, Progress
@@ -60,13 +61,19 @@ def readings(read_as: list[str] | None) -> dict[str, str]:
     return dict(text.split("=", 1) for text in read_as or ())
 
 
+def show(blocks: Iterable["Block"]) -> None:
+    from rich.console import Console
+
+    from tfdebug.render import terminal
+
+    terminal.write(blocks, Console(width=None if sys.stdout.isatty() else terminal.PIPED_WIDTH))
+
+
 def finish(result: "Result", as_json: bool, all_locations: bool = False) -> NoReturn:
+    from tfdebug.render.blocks import blocks_of
+
     if as_json:
         typer.echo(json.dumps(result.to_dict(all_locations), indent=2))
     else:
-        from rich.console import Console
-
-        from tfdebug.render import terminal
-
-        terminal.write(result, Console(width=None if sys.stdout.isatty() else terminal.PIPED_WIDTH))
+        show(blocks_of(result))
     raise typer.Exit(0 if result.ok else 1)

@@ -15,14 +15,14 @@ ROWS_PRINTED = 60
 PIPED_WIDTH = 160
 
 
-def write(result: Result, screen: console.Console) -> None:
-    for piece in _pieces(blocks_of(result)):
+def write(blocks: Iterable[Block], screen: console.Console) -> None:
+    for piece in _pieces(blocks):
         screen.print(piece, soft_wrap=not isinstance(piece, table.Table))
 
 
 def to_text(result: Result) -> str:
     file = io.StringIO()
-    write(result, console.Console(file=file, width=120, color_system=None, force_jupyter=False))
+    write(blocks_of(result), console.Console(file=file, width=120, color_system=None, force_jupyter=False))
     return file.getvalue().rstrip()
 
 
