@@ -4,17 +4,21 @@ Each thumbnail gets a code of sign bits, which differs little between copies. So
 to lie side by side, so only neighbours are compared. Each part gives a pair another chance to meet.
 """
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from tfdebug.checks.groups import joined
 from tfdebug.pixels.measures import PATTERN_LEVELS, THUMBNAIL
 from tfdebug.results import Array
+from tfdebug.scanning import cache
 
 BITS, SORTS, NEIGHBOURS = 256, 16, 4
 MOST_BITS_APART = 36
 CHUNK = 1024
+WORTH_CACHING = 20_000
 LEAST_SPREAD = 1 / 255
 """A thumbnail with less is flat, and its pattern is noise."""
 MOST_BRIGHTENING, MOST_TINT = 0.25, 0.06
@@ -38,6 +42,18 @@ class Pictures(NamedTuple):
 
 def near_leaders(pictures: Pictures, among: Array, threshold: float) -> Array:
     """For each picture, the first picture of its set. Only those `among` are compared."""
+    if len(among) < WORTH_CACHING:
+        return _search(pictures, among, threshold)
+    digests = [xxh3_128_hexdigest(array.tobytes()) for array in (*pictures, among)]
+    if parts := cache.load(key := cache.key_of(("near", digests, threshold))):
+        return np.frombuffer(parts[0], np.int64)
+    leaders = _search(pictures, among, threshold)
+    with contextlib.suppress(OSError):
+        cache.save(key, [leaders.astype(np.int64).tobytes()])
+    return leaders
+
+
+def _search(pictures: Pictures, among: Array, threshold: float) -> Array:
     leaders, among = np.arange(len(pictures.patterns)), among[pictures.spread[among] >= LEAST_SPREAD]
     if len(among) < 2 or not threshold:
         return leaders

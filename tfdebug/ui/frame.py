@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import streamlit as st
 
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline import ownership
+from tfdebug.pipeline import isolation, ownership
 from tfdebug.pipeline.device import device_name
 from tfdebug.render.blocks import Verdict
 from tfdebug.render.html import STYLE
@@ -39,6 +39,7 @@ def frame(title: str) -> Iterator[None]:
     """A page's whole body goes inside this. A link to a page runs that page's script alone."""
     keep_streamlit_offline()
     ownership.gpu_is_for_the_child = True
+    isolation.allow_gpu(state.server_settings().device != "cpu")
     st.session_state["drawn"] = {}
     if (source := st.session_state.pop("next source", None)) is not None:
         st.switch_page("app.py", query_params={"source": source} if source.strip() else {})
@@ -80,7 +81,7 @@ def open_dataset() -> Dataset:
 def _navigation() -> None:
     with st.container(gap="xsmall"):
         for name, (script, icon) in state.PAGES.items():
-            if (SITE / script).exists():  # TEMPORARY, until every page exists
+            if (SITE / script).exists():  # TEMPORARY
                 st.page_link(
                     script, label=name, icon=f":material/{icon}:", query_params=state.carried(), width="stretch"
                 )
@@ -123,6 +124,10 @@ def _scan_progress(scan: Scan) -> None:
 
 @functools.cache
 def _load_tensorflow_behind_the_page() -> None:
-    loader = threading.Timer(1, importlib.import_module, ["tfdebug.pipeline.runtime"])
+    def load() -> None:
+        importlib.import_module("tfdebug.pipeline.runtime")
+        isolation.warm_up()
+
+    loader = threading.Timer(1, load)
     loader.daemon = True
     loader.start()
