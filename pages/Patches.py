@@ -1,6 +1,7 @@
 import streamlit as st
 
-from tfdebug.analysis.patches import PADDINGS, PatchReport, plan_cropping, predict_patches
+from tfdebug.analysis.patch_plan import PADDINGS, default_size, plan_cropping
+from tfdebug.analysis.patches import PatchReport, predict_patches
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.companions import height_axis
 from tfdebug.pipeline.patch_code import MODES, Cropping
@@ -8,19 +9,21 @@ from tfdebug.render.blocks import Heading, Text, Verdict
 from tfdebug.render.patch_pictures import PatchPictures
 from tfdebug.render.views import one_image as image_view
 from tfdebug.render.views import patches as patches_view
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
 from tfdebug.ui.clickable import clickable_picture
 from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.widgets import pick_feature
 
 SIZE_HELP = "Height and width in pixels, as 64,48, or as fractions of each image, as 0.5"
-DEFAULT_SIZES = {"sliding": "64", "boxes": "64", "tiles": "Not resized"}
 
 
-def pick_plan() -> Cropping:
+def pick_plan(dataset: Dataset, feature: Feature) -> Cropping:
     mode = st.selectbox("Mode", MODES, key="mode", bind="query-params")
-    hint = DEFAULT_SIZES.get(mode, "0.5")
-    size = st.text_input("Size", key="size", bind="query-params", placeholder=hint, help=SIZE_HELP) or None
+    default = default_size(dataset, feature, mode)
+    hint = str(default or "Not resized")
+    size = st.text_input("Size", key="size", bind="query-params", placeholder=hint, help=SIZE_HELP) or default
     if mode != "sliding":
         return plan_cropping(mode, size)
     stride = st.text_input("Stride", key="stride", bind="query-params", placeholder="The size") or None
@@ -58,7 +61,7 @@ with frame("Patches"):
         feature = pick_feature(
             dataset, lambda each: height_axis(each) is not None, "This dataset has no images to cut."
         )
-        plan = pick_plan()
+        plan = pick_plan(dataset, feature)
     report = predict_patches(dataset, feature, plan)
     draw([*patches_view.answer(report), Heading("One image")])
     above = st.container()

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import tfdebug
 from tests.support import cli, cli_json, sequence_example, write
-from tests.test_patches import made_by
+from tests.test_patches import made_by, numbered
+from tfdebug import crops
 from tfdebug.analysis.buckets import choose_buckets
 from tfdebug.analysis.shuffling import Shuffle, mixing, reading_order, through_buffer
 from tfdebug.errors import LimitError
@@ -80,6 +81,17 @@ def test_plain_batches_fail_where_tensorflow_does(mixed, size):
     if failure := report.first_failure:
         assert failure.batch == min(errors)
         assert f"element {failure.element} had shape {failure.shapes[1]}".replace(", ", ",") in errors[failure.batch]
+
+
+@pytest.mark.parametrize("target", [(40, 40), (31, 90)])
+def test_pixels_lost_and_distortion_equal_those_of_a_real_resize(mixed, target):
+    """The targets enlarge every image, so that each pixel that is kept shows in the result."""
+    images = [numbered(*shape[:2]) for shape in mixed.shapes("image")]
+    kept = sum(len(np.unique(crops.resize(tf.constant(image), target, "crop", "nearest"))) for image in images)
+    stretch, _, crop = tfdebug.batch(mixed, "image", resize_to=target).comparison[4:7]
+    assert crop.cropped_fraction == pytest.approx(1 - kept / sum(image.size for image in images))
+    scales = [np.divide(crops.resize(tf.constant(image), target).shape[:2], image.shape[:2]) for image in images]
+    assert stretch.distortion == pytest.approx(np.mean([max(scale) / min(scale) - 1 for scale in scales]))
 
 
 def test_swapped_sides_are_scrambled_by_a_fused_map_and_batch(tmp_path):

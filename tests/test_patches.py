@@ -208,6 +208,15 @@ def test_past_the_limits_the_numbers_come_and_the_drawing_is_refused(tmp_path, o
         _ = report.image().real
 
 
+def test_the_default_size_suits_small_images_and_no_records_is_a_message(tmp_path):
+    np.save(tmp_path / "digits.npy", np.zeros((3, 28, 28), np.uint8))
+    assert tfdebug.patches(tmp_path / "digits.npy").patches == 3 * 9
+    np.save(tmp_path / "none.npy", np.zeros((0, 28, 28, 3), np.uint8))
+    for command in ("patches", "batch"):
+        status, _, error = cli(command, tmp_path / "none.npy")
+        assert status == 2 and "none.npy" in error and "Traceback" not in error
+
+
 def test_the_command(tmp_path):
     jpeg = tf.io.encode_jpeg(np.zeros((20, 50, 3), np.uint8)).numpy()
     path = write(tmp_path / "a.tfrecord", [{"image": jpeg, "label": 1}] * 3)

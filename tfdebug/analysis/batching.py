@@ -109,6 +109,8 @@ def _check(dataset: Dataset, feature: Feature, size: int, strategy: str, buckets
     for what, value, choices in (("strategy", strategy, STRATEGIES), ("fit", fit, FITS)):
         if value not in choices:
             raise TfdebugError(f"{value!r} is not a {what}. Choose from {', '.join(choices)}.")
+    if not dataset.records:
+        raise TfdebugError(f"{dataset.source.names[0]} has no records to batch.")
     if not 1 <= size <= LARGEST:
         raise TfdebugError(f"The batch size must be from 1 to {LARGEST:,}, not {size}.")
     if buckets is not None and not 1 <= buckets <= BUCKET_COUNTS[-1]:

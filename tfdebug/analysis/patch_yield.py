@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfdebug.analysis.grids import Axis, axes_along, copies
+from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.companions import height_axis
 from tfdebug.pipeline.patch_code import Cropping
 from tfdebug.results import Array
@@ -43,6 +44,13 @@ class Yield:
 
 
 def images_of(dataset: Dataset, feature: Feature) -> Images:
+    subject = f"{dataset.source.names[0]}: {feature.name}"
+    if height_axis(feature) is None:
+        raise TfdebugError(
+            f"{subject} is read as {feature.reading}, which is not an image, so it has no patches. "
+            "Choose another feature, or give this one another reading."
+        )
+
     def gather() -> Images:
         shapes, rows = dataset.shapes(feature.name), np.arange(dataset.records)
         frames = np.asarray((shapes >= 0).all(axis=1), np.int64)
@@ -51,6 +59,8 @@ def images_of(dataset: Dataset, feature: Feature) -> Images:
             shapes, frames = dataset.value_shapes(feature.name), frames[rows]
         elif height_axis(feature):
             shapes, frames = shapes[:, 1:], frames * shapes[:, 0]
+        if not frames.any():
+            raise TfdebugError(f"{subject} cannot be read as {feature.reading} in any record.")
         rows, frames, found = rows[frames > 0], frames[frames > 0], distinct(shapes[frames > 0])
         heights, widths, *channels = np.ascontiguousarray(found.shapes.T)
         depths = channels[0] if channels else np.ones_like(heights)

@@ -9,15 +9,13 @@ import numpy as np
 from tfdebug.analysis.one_image import OneImage
 from tfdebug.analysis.patch_boxes import BoxFates, box_fates, box_pixels, pixels_in_boxes
 from tfdebug.analysis.patch_yield import Images, images_of, yield_of
-from tfdebug.analysis.sizes import Size, parse_pixels, parse_size
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, BoxTable, companions_of, height_axis, item_bytes
-from tfdebug.pipeline.patch_code import MODES, Cropping, patch_program
+from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, BoxTable, companions_of, item_bytes
+from tfdebug.pipeline.patch_code import Cropping, patch_program
 from tfdebug.results import Array, Locations, Result
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 
-PADDINGS = ("VALID", "SAME")
 CLASSES_LISTED = 50
 
 
@@ -76,29 +74,9 @@ class _Totals:
     values: float
 
 
-def plan_cropping(
-    mode: str = "sliding", size: Size | None = None, stride: Size | None = None, rate: Size = 1, padding: str = "VALID"
-) -> Cropping:
-    """A size that is left out is half the image, or 64 pixels for sliding patches and boxes. Tiles are not resized."""
-    for what, value, choices in (("mode", mode, MODES), ("padding", padding.upper(), PADDINGS)):
-        if value not in choices:
-            raise TfdebugError(f"{value!r} is not a {what}. Choose from {', '.join(choices)}.")
-    if mode == "sliding":
-        sides = parse_size(64 if size is None else size, "size")
-        steps = sides if stride is None else parse_size(stride, "stride")
-        return Cropping(mode, sides, steps, parse_pixels(rate, "rate"), padding.upper())
-    if stride is not None or parse_pixels(rate, "rate") != (1, 1) or padding.upper() != "VALID":
-        raise TfdebugError(f"Stride, rate and padding apply to sliding patches, not to {mode}.")
-    if mode == "tiles" and size is None:
-        return Cropping(mode, None)
-    if mode in ("tiles", "boxes"):
-        return Cropping(mode, parse_pixels(64 if size is None else size, f"size that {mode} are resized to"))
-    return Cropping(mode, parse_size(0.5 if size is None else size, "size"))
-
-
 def predict_patches(dataset: Dataset, feature: Feature, plan: Cropping) -> PatchReport:
-    _check(dataset, feature, plan)
     images, boxes = images_of(dataset, feature), companions_of(dataset, feature).boxes
+    _check(dataset, feature, plan)
     if plan.mode == "boxes" and boxes:
         totals = _box_totals(dataset, feature, images, boxes, plan)
     else:
@@ -130,13 +108,6 @@ def predict_patches(dataset: Dataset, feature: Feature, plan: Cropping) -> Patch
 
 def _check(dataset: Dataset, feature: Feature, plan: Cropping) -> None:
     subject = f"{dataset.source.names[0]}: {feature.name}"
-    if height_axis(feature) is None:
-        raise TfdebugError(
-            f"{subject} is read as {feature.reading}, which is not an image, so it has no patches. "
-            "Choose another feature, or give this one another reading."
-        )
-    if not len(images_of(dataset, feature).rows):
-        raise TfdebugError(f"{subject} cannot be read as {feature.reading} in any record.")
     if plan.resizes and feature.reading.dtype in NO_RESIZE_KERNEL:
         raise TfdebugError(f"{subject} is {feature.reading.dtype}, which TensorFlow cannot resize.")
     if plan.mode == "boxes" and companions_of(dataset, feature).boxes is None:

@@ -43,6 +43,6 @@ def batch(
 
 
 def named_or_main(dataset: Dataset, name: str | None) -> Feature:
-    if dataset.main_feature is None or not dataset.records:
+    if dataset.main_feature is None:
         raise TfdebugError(f"{dataset.source.names[0]} has no records with features.")
     return dataset.main_feature if name is None else dataset.feature(name)

@@ -1,4 +1,5 @@
-from tfdebug.analysis.patches import PatchReport, plan_cropping, predict_patches
+from tfdebug.analysis.patch_plan import default_size, plan_cropping
+from tfdebug.analysis.patches import PatchReport, predict_patches
 from tfdebug.analysis.sizes import Size
 from tfdebug.api.batch import named_or_main
 from tfdebug.api.load import Sources, load
@@ -15,5 +16,7 @@ def patches(
     mode: str = "sliding",
 ) -> PatchReport:
     """Predict the patches or crops of every image. In a size or stride, an int is pixels and a float a fraction."""
-    plan, dataset = plan_cropping(mode, size, stride, rate, padding), load(sources)
-    return predict_patches(dataset, named_or_main(dataset, feature), plan)
+    dataset = load(sources)
+    chosen = named_or_main(dataset, feature)
+    size = default_size(dataset, chosen, mode) if size is None else size
+    return predict_patches(dataset, chosen, plan_cropping(mode, size, stride, rate, padding))

@@ -102,7 +102,7 @@ def _row(outcome: Outcome) -> dict[str, Any]:
     row: dict[str, Any] = {"strategy": _name(outcome.strategy, outcome.fit), "runs": "yes"}
     row |= {"batches": outcome.batches, "static shape": shape_text(outcome.static_shape)}
     if outcome.first_failure:
-        return row | {"runs": f"not batch {outcome.first_failure.batch:,}"}
+        return row | {"runs": f"no: batch {outcome.first_failure.batch:,}"}
     costs = {"padding": outcome.padding_fraction, "distortion": outcome.distortion, "lost": outcome.cropped_fraction}
     return row | {
         "usual shape": shape_text(outcome.dynamic_shapes[0]["shape"]) if outcome.batches else "",

@@ -18,16 +18,18 @@ def view(report: PatchReport) -> Iterator[Block]:
 
 def answer(report: PatchReport) -> Iterator[Block]:
     gives = (
-        f"{report.feature}: {counted(report.images, 'image')}, cut into {counted(report.patches, 'patch', 'patches')}."
+        f"{report.feature}: {counted(report.images, 'image')}, cut into {counted(report.patches, 'patch', 'patches')}"
     )
     unseen = f"{report.uncovered_fraction:.1%} of the pixels are in no patch"
     unseen += " in any one epoch." if report.plan.mode == "random" else "."
     if not report.patches:
-        yield Verdict("error", f"{gives} The dataset would be empty, and nothing would raise.")
+        yield Verdict("error", f"{gives}. The dataset would be empty, and nothing would raise.")
     elif report.records_without_patches:
-        yield Verdict("warning", f"{gives} Records that give none: {report.records_without_patches:,}. {unseen}")
+        yield Verdict(
+            "warning", f"{gives}, but none from {counted(report.records_without_patches, 'record')}. {unseen}"
+        )
     else:
-        yield Verdict("success", f"{gives} {unseen}")
+        yield Verdict("success", f"{gives}. {unseen}")
     yield from unread_notes(report.dataset, report.unreadable)
     if report.too_small:
         pads = report.plan.padding == "SAME" or report.plan.mode in ("five-crop", "ten-crop", "crop-or-pad")
