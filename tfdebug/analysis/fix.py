@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from tfdebug.pipeline.errors import message_of
 from tfdebug.pipeline.reader import Reader, spread_rows
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
-from tfdebug.text import counted
+from tfdebug.text import Shape, counted
 
 RECORDS_CHECKED, CULPRITS_CHECKED, BYTES_CHECKED = 1000, 200, 48 << 20
 SKIP_ERRORS = "dataset = dataset.ignore_errors(log_warning=True)"
@@ -45,6 +45,24 @@ class Fix:
     drop_remainder: bool = False
     summary: str = ""
     """Shown in place of the decoding, where the fix lies elsewhere."""
+
+    def conformed(self, picture: Shape, have: Shape | None = None) -> "Fix":
+        """Then bring the pictures to this height, width and channel count. None leaves a size as it is."""
+        feature, name = self.dataset.feature(self.feature), identifier(self.feature)
+        (height, width, channels), have = picture, have or feature.reading.shape
+        dataset, change = self.dataset, [*self.change, *[f"{name} = {name}[..., None]"] * (len(have) == 2)]
+        if channels in (1, 3) and channels != (*have, 1)[2]:
+            # The decoders of these two formats cannot convert.
+            if feature.is_encoded_image and not {"WEBP", "GIF"} & set(feature.summary.formats):
+                dataset = dataset.with_reading(self.feature, replace(feature.reading, shape=(*have[:2], channels)))
+            else:
+                change.append("# Grey is repeated, and alpha is dropped.")
+                change.append(f"{name} = tf.gather({name}, tf.where(tf.shape({name})[-1] < 3, 0, [0, 1, 2]), axis=-1)")
+                change += [f"{name} = tf.image.rgb_to_grayscale({name})"] * (channels == 1)
+        if height and width and (height, width) != have[:2]:
+            method = ', "nearest"' if feature.role == "mask" else ""
+            change.append(f"{name} = tf.image.resize({name}, [{height}, {width}]{method})")
+        return replace(self, dataset=dataset, change=change)
 
     def run(self, culprits: Array) -> Checked:
         """On some of the records at fault, and on others from all over the dataset."""
@@ -109,21 +127,6 @@ def run_on_files(dataset: Dataset) -> Checked:
 def _checked_on(verified: int, tried: int, dataset: Dataset) -> str:
     sample = "a sample of " if tried < dataset.records else ""
     return f"Fix, checked on {sample}{verified:,} of {counted(dataset.records, 'record')}"
-
-
-def resizing(feature: str, height: int, width: int, nearest: bool = False) -> list[str]:
-    name, method = identifier(feature), ', "nearest"' * nearest
-    return [f"{name} = tf.image.resize({name}, [{height}, {width}]{method})"]
-
-
-def converting_channels(feature: str, channels: int) -> list[str]:
-    """To 1 or 3, from any of 1 to 4."""
-    name = identifier(feature)
-    lines = [
-        "# Grey is repeated, and alpha is dropped.",
-        f"{name} = tf.gather({name}, tf.where(tf.shape({name})[-1] < 3, [0, 0, 0], [0, 1, 2]), axis=-1)",
-    ]
-    return [*lines, f"{name} = tf.image.rgb_to_grayscale({name})"] if channels == 1 else lines
 
 
 def not_empty(feature: str) -> str:

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-import tfdebug
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, finish, open_dataset
+from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, finish, open_dataset, show
 
 
 def command(
@@ -21,6 +20,9 @@ def command(
     all_locations: AllLocations = False,
 ) -> None:
     """Explain an error, and find the records that raise it."""
+    from tfdebug.analysis.explain import find_causes, with_fix
+    from tfdebug.render.views import explain as view
+
     sources = sources or []
     if error != "-" and not sys.stdin.isatty() and _is_source(error):  # train.py 2>&1 | tfdebug explain data/
         error, sources = "-", [error, *sources]
@@ -28,7 +30,12 @@ def command(
         if sys.stdin.isatty():
             typer.echo("Paste the error, then press Ctrl-D (Ctrl-Z and Enter on Windows).", err=True)
         error = _read_input()
-    finish(tfdebug.explain(error, open_dataset(sources, read_as, sample) if sources else None), as_json, all_locations)
+    explanation = find_causes(error, open_dataset(sources, read_as, sample) if sources else None)
+    if as_json:
+        finish(with_fix(explanation), as_json, all_locations)
+    show(view.answer(explanation))  # before TensorFlow loads
+    show(view.details(with_fix(explanation)))
+    raise typer.Exit(0 if explanation.ok else 1)
 
 
 def _is_source(text: str) -> bool:

@@ -2,8 +2,7 @@ from typing import Annotated
 
 import typer
 
-import tfdebug
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, Sources, finish, open_dataset
+from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, Sources, finish, open_dataset, show
 
 
 def command(
@@ -20,6 +19,12 @@ def command(
     all_locations: AllLocations = False,
 ) -> None:
     """Try a reshape on every record: which fail, why, and the fix."""
-    finish(
-        tfdebug.reshape(open_dataset(sources, read_as, sample), feature, dtype, shape, batch), as_json, all_locations
-    )
+    from tfdebug.analysis.reshape import diagnose, make_request, with_fix
+    from tfdebug.render.views import reshape as view
+
+    diagnosis = diagnose(make_request(open_dataset(sources, read_as, sample), feature, dtype, shape, batch))
+    if as_json:
+        finish(with_fix(diagnosis), as_json, all_locations)
+    show(view.answer(diagnosis))  # before TensorFlow loads
+    show(view.details(with_fix(diagnosis)))
+    raise typer.Exit(0 if diagnosis.ok else 1)

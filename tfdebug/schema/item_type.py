@@ -147,7 +147,7 @@ def _as_integer(items: Array) -> ItemType | None:
         return None
     unsigned = size == 2 and not _has_sign(signed)
     dtype = "uint16" if unsigned else f"int{8 * size}"
-    twins = TWINS.get(dtype, ()) if signed.min() >= 0 else ()
+    twins: tuple[str, ...] = TWINS.get(dtype, ()) if signed.min() >= 0 else ()
     twins += ("uint8",) * bool((low == high).all())  # a picture that was enlarged
     return ItemType(dtype, False, f"As {dtype} they give {value_range(items.view(dtype)[:, 0])}: {reason}.", twins)
 

@@ -32,8 +32,9 @@ def border(flats: Sequence[Array], row: int, pixel: int) -> float:
     ends = numbers(_some_lines([pair[:, start - 4 : start + 4] for pair in pairs], 16 * LINES_SEEN))
     steps = np.abs(np.diff(ends, axis=1)).mean(axis=2)
     jumps = (steps[:, 3] > np.delete(steps, 3, axis=1).max(axis=1)).sum() / max(1, steps.any(axis=1).sum())
-    values = numbers(_some_lines(pairs, LINES_SEEN))
-    margin, whole = (part.std(axis=(0, 1)).mean() for part in (values[:, start - reach : start + reach], values))
+    lines = _some_lines(pairs, LINES_SEEN)
+    parts = (lines[:, start - reach : start + reach], lines)
+    margin, whole = (numbers(part[:, :: part.shape[1] // 64 | 1]).std(axis=(0, 1)).mean() for part in parts)
     return float(max(jumps, 1 - margin / whole if whole else 0))
 
 

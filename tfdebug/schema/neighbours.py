@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,7 @@ AXES = {
 }
 CHECKED_ROWS = 4096
 AGREEING = 0.6
+_named: WeakKeyDictionary[Table, dict[str, list[str]]] = WeakKeyDictionary()
 
 
 class Neighbours(NamedTuple):
@@ -36,15 +38,21 @@ class Neighbours(NamedTuple):
 
 def axis_features(table: Table, axis: str, beside: str = "") -> list[str]:
     """Integer features named for an axis, those most like `beside` first."""
+    if table not in _named:  # every feature asks, and there may be thousands
+        _named[table] = {axis: _named_for(table, axis) for axis in AXES}
+    names = [name for name in _named[table][axis] if name != beside]
+    return sorted(names, key=lambda name: (-len(os.path.commonprefix([name, beside])), len(name)))[:3]
+
+
+def _named_for(table: Table, axis: str) -> list[str]:
     pattern = re.compile(rf"(?:^|[^a-z])(?:im(?:g|age)?|n|num)?(?:{AXES[axis]})$")
-    names = [
+    return [
         key.name
         for key, summary in table.summaries.items()
-        if summary.kind == Stored.INT and summary.count and not key.sequence and key.name != beside
+        if summary.kind == Stored.INT and summary.count and not key.sequence
         if (1 <= summary.count[0] == summary.count[1] <= 6 if axis == "shape" else summary.count[1] == 1)
         if pattern.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.name).lower())
     ]
-    return sorted(names, key=lambda name: (-len(os.path.commonprefix([name, beside])), len(name)))[:3]
 
 
 def declared_shapes(table: Table, parts: tuple[str | int, ...]) -> Array:

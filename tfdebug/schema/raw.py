@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from tfdebug.schema.item_type import ItemType, item_type
 from tfdebug.schema.neighbours import Neighbours, declared_shapes, describe_another
 from tfdebug.schema.reading import Candidate, Reading
 from tfdebug.schema.shapes import common_shape, distinct
+from tfdebug.sources.cells import Key
 from tfdebug.table.column import Column
+from tfdebug.table.table import Table
 from tfdebug.text import shape_text
 
 USUAL = 0.8
@@ -20,6 +23,7 @@ USUAL = 0.8
 FEATURES_EXAMINED, SIZES_EXAMINED = 32, 3
 WHOLE_NUMBERS = {2: "uint16", 4: "int32", 8: "int64"}
 OPAQUE = Reading("opaque", "string")
+_largest: WeakKeyDictionary[Table, set[Key]] = WeakKeyDictionary()
 
 
 def read_raw(column: Column, samples: dict[int, bytes], neighbours: Sequence[Neighbours]) -> Candidate:
@@ -95,8 +99,11 @@ def usual_size(sizes: Array) -> int | None:
 
 def is_worth_a_look(column: Column) -> bool:
     """Only the largest features are searched for pictures, so that a wide table still opens at once."""
-    sizes = {key: summary.total_length + summary.values["numbers"] for key, summary in column.table.summaries.items()}
-    return column.key in sorted(sizes, key=lambda key: -sizes[key])[:FEATURES_EXAMINED]
+    summaries = column.table.summaries
+    if column.table not in _largest:
+        ranked = sorted(summaries, key=lambda key: -summaries[key].total_length - summaries[key].values["numbers"])
+        _largest[column.table] = set(ranked[:FEATURES_EXAMINED])
+    return column.key in _largest[column.table]
 
 
 def _read_with_neighbours(column: Column, samples: dict[int, bytes], matches: Sequence[Neighbours]) -> Candidate | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
+from tfdebug.analysis.explain.in_shapes import other_channels
 from tfdebug.analysis.explain.suspects import given_values, is_open_ended, wanted_values
 from tfdebug.analysis.fix import Fix
 from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, run_fix
@@ -43,6 +44,7 @@ def reshape(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
         if each and have and have % each == 0 and (cause := _in_a_batch(way, each, have // each, clues)):
             yield cause
             return
+    yield from _resized(dataset, have, want)
 
 
 def item_size(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
@@ -144,6 +146,18 @@ def _in_a_batch(way: Request, each: int, count: int, clues: Clues) -> Cause | No
     (cause,) = _causes([(diagnosis, rows)])
     message = f"The numbers are those of a batch of {count}. {cause.message}"
     return replace(cause, message=message, confirmed=cause.confirmed and diagnosis.cause != "wrong_size")
+
+
+def _resized(dataset: Dataset, have: int, want: int) -> Iterator[Cause]:
+    """After a resize, only the ratio of the two numbers is left, and it may be that of two channel counts."""
+    if not (main := dataset.main_feature) or main.reading.shape[2:] != (None,):
+        return
+    for found, wanted in ((1, 3), (4, 3), (3, 1), (2, 3)):
+        if have * wanted == want * found:
+            check = "See whether the pipeline resizes before this reshape."
+            yield from (
+                replace(cause, confirmed=False, check=check) for cause in other_channels(dataset, found, wanted)
+            )
 
 
 def _short_batch(way: Request, each: int, count: int, batch: int) -> Cause | None:

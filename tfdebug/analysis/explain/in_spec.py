@@ -28,13 +28,8 @@ def missing(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
             yield confirmed("missing_feature", message, rows, _respecified(dataset, feature))
     elif dataset.records and (other := _alike(dataset, key)):
         place = "a feature list, for parse_single_sequence_example" if other.key.sequence else "no feature list"
-        hint = f"It is {place}." if other.key.name == key else f"They have {other.name!r}."
-        yield confirmed(
-            "missing_feature",
-            f"No record has {key!r} there. {hint}" if other.key.name == key else f"No record has {key!r}. {hint}",
-            everywhere,
-            _respecified(dataset, other),
-        )
+        hint = f"where it is sought: it is {place}" if other.key.name == key else f"but they have {other.name!r}"
+        yield confirmed("missing_feature", f"No record has {key!r}, {hint}.", everywhere, _respecified(dataset, other))
     elif dataset.records:
         message = f"No record has {key!r}. They have: {', '.join(list(dataset.features)[:30]) or 'no features'}."
         fix = "Correct the key, or take it out of the spec. tfdebug code SOURCE writes the spec."

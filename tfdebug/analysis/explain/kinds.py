@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from tfdebug.analysis.explain import in_counts, in_files, in_shapes, in_spec, in_values
+from tfdebug.analysis.explain import in_counts, in_files, in_shapes, in_sizes, in_spec, in_values
 from tfdebug.analysis.explain import suspects as usual
 from tfdebug.analysis.explain.cause import Cause, Clues
 from tfdebug.scanning.dataset import Dataset
@@ -124,7 +124,7 @@ KINDS = (
             "(?:height|width) must be <= target - offset|Paddings must be non-negative",
         ],
         [usual.PAD_TOO_SMALL],
-        in_shapes.pad,
+        in_sizes.pad,
     ),
     Kind(
         "crop",
@@ -135,7 +135,7 @@ KINDS = (
             "Crop size greater than the image size",
         ],
         [usual.CROP_TOO_LARGE],
-        in_shapes.crop,
+        in_sizes.crop,
     ),
     Kind(
         "record",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from tfdebug.analysis.reshape.shapes import picture_in, resolved, size_of, square, squeezed, stored_shape
+from tfdebug.analysis.reshape.shapes import is_planar, picture_in, resolved, size_of, square, squeezed, stored_shape
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.schema.choice import reading_text
 from tfdebug.schema.grid import roughness_as
@@ -86,6 +86,6 @@ def _weigh(case: Case, reading: Reading) -> tuple[tuple[bool, float], Candidate]
     arrays = case.arrays(ItemType(reading.dtype))[:4]
     evidence, roughness = value_range(arrays[0]).capitalize().replace("nan", "NaN"), 1.0
     if picture := picture_in(reading.shape):
-        roughness = roughness_as(arrays, picture, reading.shape[-1] != picture[2])[1]
+        roughness = roughness_as(arrays, picture, is_planar(reading.shape))[1]
         evidence += f". One row differs from the next {roughness:.0%} as much as far-apart values do"
     return (reading.dtype != case.truth.reading.dtype, roughness), Candidate(reading, "guess", f"{evidence}.")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfdebug.analysis.fix import SKIP_ERRORS, Fix, converting_channels, not_empty, resizing
+from tfdebug.analysis.fix import SKIP_ERRORS, Fix, not_empty
 from tfdebug.analysis.reshape.shapes import MOST_COLOURS, picture_in, resolved, size_of
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.pipeline.code import identifier, literal
@@ -13,7 +13,7 @@ from tfdebug.schema.item_type import ItemType
 from tfdebug.schema.reading import Reading
 from tfdebug.schema.shapes import common_shape, distinct
 from tfdebug.table.fetch import bytes_values
-from tfdebug.text import shape_text
+from tfdebug.text import Shape, shape_text
 
 SIZES_RECOVERED, BYTES_READ = 100, 96 << 20
 STORE_SHAPE = 'feature["shape"] = tf.train.Feature(int64_list=tf.train.Int64List(value=array.shape))'
@@ -54,17 +54,9 @@ def reader_fix(case: Case, cause: str) -> Fix | None:
     has_gaps = is_single and not is_defaulted and (len(request.absent) or (request.stored == 0).any())
     keep = (not_empty(name) if case.feature.is_bytes else f"{_size_code(case)} > 0") if has_gaps else ""
     steps = [SKIP_ERRORS] if cause == "bad_image" else []
-    change = _conforming(case, reading) if is_single and cause not in ("none", "partial_batch") else []
-    if (
-        change
-        and case.feature.is_encoded_image
-        and reading.shape[2] is None
-        and "WEBP" not in case.feature.summary.formats
-    ):
-        reading = replace(reading, shape=(*reading.shape[:2], _channels_wanted(case)))
-        change = _conforming(case, reading)
     batch = request.batch if cause == "partial_batch" and request.batch else 0
-    return Fix(case.dataset.with_reading(name, reading), name, change, steps, keep, batch)
+    fix = Fix(case.dataset.with_reading(name, reading), name, steps=steps, keep=keep, batch=batch)
+    return _evened(case, fix, reading.shape) if is_single and cause not in ("none", "partial_batch") else fix
 
 
 def writer_fix(case: Case, cause: str) -> str:
@@ -86,19 +78,13 @@ def _channels_wanted(case: Case) -> int:
     return 1 if (picture_in(case.request.shape) or (0, 0, 3))[2] == 1 else 3
 
 
-def _conforming(case: Case, reading: Reading) -> list[str]:
+def _evened(case: Case, fix: Fix, have: Shape) -> Fix:
     """Pictures that differ are brought to the shape that was asked for, so that they can be batched."""
-    picture, name, lines = picture_in(case.request.shape), case.feature.name, []
-    if not picture or None not in reading.shape or len(reading.shape) not in (2, 3) or "complex" in reading.dtype:
-        return []
-    if len(reading.shape) == 2:
-        lines.append(f"{identifier(name)} = {identifier(name)}[..., None]")
-    elif reading.shape[2] is None:
-        lines += converting_channels(name, _channels_wanted(case))
-    return [
-        *lines,
-        *(resizing(name, *picture[:2], nearest=case.feature.role == "mask") if None in reading.shape[:2] else []),
-    ]
+    picture = picture_in(case.request.shape)
+    if not picture or None not in have or len(have) not in (2, 3):
+        return fix
+    sides = picture[:2] if None in have[:2] else (None, None)
+    return fix.conformed((*sides, _channels_wanted(case) if have[2:] == (None,) else None), have)
 
 
 def _size_code(case: Case) -> str:
@@ -128,9 +114,9 @@ def _recover_sides(case: Case) -> Fix | None:
         f"one, other = tf.reshape({variable}, {list(picture)}), tf.reshape({variable}, {[width, height, channels]})",
         "roughness = [tf.image.total_variation(tf.cast(way, tf.float32)) for way in (one, other)]",
         f"{variable} = tf.cond(roughness[0] <= roughness[1], lambda: one, lambda: other)",
-        *resizing(name, height, width),
     ]
-    return Fix(case.dataset.with_reading(name, replace(truth, shape=(None,))), name, change)
+    fix = Fix(case.dataset.with_reading(name, replace(truth, shape=(None,))), name, change)
+    return _evened(case, fix, (None, None, channels))
 
 
 def _recover_sizes(case: Case) -> Fix | None:
@@ -149,10 +135,10 @@ def _recover_sizes(case: Case) -> Fix | None:
         f"shapes = tf.constant({[list(shape) for shape in shapes.values()]})  # as the pixels show them",
         f"{variable} = tf.reshape({variable}, shapes[tf.argmax(tf.reduce_prod(shapes, 1) == tf.size({variable}))])",
         f"{variable} = tf.ensure_shape({variable}, {shape_text(common)})",
-        *_conforming(case, replace(truth, shape=common)),
     ]
     keep = "" if known.all() and not len(request.absent) else f"tf.reduce_any({_size_code(case)} == {list(shapes)})"
-    return Fix(case.dataset.with_reading(name, replace(truth, shape=(None,))), name, change, keep=keep)
+    fix = Fix(case.dataset.with_reading(name, replace(truth, shape=(None,))), name, change, keep=keep)
+    return _evened(case, fix, common)
 
 
 def _shapes_by_length(case: Case, item: ItemType) -> dict[int, tuple[int, ...]]:

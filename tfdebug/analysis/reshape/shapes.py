@@ -26,6 +26,11 @@ def size_of(shape: Shape) -> int:
     return math.prod(size or 1 for size in shape)
 
 
+def is_planar(shape: Shape) -> bool:
+    """It looks like channels, height, width."""
+    return len(shape) >= 3 and (shape[-3] or MOST_COLOURS + 1) <= MOST_COLOURS < (shape[-1] or 0)
+
+
 def picture_in(shape: Shape) -> tuple[int, int, int] | None:
     """Height, width and channels, if that is what a shape looks like.
 
@@ -33,7 +38,7 @@ def picture_in(shape: Shape) -> tuple[int, int, int] | None:
     ((299, 299, 1), (24, 32, 3), None)
     """
     sizes = [size or 0 for size in (shape[1:] if len(shape) == 4 and shape[0] in (None, 1) else shape)]
-    if len(sizes) == 3 and sizes[0] <= MOST_COLOURS < sizes[2]:
+    if len(sizes) == 3 and is_planar(shape):
         sizes = [*sizes[1:], sizes[0]]
     if len(sizes) not in (2, 3) or not all(sizes) or min(sizes[:2]) <= MOST_COLOURS:
         return None
@@ -48,6 +53,18 @@ def square(count: int, *channels: int) -> tuple[int, int, int] | None:
     return None
 
 
+def guess_shape(asked: Shape, count: int) -> Shape:
+    """From arithmetic alone: the shape asked for, other channels under the same sides, or a square."""
+    asked = resolved(asked, count)
+    if None not in asked and size_of(asked) == count:
+        return asked
+    if not (picture := picture_in(asked)):
+        return (count,)
+    height, width, channels = picture
+    depth, rest = divmod(count, height * width)
+    return (height, width, depth) if not rest and depth <= MOST_COLOURS else square(count, channels, 3, 1) or (count,)
+
+
 def mismatch(asked: Shape, truth: Reading) -> str:
     """The cause, or "none" where `asked` is the stored shape or merely flattens it.
 
@@ -55,25 +72,26 @@ def mismatch(asked: Shape, truth: Reading) -> str:
     >>> [mismatch(shape, rgb) for shape in [(None, 3), (32, 24, 3), (24, 32), (None, 24, 32, 1), (48, 64, 3)]]
     ['none', 'layout', 'channels', 'channels', 'wrong_size']
     """
-    count = size_of(truth.shape)
+    count, picture = size_of(truth.shape), picture_in(truth.shape)
     wanted, stored = (squeezed(shape) for shape in (resolved(asked, count), stored_shape(truth)))
-    fits = None not in wanted and size_of(wanted) == count
-    sides = list(picture_in(truth.shape) or ())[:2]
-    is_widened = len(stored) == 3 and len(wanted) == 2 and min(size or 0 for size in wanted) > 4 * MOST_COLOURS
-    if fits and _boundaries(wanted) <= _boundaries(stored):
-        return "channels" if is_widened and sides and set(wanted) & set(sides) else "none"
-    if fits and sorted(wanted, key=str) == sorted(stored, key=str):
-        return "channels" if asked[0] is None and asked[-1] == 1 and not truth.channels_first else "layout"
-    if not sides or (wanted[1:] == stored and len(stored) == 3):
-        return "wrong_size"
-    pairs = [list(pair) for pair in itertools.pairwise(wanted)]
-    has_sides = any(
-        all(a in (None, b) for a, b in zip(pair, order, strict=True))
-        for pair in pairs
-        for order in (sides, sides[::-1])
-    )
-    is_flat_picture = len(wanted) == 1 and size_of(wanted) in [math.prod(sides) * n for n in (1, 2, 3, 4)]
-    return "channels" if (has_sides and len(wanted) <= 3 + (wanted[0] is None)) or is_flat_picture else "wrong_size"
+    if None not in wanted and size_of(wanted) == count:
+        if _boundaries(wanted) <= _boundaries(stored):
+            # Merging the channels with a side makes one wide or tall grey picture.
+            return (
+                "channels" if picture and len(stored) == 3 and len(wanted) == 2 and picture[2] not in wanted else "none"
+            )
+        if sorted(wanted, key=str) == sorted(stored, key=str):
+            is_split = asked[0] is None and asked[-1] == 1 and not truth.channels_first
+            return "channels" if is_split else "layout"
+    return "channels" if picture and _has_sides(wanted, *picture[:2]) else "wrong_size"
+
+
+def _has_sides(shape: Shape, height: int, width: int) -> bool:
+    """Whether a shape is that of one picture with these sides, in any order and with any channels."""
+    if len(shape) == 1:
+        return size_of(shape) in range(height * width, (MOST_COLOURS + 1) * height * width, height * width)
+    allowed = {(height, width), (width, height), (None, width), (height, None)}
+    return len(shape) - (shape[:1] == (None,)) <= 3 and not allowed.isdisjoint(itertools.pairwise(shape))
 
 
 def squeezed(shape: Shape) -> Shape:

@@ -30,7 +30,7 @@ def judge(case: Case) -> Verdict:
     request = case.request
     if gaps := _gaps(case):
         return gaps
-    verdict = _compare(case)
+    verdict = _compare_decoding(case) or _compare_shapes(case)
     if verdict.cause == "none" and (short := len(request.last_batch)):
         why = f"The records are fine, but the last batch holds {short:,} of them and the shape has {request.batch:,}."
         return Verdict("partial_batch", f"{why} Reshape before batching, or write -1 for the batch size.")
@@ -55,8 +55,7 @@ def arithmetic(case: Case, cause: str) -> str:
     if values < 0:
         return "it does not decode."
     given = f"{counted(case.stored, 'byte')} read as {request.dtype} are" if request.dtype else "it holds"
-    fits = not request.misfits[case.focus[0]]
-    return f"{given} {counted(values, 'value')}, {'and' if fits else 'but'} {asked} needs {needs}."
+    return f"{given} {counted(values, 'value')}, {'and' if case.fits else 'but'} {asked} needs {needs}."
 
 
 def tally(fails: int, records: int) -> str:
@@ -74,29 +73,34 @@ def _gaps(case: Case) -> Verdict | None:
     if len(case.focus) and empty + absent <= int(failing.sum()) - empty:
         return None
     if not case.feature.is_bytes:
-        absent = int(
-            (failing & np.isin(case.dataset.column(case.feature.name)["kind"], (Stored.ABSENT, Stored.NO_KIND))).sum()
-        )
+        kinds = case.dataset.column(case.feature.name)["kind"]
+        absent = int(np.isin(kinds[failing], (Stored.ABSENT, Stored.NO_KIND)).sum())
         empty -= absent
     if absent > empty:
         return Verdict("missing_feature", f"The feature is absent from {counted(absent, 'record')}.")
     return Verdict("empty", f"The writer stored an empty value {counted(empty or len(failing), 'time')}.")
 
 
-def _compare(case: Case) -> Verdict:
-    request, truth = case.request, case.truth
-    reading, is_sure = truth.reading, truth.confidence != "guess"
-    these = "The" if case.is_uniform else "These"
-    if request.dtype and (reading.encoding in WRAPPERS and (reading.encoding != "raw" or reading.zlib)):
+def _compare_decoding(case: Case) -> Verdict | None:
+    """A fault that comes before the reshape."""
+    dtype, truth = case.request.dtype, case.truth
+    reading = truth.reading
+    if dtype and (reading.encoding != "raw" or reading.zlib):
         cause, what = WRAPPERS[reading.encoding]
         return Verdict(cause, f"{'The' if case.is_wrapped else 'These'} values are {what}. {truth.evidence}")
-    if request.values[case.focus[0]] < 0 and case.is_wrapped:
+    if case.is_wrapped and case.request.values[case.focus[0]] < 0:
         return Verdict("bad_image", "These values have no header that TensorFlow can read.")
-    if request.dtype and (reading.dtype != request.dtype or reading.big_endian):
+    if dtype and (reading.dtype != dtype or reading.big_endian):
         name = f"{'big-endian ' * reading.big_endian}{reading.dtype}"
-        # Floats that are absurd rule a dtype out, even where nothing shows a shape.
-        is_sure |= reading.dtype != "uint8" or ("float" in request.dtype and case.stored >= 256)
-        return Verdict("dtype", f"{these} bytes are {name}. {truth.evidence}", is_sure)
+        # Plausible or absurd numbers settle the type, even where nothing shows a shape.
+        is_sure = truth.confidence != "guess" or reading.dtype != "uint8" or ("float" in dtype and case.stored >= 256)
+        return Verdict("dtype", f"{'The' if case.is_uniform else 'These'} bytes are {name}. {truth.evidence}", is_sure)
+    return None
+
+
+def _compare_shapes(case: Case) -> Verdict:
+    request, truth = case.request, case.truth
+    reading, is_sure = truth.reading, truth.confidence != "guess"
     if len(case.turned):
         seen = f"{len(case.turned)} of the {len(case.samples)} values that were read"
         return Verdict("varying_sizes", f"Portraits and landscapes are mixed: {seen} have their sides swapped.")
@@ -105,7 +109,7 @@ def _compare(case: Case) -> Verdict:
     elif not request.dtype:  # decoding has put the channels last
         reading = Reading(reading.encoding, reading.dtype, reading.shape)
     cause = mismatch(request.shape, reading)
-    if cause == "none" and request.misfits[case.focus[0]]:
+    if cause == "none" and not case.fits:
         return Verdict("varying_sizes", "These values are cut short, or have bytes left over.")
     if cause == "none":
         unsure = f"The count fits, but the bytes cannot confirm the shape. {truth.evidence}"

@@ -5,7 +5,7 @@ import numpy as np
 
 from tfdebug.analysis.reshape import Diagnosis
 from tfdebug.analysis.reshape.options import Option
-from tfdebug.analysis.reshape.shapes import resolved, size_of
+from tfdebug.analysis.reshape.shapes import is_planar, resolved, size_of
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.errors import TfdebugError
 from tfdebug.render.blocks import Block, Code, Columns, Facts, Heading, Picture, Pictures, Text, Tone, Verdict
@@ -70,7 +70,7 @@ def in_the_writer(code: str) -> Iterator[Block]:
 
 def as_asked(diagnosis: Diagnosis) -> list[Block]:
     case, request = diagnosis.case, diagnosis.case.request
-    caption = "Cut or padded to fit, which TensorFlow will not do." if request.misfits[case.focus[0]] else ""
+    caption = "Cut or padded to fit, which TensorFlow will not do." if not case.fits else ""
     return [
         Text(f"As asked: {request.dtype or 'decoded'} {request.shape_text}"),
         Pictures(lambda: [_picture(lambda: _read_as_asked(case), caption)], SIDE),
@@ -124,8 +124,7 @@ def _pixels(array: Array) -> Array | None:
 
     if array.dtype == object:
         return None
-    is_planar = array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]
-    pixels = to_pixels(np.moveaxis(array, 0, -1) if is_planar else array)
+    pixels = to_pixels(np.moveaxis(array, 0, -1) if array.ndim == 3 and is_planar(array.shape) else array)
     # Smoothing would hide the stripes and noise that give a wrong reading away.
     scale = min(1, 2 * SIDE / max(pixels.shape[:2]))
     return resize_nearest(pixels, *(max(1, round(size * scale)) for size in pixels.shape[:2]))
