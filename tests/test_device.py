@@ -8,10 +8,14 @@ import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 
+import tfdebug
 from tests.photos import records
 from tests.support import cli, write
 from tfdebug.errors import TfdebugError
+from tfdebug.lessons.scenes import encode, scene
 from tfdebug.pipeline.device import CPU, Device
+from tfdebug.pipeline.on_device import device_stage
+from tfdebug.pipeline.patch_code import WINDOWS, Cropping, patches_expression
 from tfdebug.pixels.graph import Pipeline
 from tfdebug.schema.reading import Reading
 from tfdebug.sources.cells import Key
@@ -73,6 +77,44 @@ def test_every_op_of_the_device_stage_has_a_gpu_kernel(channels):
     assert len(device_stage) > 50
     assert {node.op for node in device_stage if not has_gpu_kernel(node)} == set()
     assert "ResizeArea" in {node.op for node in cpu_stage if not has_gpu_kernel(node)}  # so the check can fail
+
+
+@pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this build of TensorFlow lists no GPU kernels")
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *(patches_expression(Cropping(mode, size)) for mode in WINDOWS for size in ((8, 8), (0.5, 0.5))),
+        *(f'resize(image, (8, 8), "{fit}")[None]' for fit in ("stretch", "pad", "crop")),
+    ],
+)
+def test_every_op_of_cutting_and_resizing_has_a_gpu_kernel(expression):
+    graph = device_stage(expression).get_concrete_function().graph.as_graph_def()
+    nodes = [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
+    # The text of an assertion's message stays on the host, wherever the op runs.
+    nodes = [node for node in nodes if not (node.op == "Const" and node.attr["dtype"].type == tf.string)]
+    assert {node.op for node in nodes if not has_gpu_kernel(node)} == set()
+
+
+@pytest.mark.parametrize("mode", WINDOWS)
+def test_cutting_every_image_gives_the_predicted_count(tmp_path, mode):
+    sizes = [(40, 100), (20, 20), (40, 100), (100, 40), (33, 35)]
+    path = write(tmp_path / "a", [{"image": encode(scene(n, *size))} for n, size in enumerate(sizes)])
+    report = tfdebug.patches(path, size=(24, 24), mode=mode, verify=True)
+    assert (report.verified.images, report.verified.outputs, report.ok) == (5, report.patches, True)
+
+
+def test_a_batch_keeps_its_images_apart_on_the_device():
+    images = np.arange(3.0, dtype=np.float32)[:, None, None, None] * np.ones((1, 6, 4, 2), np.float32)
+    result = device_stage("extract_patches(image, (2, 2))")(images)
+    assert (result["pieces"].numpy().tolist(), result["peak"].numpy().tolist()) == ([6, 6, 6], [0, 1, 2])
+
+
+def test_resizing_every_image_finds_what_the_headers_cannot(tmp_path):
+    frames = [encode(scene(n, 64, 64 + n)) for n in range(4)]
+    path = write(tmp_path / "a", [{"image": frames[:2]}, {"image": [frames[2][:800]]}, {"image": frames[3:]}])
+    assert cli("batch", path, "--size", 1, "--strategy", "resize")[0] == 0
+    status, out, _ = cli("batch", path, "--size", 1, "--strategy", "resize", "--verify", "--device", "cpu")
+    assert (status, "CPU: 3 images gave 3 outputs" in out, "1 image did not decode" in out) == (1, True, True)
 
 
 def short_of_memory(device, room):

@@ -9,6 +9,7 @@ from tfdebug.analysis.epoch import Epoch, Outcome
 from tfdebug.analysis.real_batch import RealBatch
 from tfdebug.analysis.shuffling import STORED_ORDER, Mixing, Shuffle, mixing
 from tfdebug.analysis.sizes import LARGEST, Size, parse_pixels
+from tfdebug.analysis.verify import Verification
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, height_axis, is_picture
 from tfdebug.pipeline.epoch_code import Batching, batch_program, has_mixed_channels
@@ -53,10 +54,11 @@ class BatchReport(Result, Outcome):
     coverage: str | None
     epoch: Epoch = field(repr=False)
     real: RealBatch | None = None
+    verified: Verification | None = None
 
     @property
     def ok(self) -> bool:
-        return self.runs and (self.real is None or self.real.ok)
+        return self.runs and (self.real is None or self.real.ok) and not (self.verified and self.verified.undecodable)
 
 
 def can_resize(feature: Feature) -> bool:

@@ -65,11 +65,11 @@ class Epoch:
     def __init__(self, dataset: Dataset, feature: Feature, shuffle: Shuffle) -> None:
         self.dataset, self.feature, self.shuffle = dataset, feature, shuffle
         self.order = reading_order(dataset, shuffle)
-        shapes, which, counts = dataset.distinct_shapes(feature.name)
-        self.which, self.unreadable = which[self.order], np.asarray((shapes < 0).any(axis=1))
-        static = np.array([-1 if size is None else size for size in feature.static_shape], np.int64)
-        # A sequence of no steps still has its static sizes.
-        self.distinct = Distinct(np.where((shapes == 0) & (static > 0), static, shapes), which, counts)
+        self.distinct = dataset.distinct_shapes(feature.name)
+        self.which, self.unreadable = (
+            self.distinct.which[self.order],
+            np.asarray((self.distinct.shapes < 0).any(axis=1)),
+        )
         self.predict = functools.lru_cache(OUTCOMES_KEPT)(self._predict)
 
     @functools.cached_property

@@ -9,6 +9,7 @@ import numpy as np
 from tfdebug.analysis.one_image import OneImage
 from tfdebug.analysis.patch_boxes import BoxFates, box_fates, box_pixels, pixels_in_boxes
 from tfdebug.analysis.patch_yield import Images, images_of, yield_of
+from tfdebug.analysis.verify import Verification
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, BoxTable, companions_of, item_bytes
 from tfdebug.pipeline.patch_code import Cropping, patch_program
@@ -48,10 +49,11 @@ class PatchReport(Result):
     first_row: int = field(repr=False)
     """The first record that has patches, if any does."""
     dataset: Dataset = field(repr=False)
+    verified: Verification | None = None
 
     @property
     def ok(self) -> bool:
-        return not self.unreadable
+        return not self.unreadable and not (self.verified and self.verified.undecodable)
 
     def image(self, record: int | None = None) -> OneImage:
         """One record's patches, to draw or to run. By default, the first record that has any."""

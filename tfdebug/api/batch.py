@@ -4,8 +4,10 @@ from tfdebug.analysis.batching import BatchReport, compare_batching
 from tfdebug.analysis.real_batch import run_batch
 from tfdebug.analysis.shuffling import Shuffle
 from tfdebug.analysis.sizes import Size
+from tfdebug.analysis.verify import verify_resize
 from tfdebug.api.load import Sources, load
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.device import Choice
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 
@@ -25,6 +27,8 @@ def batch(
     interleave: int = 1,
     seed: int = 0,
     run: int | None = None,
+    verify: bool = False,
+    device: Choice = "auto",
 ) -> BatchReport:
     """Predict a whole epoch under one strategy, beside the others. `run` also puts that batch through tf.data."""
     dataset = load(sources)
@@ -39,6 +43,8 @@ def batch(
         fit=fit,
         shuffle=Shuffle(shuffle or 1, shuffle_files, interleave, seed),
     )
+    if verify:
+        report = replace(report, verified=verify_resize(dataset, report.epoch.feature, report.plan, device))
     return report if run is None else replace(report, real=run_batch(report.epoch, report.plan, run))
 
 

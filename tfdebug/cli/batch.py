@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import tfdebug
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, Sources, finish, open_dataset
+from tfdebug.cli.common import AllLocations, Device, Json, ReadAs, Sample, Sources, finish, open_dataset
 
 
 def command(
@@ -20,6 +20,8 @@ def command(
     interleave: Annotated[int, Option(metavar="N", help="Read this many shards in turn.")] = 1,
     seed: Annotated[int, Option(metavar="N", help="For the simulation.")] = 0,
     run: Annotated[int | None, Option(metavar="BATCH", help="Also run this batch in TensorFlow.")] = None,
+    verify: Annotated[bool, Option("--verify", help="Also resize every image in TensorFlow.")] = False,
+    device: Device = "auto",
     read_as: ReadAs = None,
     sample: Sample = None,
     as_json: Json = False,
@@ -40,5 +42,7 @@ def command(
         interleave=interleave,
         seed=seed,
         run=run,
+        verify=verify,
+        device=device,
     )
     finish(report, as_json, all_locations)

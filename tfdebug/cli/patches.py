@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import tfdebug
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, Sources, finish, open_dataset
+from tfdebug.cli.common import AllLocations, Device, Json, ReadAs, Sample, Sources, finish, open_dataset
 
 MODES = "sliding, tiles, five-crop, ten-crop, central, random, crop-or-pad or boxes."
 
@@ -16,11 +16,14 @@ def command(
     stride: Annotated[str | None, Option(metavar="H,W", help="By default, the size.")] = None,
     rate: Annotated[str, Option(metavar="H,W", help="Take every nth pixel.")] = "1",
     padding: Annotated[str, Option(metavar="VALID|SAME", help="SAME pads the edges with zeros.")] = "VALID",
+    verify: Annotated[bool, Option("--verify", help="Also cut every image in TensorFlow.")] = False,
+    device: Device = "auto",
     read_as: ReadAs = None,
     sample: Sample = None,
     as_json: Json = False,
     all_locations: AllLocations = False,
 ) -> None:
     """Predict the patches or crops of every image."""
-    report = tfdebug.patches(open_dataset(sources, read_as, sample), feature, size, stride, rate, padding, mode=mode)
+    dataset = open_dataset(sources, read_as, sample)
+    report = tfdebug.patches(dataset, feature, size, stride, rate, padding, mode=mode, verify=verify, device=device)
     finish(report, as_json, all_locations)

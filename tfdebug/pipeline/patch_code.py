@@ -64,12 +64,16 @@ def patch_program(dataset: Dataset, feature: Feature, plan: Cropping) -> Program
     return Program(dataset, [feature.name, *companions.names], function, steps)
 
 
-def _window_crops(feature: Feature, companions: Companions, plan: Cropping) -> tuple[list[str], dict[str, str]]:
-    windows = WINDOWS[plan.mode].format(**vars(plan))
-    patches = "cut(image, windows)"
+def patches_expression(plan: Cropping, windows: str = "") -> str:
+    """The patches of `image`. `windows` names a variable that already holds them."""
+    call = WINDOWS[plan.mode].format(**vars(plan))
     if plan.uses_extract_patches:
-        patches = windows.replace("sliding_windows", "extract_patches")
-    lines = [f"windows = {windows}", f"patches = {patches}"]
+        return call.replace("sliding_windows", "extract_patches")
+    return f"cut(image, {windows or call})"
+
+
+def _window_crops(feature: Feature, companions: Companions, plan: Cropping) -> tuple[list[str], dict[str, str]]:
+    lines = [f"windows = {WINDOWS[plan.mode].format(**vars(plan))}", f"patches = {patches_expression(plan, 'windows')}"]
     entries = {feature.name: _resized("patches", feature, plan)}
     entries[CORNER] = "tf.stack([taken[:, 0] for taken in windows], axis=1)"
     if companions.boxes:

@@ -72,7 +72,10 @@ def record_shapes(table: Table, feature: Feature) -> Array:
     column = Column(table, feature.key)
     counts, wrong_type = column["count"], ~np.isin(column["kind"], (feature.kind, Stored.ABSENT, Stored.NO_KIND))
     if feature.key.sequence:
-        listed = np.stack([column["steps"], column["step_high"]], axis=1)[:, : len(feature.parsed)]
+        step = np.where(
+            column["steps"] == 0, feature.parsed[-1] or 0, column["step_high"]
+        )  # no steps, of the usual size
+        listed = np.stack([column["steps"], step], axis=1)[:, : len(feature.parsed)]
     else:
         listed = counts[:, None][:, : len(feature.parsed)]
     if not feature.is_bytes:

@@ -8,6 +8,7 @@ from tfdebug.render.blocks import Block, Code, Facts, Heading, Section, Table, T
 from tfdebug.render.views import mixing, real_batch
 from tfdebug.render.views.common import location_table, record_pictures
 from tfdebug.render.views.unread import header_note, unread_notes
+from tfdebug.render.views.verified import verification
 from tfdebug.text import counted, shape_text, size_text
 
 UNREADABLE = {
@@ -19,6 +20,7 @@ UNREADABLE = {
 
 def view(report: BatchReport) -> Iterator[Block]:
     yield from answer(report)
+    yield from verification(report.verified)
     if report.real:
         yield from real_batch.view(report.real)
     yield from comparison(report)

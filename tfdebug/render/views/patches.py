@@ -5,6 +5,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.render.blocks import Block, Code, Facts, Heading, Section, Table, Text, Verdict
 from tfdebug.render.views.common import location_table
 from tfdebug.render.views.unread import header_note, unread_notes
+from tfdebug.render.views.verified import verification
 from tfdebug.text import counted, size_text
 
 NOTABLE_SHIFT = 0.005
@@ -12,6 +13,7 @@ NOTABLE_SHIFT = 0.005
 
 def view(report: PatchReport) -> Iterator[Block]:
     yield from answer(report)
+    yield from verification(report.verified)
     yield Section("The first image", lambda: _first_image(report))
     yield from details(report)
 
