@@ -323,6 +323,18 @@ def wrong_decoder(shard):
     return shard.store([jpeg(photo(0, 16, 16))]).map(tf.io.decode_bmp)
 
 
+@other("bad_image", range(2))
+def str_of_an_array(shard):
+    return shard.store([str(picture.tolist()) for picture in photos(2, 8, 8)]).map(tf.io.decode_jpeg)
+
+
+@other("channels", [1])
+def keras_given_a_resized_grey_picture(shard):
+    model = tf.keras.Sequential([tf.keras.Input((24, 24, 3)), tf.keras.layers.Conv2D(1, 1)])
+    files = shard.store([png(photo(0, 30, 40)), png(photo(0, 50, 20, 1))])
+    return map(model, files.map(lambda value: tf.image.resize(tf.io.decode_png(value), [24, 24])[None]))
+
+
 @other("dtype", range(2))
 def parse_tensor_type(shard):
     return shard.store(map(serialized, photos(2, 16, 16))).map(lambda value: tf.io.parse_tensor(value, tf.float32))

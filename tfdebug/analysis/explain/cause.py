@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from tfdebug.analysis.fix import Checked, Fix
 from tfdebug.analysis.reshape import Diagnosis
 from tfdebug.results import Array, Location
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.feature import Feature
 
 PARSED_DTYPES = {"float": "float32", "double": "float64", "half": "float16"}
 
@@ -33,6 +35,11 @@ class Cause:
     run_fix: Callable[[], Checked] | None = field(default=None, repr=False)
     """Left for last, since it needs TensorFlow."""
     diagnosis: Diagnosis | None = field(default=None, repr=False)
+
+
+def is_data(dataset: Dataset, feature: Feature) -> bool:
+    """Names and labels are never decoded, but the main feature may be text by mistake, as after `str(array)`."""
+    return feature.reading.encoding != "text" or feature == dataset.main_feature
 
 
 def confirmed(cause: str, message: str, rows: Array, fix: Fix) -> Cause:

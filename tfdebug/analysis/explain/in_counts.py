@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
+from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, is_data
 from tfdebug.analysis.explain.in_shapes import other_channels
 from tfdebug.analysis.explain.suspects import given_values, is_open_ended, wanted_values
 from tfdebug.analysis.fix import Fix
@@ -25,6 +25,7 @@ from tfdebug.text import Shape, counted
 
 USUAL_DTYPES = {1: "uint8", 4: "float32", 8: "float64", 2: "float16"}
 FEATURES_SEARCHED, CAUSES_LISTED, LARGEST_BATCH = 64, 3, 4096
+INFERRED = " The error gives only counts, so your dtype and shape are inferred from them."
 Match = tuple[Diagnosis, Array]
 """A diagnosis, and the rows that raise the very error."""
 
@@ -37,7 +38,8 @@ def reshape(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     if matches := [
         _match(_shaped(way, among, want, clues), among) for way in ways if (among := way.values == have).any()
     ]:
-        yield from _causes(matches)
+        note = "" if clues.word("shape") else INFERRED
+        yield from (replace(cause, message=cause.message + note) for cause in _causes(matches))
         return
     for way in ways:
         each = usual_size(way.values)
@@ -74,7 +76,7 @@ def unequal_bytes(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
 
 
 def _largest(dataset: Dataset) -> list[Feature]:
-    features = [f for f in dataset.features.values() if can_reshape(f) and f.reading.encoding != "text"]
+    features = [f for f in dataset.features.values() if can_reshape(f) and is_data(dataset, f)]
     return sorted(features, key=lambda feature: -feature.stored_bytes)[:FEATURES_SEARCHED]
 
 
@@ -84,7 +86,7 @@ def _ways(dataset: Dataset, feature: Feature, have: int) -> Iterator[Request]:
     if not feature.is_bytes:
         yield request
         return
-    if reading.encoding not in ("raw", "opaque"):
+    if reading.encoding not in ("raw", "opaque", "text"):
         channels = [
             count for count in (0, 3, 1) if not count or (feature.is_encoded_image and count != reading.shape[2])
         ]
@@ -116,7 +118,7 @@ def _likely_shape(want: int, stored: Shape, feature: Feature) -> Shape:
     if want == size_of(feature.reading.shape) and picture_in(feature.reading.shape):
         return stored_shape(feature.reading)
     if not (picture := picture_in(stored)):
-        return square(want, 3, 1) or (want,)
+        return (square(want, 3, 1) if want >= 256 else None) or (want,)
     height, width, channels = picture
     depth, rest = divmod(want, height * width)
     # Four times a grey picture is more often twice its size than RGBA.

@@ -30,7 +30,7 @@ def clash(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
         sides = [{tuple(shape[:2]) for shape in tensors.shapes[group].tolist()} for group in groups]
         same_sides = first[:2] == second[:2] if first else sides[0] == sides[1]
         is_channels = tensors.is_picture and same_sides and len(first) != 1
-        is_usual = is_channels or tensors.count(common) * 2 > dataset.records
+        is_usual = is_channels or (common.sum() == 1 and tensors.count(common) * 2 > dataset.records)
         words = [tensors.describe(group, is_channels) for group in (rare, common)]
         message = f"{tensors.feature.name}: {words[0]} and {words[1]}. A batch needs one shape."
         height, width = (*first, None, None)[:2]
@@ -65,20 +65,20 @@ def broken_promise(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
             continue
         return
     if len(came) == len(promised) >= 3 and came[-1] and promised[-1] and came[-1] != promised[-1]:
-        yield from other_channels(dataset, came[-1], promised[-1])
+        yield from other_channels(dataset, came[-1], promised[-1], came[-3:-1])
 
 
 def channel_count(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     return other_channels(dataset, clues.number("found"), clues.number("channels") or 3)
 
 
-def other_channels(dataset: Dataset, found: int | None, wanted: int) -> Iterator[Cause]:
+def other_channels(dataset: Dataset, found: int | None, wanted: int, sides: Shape = (None, None)) -> Iterator[Cause]:
     """Resizing keeps the channels, so these can be traced when the sides cannot."""
     for tensors in (tensors for tensors in tensors_of(dataset) if tensors.is_picture):
         channels = tensors.shapes[:, 2]
         if (wrong := tensors.valid & (channels == found if found else channels != wanted)).any():
             message = f"{tensors.feature.name}: {tensors.describe(wrong, True)}, and the code needs {wanted}."
-            yield confirmed("channels", message, tensors.rows(wrong), tensors.fix(channels=wanted))
+            yield confirmed("channels", message, tensors.rows(wrong), tensors.fix(sides[0], sides[1], wanted))
             return
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfdebug.analysis.explain import suspects as usual
-from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, unfixable
+from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, is_data, unfixable
 from tfdebug.analysis.fix import SKIP_ERRORS, Fix, not_empty
 from tfdebug.pipeline.decoding import tensorflow_decodes
 from tfdebug.results import Array
@@ -20,6 +20,7 @@ from tfdebug.text import counted
 CONTENTS = {
     "raw": ("raw_not_encoded", "raw numbers"),
     "opaque": ("raw_not_encoded", "bytes with no header"),
+    "text": ("bad_image", "text"),
     "base64": ("base64", "base64 text"),
     "npy": ("npy_header", ".npy files"),
     "serialized_tensor": ("serialized_tensor", "serialized tensors"),
@@ -118,7 +119,7 @@ def base64_alphabet(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
 
 def _binary(dataset: Dataset) -> list[Feature]:
     """Image files first, since those are what a decoder is most likely given."""
-    features = [f for f in dataset.features.values() if f.is_bytes and f.reading.encoding != "text"]
+    features = [f for f in dataset.features.values() if f.is_bytes and is_data(dataset, f)]
     return sorted(features, key=lambda feature: (not _holds_files(feature), -feature.stored_bytes))
 
 
@@ -134,8 +135,9 @@ def _holds_something_else(dataset: Dataset, feature: Feature, values: Array, exp
     cause, content = CONTENTS.get(reading.encoding, ("encoded_image", "image files"))
     message = f"{feature.name} holds {content}, not {expected}. {feature.evidence}"
     rows = np.unique(dataset.column(feature.name).value_rows[values])
-    if reading.encoding == "opaque":
-        return unfixable(cause, message, usual.RAW_NOT_ENCODED.fix, dataset.locations(rows), feature.name)
+    if reading.dtype == "string":
+        advice = "Store the file's bytes, not its path or str()." if content == "text" else usual.RAW_NOT_ENCODED.fix
+        return unfixable(cause, message, advice, dataset.locations(rows), feature.name)
     return confirmed(cause, message, rows, Fix(dataset, feature.name))
 
 

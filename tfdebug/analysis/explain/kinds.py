@@ -12,7 +12,7 @@ from tfdebug.scanning.dataset import Dataset
 CHARACTERS_READ = 200_000
 LATER_STEPS = (
     "The steps after decoding, whose shapes tfdebug trace FILE.py:FUNCTION shows. If they all run, "
-    "compare its element_spec with model.summary(), and check the class count."
+    "compare element_spec with model.summary(), and check the class count."
 )
 OTHER_FILES = "Print the paths that the job reads: its pattern may match other files, or an older copy of these."
 

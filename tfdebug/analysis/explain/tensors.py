@@ -70,11 +70,12 @@ class Tensors:
         name, shape = self.feature.name, self.feature.static_shape
         if not self.is_picture:
             return Fix(self.dataset, name, batch=BATCH, batching="padded_batch" if None in shape else "batch")
-        picture = (height or shape[0] or SIDE, width or shape[1] or SIDE, channels or (*shape, 1)[2] or 3)
+        sides = (SIDE, SIDE) if None in shape[:2] else shape[:2]
+        picture = (height or sides[0], width or sides[1], channels or (*shape, 1)[2] or 3)
         return Fix(self.dataset, name, batch=BATCH).conformed(picture)
 
 
 def tensors_of(dataset: Dataset, scalars: bool = False) -> list[Tensors]:
     features = [feature for feature in dataset.features.values() if feature.summary.filled]
-    features.sort(key=lambda feature: (feature.role != "image", -feature.stored_bytes))
+    features.sort(key=lambda feature: (feature.role != "image", feature.role != "box", -feature.stored_bytes))
     return [Tensors(dataset, feature) for feature in features if scalars or feature.static_shape][:FEATURES_SEARCHED]

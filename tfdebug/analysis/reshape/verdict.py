@@ -115,7 +115,7 @@ def _compare_shapes(case: Case) -> Verdict:
         unsure = f"The count fits, but the bytes cannot confirm the shape. {truth.evidence}"
         return Verdict("none", f"Nothing is wrong. {truth.evidence}" if is_sure else unsure, is_sure)
     if not case.is_uniform and (cause != "channels" or _sides_vary(case)):
-        return Verdict("varying_sizes", f"{_sizes_text(case)} {truth.evidence if is_sure else ''}".strip())
+        return Verdict("varying_sizes", f"{_sizes_text(case)} {truth.evidence}".strip())
     return Verdict(cause, f"{_difference(case, cause, reading)} {truth.evidence}".strip(), is_sure)
 
 
@@ -130,9 +130,10 @@ def _sizes_text(case: Case) -> str:
     request = case.request
     counts = request.values[request.values > 0]
     span = f", from {counts.min():,} to {counts.max():,} values" if len(counts) and np.ptp(counts) else ""
-    is_shaped = len(case.truth.reading.shape) > 1 and case.truth.confidence != "guess"
-    found = shape_text(case.truth.reading.shape) if is_shaped else "that size"
-    return f"The records differ in size{span}: {counted(len(case.focus), 'is', 'are')} {found}."
+    if len(case.truth.reading.shape) < 2 or case.truth.confidence == "guess":
+        return f"The records differ in size{span}."
+    found = f"{counted(len(case.focus), 'is', 'are')} {shape_text(case.truth.reading.shape)}"
+    return f"The records differ in size{span}: {found}."
 
 
 def _difference(case: Case, cause: str, reading: Reading) -> str:
