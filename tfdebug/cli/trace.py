@@ -1,0 +1,41 @@
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+import tfdebug
+from tfdebug.cli.common import AllLocations, Json, finish
+from tfdebug.tracing.budget import ELEMENTS, SECONDS
+
+STDOUT, STDERR = 1, 2
+
+
+def command(
+    pipeline: Annotated[str, typer.Argument(metavar="FILE.py:FUNCTION", help="A function that returns a dataset.")],
+    elements: Annotated[int, typer.Option(metavar="N", min=1, help="Stop after this many from one stage.")] = ELEMENTS,
+    seconds: Annotated[float, typer.Option(metavar="S", help="Stop after this long.")] = SECONDS,
+    output: Annotated[int, typer.Option(metavar="N", min=0, help="Which dataset, where it returns several.")] = 0,
+    as_json: Json = False,
+    all_locations: AllLocations = False,
+) -> None:
+    """Run your own tf.data pipeline stage by stage."""
+    with _printing_to_stderr():
+        result = tfdebug.trace(pipeline, elements=elements, seconds=seconds, output=output)
+    finish(result, as_json, all_locations)
+
+
+@contextlib.contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Whatever the script prints stays out of the answer, from TensorFlow's C++ and from child processes too."""
+    kept = os.dup(STDOUT)
+    os.dup2(STDERR, STDOUT)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, STDOUT)
+        os.close(kept)

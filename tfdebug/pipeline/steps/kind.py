@@ -1,0 +1,74 @@
+"""What a kind of step is: its parameters, its code, and how large it can make an element."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.code import indent, literal
+from tfdebug.pipeline.reader import Reader
+from tfdebug.text import parse_shape
+
+LONGEST_SIDE, HIGHEST_RANK = 4096, 6
+Value = str | int | bool
+Extent = tuple[int, ...]
+"""The largest shape that a feature can have at some step."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: Literal["feature", "choice", "number", "switch", "size", "shape"]
+    default: Value = ""
+    """An empty feature stands for the dataset's main one."""
+    options: Sequence[str] = ()
+    most: int = 0
+
+    def read(self, value: object) -> Any:
+        """What the step's code is written from. No text passes but a choice, or a feature's name."""
+        is_number = type(value) is int and 1 <= value <= self.most
+        if self.type in ("size", "shape") and isinstance(value, str):
+            return self._shape(value)
+        if {"feature": isinstance(value, str), "choice": value in self.options, "number": is_number}.get(
+            self.type, self.type == "switch" and isinstance(value, bool)
+        ):
+            return value
+        wanted = {"choice": f"one of {', '.join(self.options)}", "number": f"from 1 to {self.most:,}"}
+        raise TfdebugError(f"{self.name} must be {wanted.get(self.type, f'a {self.type}')}, not {value!r}.")
+
+    def _shape(self, text: str) -> tuple[int | None, ...]:
+        shape = parse_shape(text)
+        if self.type == "shape" and len(shape) > HIGHEST_RANK:
+            raise TfdebugError(f"{self.name} can have at most {HIGHEST_RANK} dimensions.")
+        if self.type == "size" and not (len(shape) in (1, 2) and all(0 < (n or 0) <= LONGEST_SIDE for n in shape)):
+            raise TfdebugError(f"{self.name} must be a height and a width from 1 to {LONGEST_SIDE:,}, not {text!r}.")
+        return (shape * 2)[:2] if self.type == "size" else shape
+
+
+FEATURE = Parameter("feature", "feature")
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    """As it appears in links, so it must not change."""
+    parameters: Sequence[Parameter]
+    code: Callable[..., list[str]]
+    """Statements on `dataset`, given the reader and the parameters by name."""
+    extent: Callable[[Extent, Mapping[str, Any]], Extent] = lambda same, _: same
+    """It applies to the step's feature; to every feature where the step names none."""
+    splits: bool = False
+    """The first axis of that extent is made whole, and then becomes separate elements."""
+
+
+def on_feature(name: str, feature: str, *lines: str) -> list[str]:
+    """A `map` whose lines change `x`."""
+    key = literal(feature)
+    body = [f"x = features[{key}]", *lines, f"return {{**features, {key}: x}}"]
+    return [f"def {name}(features):", *indent(body), "", f"dataset = dataset.map({name})"]
+
+
+def from_reader(reader: Reader, name: str) -> list[str]:
+    if name not in reader.functions:
+        return [f"# This source has nothing to {name}."]
+    return [*reader.functions[name].splitlines(), "", f"dataset = dataset.map({name})"]

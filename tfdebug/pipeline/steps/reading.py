@@ -1,0 +1,21 @@
+"""From stored bytes to tensors."""
+
+from tfdebug.pipeline.reader import Reader
+from tfdebug.pipeline.steps.kind import FEATURE, Kind, Parameter, from_reader, on_feature
+
+RAW_TYPES = ("uint8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64")
+
+
+def _decode(reader: Reader, feature: str, way: str) -> list[str]:
+    if way == "as inferred":
+        return from_reader(reader, "decode")
+    call = "tf.io.decode_image(x)" if way == "decode_image" else f"tf.io.decode_raw(x, tf.{way})"
+    return on_feature("decode", feature, f"x = {call}")
+
+
+PARSE = Kind(
+    "parse", [Parameter("every_feature", "switch", False)], lambda reader, every_feature: from_reader(reader, "parse")
+)
+DECODE = Kind(
+    "decode", [FEATURE, Parameter("way", "choice", "as inferred", ("as inferred", "decode_image", *RAW_TYPES))], _decode
+)

@@ -1,0 +1,20 @@
+"""Where a trace stops, so that an endless or a huge pipeline ends."""
+
+from dataclasses import dataclass
+
+from tfdebug.errors import TfdebugError
+
+ELEMENTS, SECONDS = 20_000, 30.0
+HELD_BYTES = 1_500_000_000
+"""In shuffle buffers and caches together."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    elements: int = ELEMENTS
+    """From any one stage."""
+    seconds: float = SECONDS
+
+    def __post_init__(self) -> None:
+        if self.elements < 1 or not self.seconds > 0:
+            raise TfdebugError(f"A trace needs a budget above 0, not {self.elements} elements in {self.seconds} s.")

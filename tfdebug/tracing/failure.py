@@ -1,0 +1,215 @@
+"""What an error means, and which record raised it."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tfdebug.analysis.explain import Cause, explain_error
+from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.errors import message_of
+from tfdebug.pipeline.runtime import tf
+from tfdebug.results import Location
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.scanning.scan import Scan
+from tfdebug.sources.discovery import discover
+from tfdebug.text import counted, shape_text
+from tfdebug.tracing.attempt import Attempt
+from tfdebug.tracing.components import Component
+from tfdebug.tracing.origins import Origins, rows_of
+from tfdebug.tracing.probes import Blame, Item, Probe
+from tfdebug.tracing.report import Failure
+
+SCANNED_BYTES, SCANNED_RECORDS = 256 << 20, 2000
+RARE = 0.25
+IN_BUILDING = "No record is to blame: this failed while the graph was built, before any was read."
+NO_FIX = "tfdebug has no fix for this."
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    failure: Failure
+    dataset: Dataset | None
+    """The scanned files that the failing record is in."""
+
+
+def diagnose(tried: Attempt) -> Diagnosis:
+    assert tried.error
+    error, blame, origins = words_of(tried.error), tried.blame, Origins()
+    clash = Clash.find(blame, tried.above) if blame and "batch" in error.lower() else None
+    if blame and not clash:
+        blame = narrowed(blame)
+    locations = origins.of(clash.culprits) if clash else origins.of_blame(blame) if blame else []
+    dataset = _scanned(locations) if not clash else None
+    cause = clash.cause(origins) if clash else _seen_cause(tried, error) or explained(error, dataset)
+    place, call = tried.place, tried.call
+    failure = Failure(
+        phase="run" if blame else "build",
+        stage=call.name if call else "",
+        stage_line=call.place.line if call and call.place else None,
+        file=place.file if place else None,
+        line=place.line if place else None,
+        source=place.text if place else "",
+        cause=cause.cause if cause else None,
+        confirmed=bool(cause and cause.confirmed),
+        error=error,
+        message=cause.message if cause else "This error is not one that tfdebug knows.",
+        locations=locations,
+        origin=_origin(blame, locations) if blame else IN_BUILDING,
+        fix=cause.fix if cause else NO_FIX,
+    )
+    return Diagnosis(failure, dataset)
+
+
+def words_of(error: BaseException) -> str:
+    """The message alone, without the tracebacks that AutoGraph and `py_function` put into it."""
+    if metadata := getattr(error, "ag_error_metadata", None):
+        return str(metadata.cause_message).strip()
+    text = message_of(error).partition("\nTraceback (most recent call last)")[0].strip()
+    return text if isinstance(error, tf.errors.OpError) else f"{type(error).__name__}: {text}"
+
+
+def explained(error: str, dataset: Dataset | None) -> Cause | None:
+    """The data may be fine and a later stage at fault, which the message alone then describes better."""
+    causes = explain_error(error, dataset).causes if error else []
+    if dataset is not None and (not causes or causes[0].cause == "not_the_data"):
+        return explained(error, None)
+    return causes[0] if causes else None
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Two shapes in one batch."""
+
+    part: Component
+    usual: Item
+    odd: Item
+    is_rare: bool
+
+    @staticmethod
+    def find(blame: Blame, above: list[Probe]) -> "Clash | None":
+        if blame.probe.node.name not in ("batch", "ragged_batch") or not blame.items:
+            return None
+        source = blame.probe.inputs[0]
+        for part, whole in zip(source.components, (above or [source])[0].components, strict=True):
+            shapes = {item: part.shapes[item.number] for item in blame.items if part.form == "dense"}
+            if len(set(shapes.values())) > 1:
+                counts = whole.counts if len(whole.shapes) > len(part.shapes) else part.counts
+                usual = max(shapes, key=lambda item: counts[shapes[item]])
+                odd = next(item for item in shapes if shapes[item] != shapes[usual])
+                return Clash(part, usual, odd, counts[shapes[usual]] >= (1 - RARE) * counts.total())
+        return None
+
+    @property
+    def culprits(self) -> list[Item]:
+        return [self.odd] if self.is_rare else [self.odd, self.usual]
+
+    def cause(self, origins: Origins) -> Cause:
+        usual, odd = (self.part.shapes[item.number] for item in (self.usual, self.odd))
+        where = [", ".join(map(str, origins.of([item])[:1])) or "another" for item in (self.odd, self.usual)]
+        lead = f"{subject(self.part)} is {shape_text(odd)} in {where[0]} and {shape_text(usual)} in {where[1]}."
+        if usual[1:] == odd[1:] and after_batch(self.usual.probe):
+            lead = f"These elements are batches already, and the last is short: {shape_text(odd)}, not {shape_text(usual)}."
+            return Cause(
+                "partial_batch", lead, "", "Batch once, or give the first batch drop_remainder=True.", confirmed=True
+            )
+        if len(usual) == len(odd) > 2 and usual[:-1] == odd[:-1] and max(usual[-1], odd[-1]) <= 4:
+            return Cause("channels", f"{lead} The channels differ.", "", "Decode with channels=3.", confirmed=True)
+        fix = "Resize before batching, or use padded_batch or ragged_batch."
+        return Cause("varying_sizes", f"{lead} A batch needs one shape.", "", fix, confirmed=True)
+
+
+def subject(part: Component) -> str:
+    if not part.path:
+        return "The element"
+    return f"Component {part.name}" if isinstance(part.path[-1], int) else part.name
+
+
+def after_batch(probe: Probe) -> Probe | None:
+    """The batch whose elements this stage still passes on."""
+    while probe.node.kind in ("map", "pass", "hold") and len(probe.inputs) == 1:
+        probe = probe.inputs[0]
+    return probe if probe.node.kind == "batch" else None
+
+
+def narrowed(blame: Blame) -> Blame:
+    """A function that failed on a batch is tried on each row, to find the records that it fails on."""
+    probe = blame.probe
+    if probe.node.kind != "map" or probe.outer or not after_batch(probe.inputs[0]) or len(blame.items) != 1:
+        return blame
+    rows = range(rows_of(blame.items[0]) or 0)
+    failing = [row for row in rows if error_on(probe, [value[row : row + 1] for value in blame.values])]
+    if not 0 < len(failing) < len(rows):
+        return blame
+    return blame._replace(items=tuple(blame.items[0]._replace(row=row) for row in failing))
+
+
+def error_on(probe: Probe, values: list[Any]) -> Exception | None:
+    """What a `map` raises on one element of dense tensors."""
+    source = probe.inputs[0]
+    if any(part.form != "dense" for part in source.components):
+        return None
+    tensors = [tf.constant(value, part.spec.dtype) for value, part in zip(values, source.components, strict=True)]
+    try:
+        probe.node.rebuild(tf.data.Dataset.from_tensors(tuple(tensors))).get_single_element()
+    except tf.errors.OpError as error:
+        return error  # type: ignore[no-any-return]
+    return None
+
+
+def _seen_cause(tried: Attempt, error: str) -> Cause | None:
+    """Causes that the stages show and the message does not."""
+    blame, inputs = tried.blame, [part for root in tried.roots for part in root.components]
+    if blame is None:
+        return _cause_in_building(inputs, error)
+    if broken := next((part for part in blame.probe.components if part.contradictions()), None):
+        real = shape_text(broken.shapes[broken.contradictions()[0]])
+        message = f"{subject(broken)} is {real}, but set_shape promised {shape_text(broken.static)}."
+        cause = "varying_sizes" if len(broken.counts) > 1 else "wrong_size"
+        return Cause(cause, message, "", "Resize to that shape: set_shape changes no data.", confirmed=True)
+    batch = after_batch(blame.probe.inputs[0]) if blame.items and blame.probe.node.kind == "map" else None
+    rows = rows_of(blame.items[0]) if batch else None
+    if batch and rows and rows < (batch.node.size or 0) and re.search(r"reshape|[Ss]hape", error):
+        message = f"The last batch has {counted(rows, 'element')}, not {batch.node.size}."
+        fix = "Use -1 for the batch dimension, or batch with drop_remainder=True."
+        return Cause("partial_batch", message, "", fix, confirmed=blame.probe.count > 0)
+    return None
+
+
+def _cause_in_building(inputs: list[Component], error: str) -> Cause | None:
+    cause = explained(error, None)
+    if cause is None and re.search(r"\bNone(Type)?\b", error):
+        message = "A size was taken from the static shape, where it is None until the graph runs."
+        cause = Cause("unknown_dimension", message, "", "Take sizes from tf.shape(x), not from x.shape.")
+    if cause is None or cause.cause not in ("unknown_dimension", "unknown_rank"):
+        return cause
+    for part in inputs:
+        if part.shapes and (part.static is None if cause.cause == "unknown_rank" else None in (part.static or ())):
+            real = shape_text(part.counts.most_common(1)[0][0])
+            seen = f" {subject(part)} has the static shape {shape_text(part.static)}; when it runs, it is {real}."
+            return replace(cause, message=cause.message + seen, confirmed=True)
+    return cause
+
+
+def _origin(blame: Blame, locations: list[Location]) -> str:
+    if not locations:
+        opaque = [p for p in blame.probe.upstream() if p.node.kind == "regroup" or p.node.is_whole]
+        through = f" through {opaque[-1].call.name}" if opaque else ""
+        return f"The source record cannot be known{through}."
+    first = locations[0]
+    named = f"element {first.record} of {first.file[1:-1]}" if first.file.startswith("<") else str(first)
+    if len(locations) == 1:
+        return f"The source record is {named}."
+    return f"{counted(len(locations), 'source record')} went into it, starting with {named}."
+
+
+def _scanned(locations: list[Location]) -> Dataset | None:
+    """The error explanations confirm a cause on the files that it came from."""
+    paths = sorted({location.file for location in locations if os.path.isfile(location.file)})
+    try:
+        is_large = sum(map(os.path.getsize, paths)) > SCANNED_BYTES
+        scan = Scan(discover(paths), SCANNED_RECORDS if is_large else None, None)
+        scan.run(None)
+        return scan.dataset()
+    except TfdebugError:
+        return None

@@ -1,0 +1,140 @@
+"""Elements that never arrive."""
+
+import inspect
+import re
+from collections.abc import Iterator
+
+from tfdebug.results import Location
+from tfdebug.text import counted, shape_text
+from tfdebug.tracing import rewrites
+from tfdebug.tracing.attempt import Attempt
+from tfdebug.tracing.edits import Fix, Source
+from tfdebug.tracing.failure import error_on, words_of
+from tfdebug.tracing.findings.fault import Fault, named
+from tfdebug.tracing.fixes import squares
+from tfdebug.tracing.origins import Origins
+from tfdebug.tracing.probes import Blame, Probe
+from tfdebug.tracing.recording import Recording
+from tfdebug.tracing.replay import replay
+
+FAR_LONGER = 100
+"""A range this many times the length of its partner only numbers the elements."""
+
+
+def empty_dataset(tried: Attempt) -> Iterator[Fault]:
+    if tried.error or tried.roots[0].total != 0:
+        return
+    probe = tried.roots[0]
+    while empty := [source for source in probe.inputs if source.total == 0]:
+        probe = empty[0]
+    given = counted(sum(source.count for source in probe.inputs), "element")
+    detail, advice = _why_empty(probe)
+    message = f"The dataset is empty: {named(probe.call)} " + (
+        f"takes {given} and yields none." if probe.inputs else "yields nothing."
+    )
+    why = "A loop over it ends at once, without an error."
+    yield Fault(
+        "empty_dataset",
+        "error",
+        probe.call,
+        1,
+        f"{message} {detail}".strip(),
+        why,
+        advice,
+        _refills(probe),
+        cause="empty",
+    )
+
+
+def _why_empty(probe: Probe) -> tuple[str, str]:
+    if probe.node.kind == "batch":
+        return f"They do not fill a batch of {probe.node.size}, and drop_remainder drops them.", "Use a smaller batch."
+    if probe.node.kind == "expand":
+        shapes = [
+            f" The first is {shape_text(part.shapes[0])}." for part in probe.inputs[0].components if part.is_picture
+        ]
+        detail = "Its function returns an empty dataset for every element." + "".join(shapes[:1])
+        return detail, "Check how the pieces are counted: tf.shape(image) is [height, width, channels], in that order."
+    return {
+        "filter": ("Its test is false for every element.", "Check the test against the values in the stage before."),
+        "skip": (f"It skips {probe.node.size}.", "Skip fewer than there are."),
+        "take": (f"It takes {probe.node.size}.", "Take at least one."),
+        "ignore_errors": ("Every element raises an error.", "Remove ignore_errors to see the error."),
+    }.get(probe.node.name, ("", "Check the files or the values that it is given."))
+
+
+def _refills(probe: Probe) -> Iterator[Fix]:
+    if probe.node.kind == "expand" and (code := getattr(inspect.unwrap(probe.node.function or len), "__code__", None)):
+        source = Source(code.co_filename)
+        if function := source.around(code.co_firstlineno):
+            advice = "Height and width are swapped: tf.shape(image) gives the height first."
+            yield Fix(advice, rewrites.swapped_sides(source, function))
+        yield from squares(probe.inputs[0], probe.call)
+    if probe.node.name == "batch" and (found := rewrites.written(probe.call)):
+        yield Fix("Keep the short batch.", [rewrites.with_keyword(*found, "drop_remainder", "False", 1)])
+
+
+def ignored_errors(tried: Attempt) -> Iterator[Fault]:
+    for probe in (probe for root in tried.roots for probe in root.upstream(inner=True) if probe.swallowed):
+        origins, first = Origins(), probe.swallowed[0]
+        locations = list(dict.fromkeys(place for blame in probe.swallowed for place in _dropped(blame, origins)))
+        count = len(locations) or len(probe.swallowed)
+        message = f"{named(probe.call)} drops {counted(count, 'record')} after an error in {named(first.probe.call)}."
+        if first.probe.node.kind == "reader":
+            message += " A damaged record takes the rest of its file with it."
+        elif first.probe.node.kind == "map" and (error := error_on(first.probe, first.values)):
+            message += f" The first error: {words_of(error)}"
+        why = "Training never sees them, and nothing says so."
+        yield Fault(
+            "ignored_errors",
+            "warning",
+            probe.call,
+            count,
+            message,
+            why,
+            "Mend or remove those records.",
+            locations=locations,
+        )
+
+
+def _dropped(blame: Blame, origins: Origins) -> Iterator[Location]:
+    if blame.probe.node.kind == "reader" and blame.reading:
+        name, number = blame.reading
+        last = len(origins.offsets(origins.record(blame.probe, name, number).file))
+        yield from (origins.record(blame.probe, name, later) for later in range(number, max(last, number + 1)))
+    elif blame.probe.node.kind == "source":
+        yield from origins.of_blame(blame)
+    for item in blame.items:
+        yield from origins.of([item])[: None if item.probe.node.kind == "batch" else 1]
+
+
+def count_mismatch(tried: Attempt) -> Iterator[Fault]:
+    why = "Once one is missing, every later pair may be wrong."
+    advice = "Derive each label from its image's path or record, or find the missing ones."
+    lengths = re.search(r"Dimensions (\d+) and (\d+) are not compatible", str(tried.error))
+    if lengths and tried.call and tried.call.name == "from_tensor_slices":
+        message = f"{named(tried.call)} is given arrays of {int(lengths[1]):,} and {int(lengths[2]):,} elements."
+        yield Fault("count_mismatch", "error", tried.call, abs(int(lengths[1]) - int(lengths[2])), message, why, advice)
+    for probe in (probe for probe in tried.probes if probe.node.kind == "zip" and not _shares_a_source(probe)):
+        counts = [(source, count) for source in probe.inputs if (count := _length(source, probe)) is not None]
+        least = min((count for _, count in counts), default=0)
+        sizes = [count for source, count in counts if source.node.name != "range" or count < FAR_LONGER * least]
+        if len(set(sizes)) > 1:
+            listed = " and ".join(f"{size:,}" for size in sizes)
+            message = f"{named(probe.call)} pairs datasets of {listed} elements, and stops at the shortest."
+            yield Fault("count_mismatch", "error", probe.call, max(sizes) - least, message, why, advice)
+
+
+def _shares_a_source(zipped: Probe) -> bool:
+    """As when a series is zipped with itself one step on."""
+    sources = [{id(p.node.dataset) for p in source.upstream() if not p.inputs} for source in zipped.inputs]
+    shifted = any(p.node.name in ("skip", "window") for p in zipped.upstream())
+    return shifted and bool(set.intersection(*sources))
+
+
+def _length(source: Probe, zipped: Probe) -> int | None:
+    if (known := int(source.node.dataset.cardinality())) >= -1:
+        return known if known >= 0 else None
+    if source.total is not None or zipped.total is None:
+        return source.total
+    return replay(source.node.dataset, Recording(""), source.run.budget).root.total

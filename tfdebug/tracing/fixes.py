@@ -1,0 +1,141 @@
+"""The fixes worth trying for a failure, likeliest first."""
+
+import ast
+from collections.abc import Iterator
+
+from tfdebug.text import shape_text
+from tfdebug.tracing import rewrites
+from tfdebug.tracing.attempt import Attempt
+from tfdebug.tracing.components import Component
+from tfdebug.tracing.edits import Fix, Source, argument
+from tfdebug.tracing.failure import Diagnosis, after_batch
+from tfdebug.tracing.graphs import PYTHON_OPS, operations, place_of
+from tfdebug.tracing.probes import Probe
+from tfdebug.tracing.recording import Call
+
+DECODERS = ("decode_image", "decode_jpeg", "decode_png")
+
+
+def failure_fixes(tried: Attempt, diagnosis: Diagnosis) -> Iterator[Fix]:
+    cause, failed = diagnosis.failure.cause, tried.blame.probe if tried.blame else None
+    if failed is None:
+        yield from _in_building(tried, cause)
+    elif cause == "dtype":
+        yield from _other_dtype(failed, diagnosis)
+    elif (
+        cause == "partial_batch"
+        and (batch := after_batch(failed.inputs[0]))
+        and (found := rewrites.written(batch.call))
+    ):
+        edit = rewrites.with_keyword(*found, "drop_remainder", "True", 1)
+        yield Fix("Drop the last, short batch.", [edit])
+    elif failed.node.kind == "batch" and cause == "channels":
+        places = [
+            place_of(op) for probe in failed.upstream() for op in operations(probe) if op.type.startswith("Decode")
+        ]
+        found_calls = [found for place in places for found in rewrites.calls_at(place, *DECODERS)]
+        yield Fix(
+            "Decode every picture with three channels.",
+            [rewrites.with_keyword(*f, "channels", "3", 1) for f in found_calls],
+        )
+    elif failed.node.kind == "batch" and cause == "varying_sizes":
+        yield from _one_size(failed, (tried.above or failed.inputs)[0])
+
+
+def _other_dtype(failed: Probe, diagnosis: Diagnosis) -> Iterator[Fix]:
+    features = diagnosis.dataset.features.values() if diagnosis.dataset else ()
+    stored = [feature.reading.dtype for feature in features if feature.reading.encoding == "raw"]
+    for op in (op for probe in reversed([*failed.upstream()]) for op in operations(probe, "DecodeRaw")):
+        asked = op.outputs[0].dtype.name
+        for source, call in rewrites.calls_at(place_of(op), "decode_raw"):
+            for dtype in dict.fromkeys([*stored, "float64", "uint8", "float32"]):
+                if dtype != asked and (given := argument(call, 1, "out_type")):
+                    yield Fix(f"Read the bytes as {dtype}, not {asked}.", [source.edit(given, f"tf.{dtype}")])
+
+
+def _one_size(batch: Probe, before: Probe) -> Iterator[Fix]:
+    varying = [part for part in before.components if len(part.counts) > 1]
+    if pictures := [part for part in varying if part.is_picture and len(part.shapes[0]) == 3]:
+        size = list(
+            min(shape for shape, count in pictures[0].counts.items() if count == max(pictures[0].counts.values()))[:2]
+        )
+
+        def resize(part: Component, value: str) -> str:
+            if part not in pictures:
+                return value
+            value = f"tf.ensure_shape({value}, [None, None, None])" if part.static is None else value
+            is_mask = part is not pictures[0] and "int" in part.dtype
+            return f"tf.image.resize({value}, {size}{', method=' + repr('nearest') if is_mask else ''})"
+
+        advice = (
+            f"Resize the pictures to {size[0]} × {size[1]} before batching. The labels stay, and nothing is padded."
+        )
+        yield Fix(advice, rewrites.inserted_before(batch.call, rewrites.mapping(before, resize)))
+    for method, advice in (
+        ("padded_batch", "Pad each batch to its longest element."),
+        ("ragged_batch", "Batch raggedly."),
+    ):
+        if (found := rewrites.written(batch.call)) and isinstance(call := found[1].func, ast.Attribute):
+            yield Fix(advice, [found[0].edit(call, found[0].text(call).removesuffix(call.attr) + method)])
+
+
+def _in_building(tried: Attempt, cause: str | None) -> Iterator[Fix]:
+    place, before = tried.place, tried.roots[0] if tried.roots else None
+    if cause not in ("unknown_dimension", "unknown_rank") or not place:
+        return
+    source = Source(place.file)
+    if cause == "unknown_rank":
+        edits = [
+            rewrites.with_keyword(source, call, "expand_animations", "False", 4)
+            for call in source.calls("decode_image")
+        ]
+        yield Fix("Decode without the axis of frames, so that the rank is known.", edits)
+        yield from (fix for probe in (before.upstream() if before else ()) for fix in in_the_graph(probe))
+    if function := source.around(place.line):
+        yield Fix(
+            "Take the sizes from tf.shape, which is read as each element goes by.",
+            rewrites.dynamic_shapes(source, function),
+        )
+    if before:
+        yield from declared_shapes(before, rewrites.inserted_before, tried.call)
+        yield from squares(before, tried.call)
+
+
+def in_the_graph(probe: Probe) -> Iterator[Fix]:
+    for op in operations(probe, *PYTHON_OPS):
+        for source, call in rewrites.calls_at(place_of(op), "py_function", "numpy_function"):
+            advice = "Call the function directly, with its sizes from tf.shape: it then stays in the graph."
+            yield Fix(advice, rewrites.out_of_python(source, call))
+
+
+def declared_shapes(probe: Probe, insert: rewrites.Insert, call: Call | None) -> Iterator[Fix]:
+    """The sizes that every element was seen to have become static."""
+
+    def declare(part: Component, value: str) -> str:
+        shapes = list(part.counts)
+        if part.form != "dense" or len({len(shape) for shape in shapes}) != 1:
+            return value
+        common = tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes, strict=True))
+        return value if common == part.static else f"tf.ensure_shape({value}, {shape_text(common)})"
+
+    if "ensure_shape" in (step := rewrites.mapping(probe, declare)):
+        yield Fix("Declare the shape that every traced element has, with tf.ensure_shape.", insert(call, step))
+
+
+def squares(before: Probe, call: Call | None) -> Iterator[Fix]:
+    """For a `flat_map` over wide pictures whose function counts its pieces in Python, which no graph can."""
+    picture = next((part for part in before.components if part.is_picture and len(part.shapes[0]) == 3), None)
+    if not picture or not call or call.name != "flat_map" or any(shape[1] < shape[0] for shape in picture.counts):
+        return
+    values: list[str] = []
+
+    def cut(part: Component, value: str) -> str:
+        values.extend([value] if part is picture else [])
+        return f"{value}[:, left : left + tf.shape({value})[0]]" if part is picture else value
+
+    names, piece = rewrites.element_function(before, cut)
+    height, width = (f"tf.shape({values[0]})[{axis}]" for axis in (0, 1))
+    lefts = f"tf.data.Dataset.from_tensor_slices(tf.range({width} // {height}) * {height})"
+    if (found := rewrites.written(call)) and (function := argument(found[1], 0, "map_func")):
+        advice = "If the aim is squares as high as the picture: tf.shape gives height first, and the graph counts them."
+        yield Fix(advice, [found[0].edit(function, f"lambda {names}: {lefts}.map(lambda left: {piece})")])

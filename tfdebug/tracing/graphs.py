@@ -1,0 +1,119 @@
+"""Looking inside the graph of a stage's function: which ops made a component, on which line, from which values."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tfdebug.pipeline.runtime import tf
+from tfdebug.results import Array
+from tfdebug.tracing.frames import Place, innermost
+from tfdebug.tracing.probes import Probe
+
+PYTHON_OPS = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
+SHAPE_OPS = {"Shape", "ShapeN", "Size", "Rank"}
+
+
+class Use(NamedTuple):
+    """An op in the function of a stage."""
+
+    probe: Probe
+    op: Any
+
+    @property
+    def place(self) -> Place | None:
+        return place_of(self.op) or self.probe.call.place
+
+
+def place_of(op: Any) -> Place | None:
+    """None for an op that a library's own function made."""
+    frames = list(op.traceback or ())
+    traced = [index for index, frame in enumerate(frames) if frame.name == "wrapper_helper"]
+    return innermost((frame.filename, frame.lineno) for frame in frames[traced[-1] if traced else 0 :])
+
+
+def operations(probe: Probe, *types: str) -> list[Any]:
+    graph = probe.node.graph
+    return [op for op in (graph.get_operations() if graph else ()) if not types or op.type in types]
+
+
+def op_types(probe: Probe) -> set[str]:
+    """Those in branches, loops and called functions too."""
+    if not probe.node.graph:
+        return set()
+    whole = probe.node.graph.as_graph_def()
+    return {node.op for nodes in (whole.node, *(f.node_def for f in whole.library.function)) for node in nodes}
+
+
+def failing_op(probe: Probe, message: str) -> Any:
+    """The op that an error names. For one in a branch or a loop, the op that holds it."""
+    names = re.findall(r"\{\{node ([^}]+)\}\}|\[\[([\w/.]+)\]\]", message)
+    by_name = {op.name: op for op in operations(probe)}
+    for path in ("".join(name).split("/") for name in names):
+        for length in range(len(path), 0, -1):
+            if op := by_name.get("/".join(path[:length])):
+                return _inside(op, "/".join(path)) or op
+    return None
+
+
+def _inside(op: Any, path: str) -> Any:
+    graphs = (getattr(op, name, None) for name in ("_true_graph", "_false_graph", "_body_graph"))
+    inner = (op for graph in graphs if graph for op in graph.get_operations())
+    return next((op for op in inner if path.endswith(f"/{op.name}") and place_of(op)), None)
+
+
+def history(probe: Probe, index: int) -> Iterator[Use]:
+    """The ops that the values of a component went through, in this stage and all before it, latest first."""
+    if probe.inner:
+        yield from history(probe.inner, index)
+    elif probe.node.kind == "map":
+        ops, arguments = _feeding(probe, index)
+        yield from (Use(probe, op) for op in ops)
+        for argument in arguments:
+            yield from history(probe.inputs[0], argument)
+    else:
+        for source, argument in carried_from(probe, index):
+            yield from history(source, argument)
+
+
+def carried_from(probe: Probe, index: int) -> list[tuple[Probe, int]]:
+    """The components of a stage's inputs that this one is made of."""
+    if probe.node.kind == "map":
+        return [(probe.inputs[0], argument) for argument in _feeding(probe, index)[1]]
+    if probe.node.kind == "zip":
+        return [[(source, inner) for source in probe.inputs for inner in range(len(source.components))][index]]
+    if probe.node.name == "enumerate":
+        return [(probe.inputs[0], index - 1)] if index else []
+    keeps = probe.node.kind not in ("expand", "reader") and probe.node.name != "scan"
+    return [(source, index) for source in probe.inputs if keeps and len(source.components) == len(probe.components)]
+
+
+def _feeding(probe: Probe, index: int) -> tuple[list[Any], list[int]]:
+    graph = probe.node.graph
+    outputs = dict(zip(_with_tensors(probe), graph.outputs, strict=False))
+    found, queue = {}, [outputs[index].op] if index in outputs else []
+    while queue:
+        if (op := queue.pop()).name not in found and op.type not in SHAPE_OPS:
+            found[op.name] = op
+            queue += [tensor.op for tensor in op.inputs]
+    arguments = zip(_with_tensors(probe.inputs[0]), graph.inputs, strict=False)
+    return list(found.values()), [argument for argument, tensor in arguments if tensor.op.name in found]
+
+
+def _with_tensors(probe: Probe) -> list[int]:
+    return [index for index, part in enumerate(probe.components) if part.form != "none"]
+
+
+def sampled(probe: Probe, tensor: Any) -> list[Array]:
+    """The values of a tensor inside a stage's function, for the first elements. None where it cannot run alone."""
+    graph, parts = probe.node.graph, probe.inputs[0].components
+    known = [(placeholder.name, part) for placeholder, part in zip(graph.inputs, parts, strict=False)]
+    known = [(name, part.samples) for name, part in known if part.form == "dense"]
+    captured = {inner.name: outer.numpy() for outer, inner in graph.captures if outer.dtype.is_numpy_compatible}
+    try:
+        with tf.Graph().as_default() as alone:
+            tf.graph_util.import_graph_def(graph.as_graph_def(), name="")
+        with tf.compat.v1.Session(graph=alone) as session:
+            feeds = zip(*([(name, value) for value in values] for name, values in known), strict=False)
+            return [session.run(tensor.name, {**captured, **dict(feed)}) for feed in feeds]
+    except (tf.errors.OpError, ValueError, TypeError):
+        return []

@@ -1,0 +1,225 @@
+"""The adapter over tf.data's private attributes: a dataset as a tree of the public calls that made it.
+
+No other module reads those attributes. tests/test_trace_nodes.py fails when a release of TensorFlow moves one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.runtime import tf
+from tfdebug.tracing.recording import SCRATCH
+
+Kind = Literal["source", "reader", "pass", "map", "zip", "batch", "unbatch", "hold", "expand", "regroup"]
+"""Where an element comes from. `pass`, `map`: the latest input. `zip`: the latest of each. `batch`: all since the last
+output. `unbatch`: a row of the latest. `hold`: any earlier one. `expand`: an inner dataset. `regroup`: not known.
+"""
+Dataset = tf.data.Dataset
+ENDLESS = 2**63 - 1
+SOURCES = {
+    "_TensorSliceDataset": "from_tensor_slices",
+    "_TensorDataset": "from_tensors",
+    "_RangeDataset": "range",
+    "_RandomDataset": "random",
+    "_VariantDataset": "element",
+    "_LoadDataset": "load",
+}
+READERS = ("TFRecordDatasetV2", "TextLineDatasetV2", "FixedLengthRecordDatasetV2")
+
+
+@dataclass(eq=False)
+class Node:
+    dataset: Any
+    name: str
+    kind: Kind = "source"
+    inputs: list[Any] = field(default_factory=list)
+    rebuild: Callable[..., Any] = lambda same: same
+    """The same call on other inputs, with no parallelism and no files written. An `expand` or a `reader` also takes the
+    function to apply to each element."""
+    graph: Any = None
+    """The graph of its function."""
+    function: Callable[..., Any] | None = None
+    size: int | None = None
+    """Of a batch or a shuffle buffer; how often a `repeat` does."""
+    drops_remainder: bool = False
+    is_whole: bool = False
+    """It has stages inside that the adapter does not know, so it runs as one piece."""
+
+
+def node_of(dataset: Any) -> Node:
+    while (kind := type(dataset).__name__).endswith(("V1", "V1Adapter")):
+        dataset = dataset._dataset
+    node = _reader(dataset) if kind in READERS else _compound(dataset, kind) or _transformation(dataset, kind)
+    if node is None:
+        if _writes_files(dataset):
+            raise TfdebugError(
+                f"{kind} runs as one piece, and would write the cache or snapshot before it. "
+                "Trace the function that builds this dataset, and those files go to a temporary folder."
+            )
+        node = Node(dataset, SOURCES.get(kind, kind.strip("_").removesuffix("V2")), is_whole=bool(dataset._inputs()))
+    for wrapper in dataset._functions()[:1] if node.kind in ("map", "pass", "expand") else ():
+        node.graph, node.function = wrapper.function.graph, wrapper._func
+    return node
+
+
+def creating_op(dataset: Any) -> Any:
+    """For a dataset made inside a function, else None."""
+    tensor = dataset._variant_tensor
+    return tensor.op if tf.is_symbolic_tensor(tensor) else None
+
+
+def _reader(d: Any) -> Node:
+    cycle = getattr(d._impl, "_cycle_length", 1)
+    name = type(d).__name__.removesuffix("V2")
+    return Node(
+        d, name, "reader", [d._filenames], lambda s, read: s.interleave(read, cycle), function=d._impl._map_func._func
+    )
+
+
+def _compound(d: Any, kind: str) -> Node | None:
+    """Calls that TensorFlow builds from several nodes."""
+    home = "".join(getattr(wrapper._func, "__module__", None) or "" for wrapper in d._functions())
+    first = next(iter(d._inputs()), None)
+    if home.endswith(("ops.from_generator_op", "ops.counter_op")):
+        return Node(d, home.rpartition(".")[2].removesuffix("_op"))
+    if _lists_files(d) or (kind == "_ShuffleDataset" and _lists_files(first) and _is_full_shuffle(d)):
+        return Node(d, "list_files", size=_number(d._buffer_size) if kind == "_ShuffleDataset" else None)
+    if kind == "_UnbatchDataset" and type(first).__name__ == "_RestructuredDataset":
+        return Node(d, "unbatch", "unbatch", [first._input_dataset._input_dataset], Dataset.unbatch)
+    if kind == "_BatchDataset" and type(first).__name__ == "_DenseToRaggedDataset":
+        return _batch(d, "ragged_batch", lambda s: s.ragged_batch(d._batch_size, d._drop_remainder), first)
+    if kind == "_ZipDataset" and len(d._inputs()) == 2 and _is_numbering(first):
+        return Node(d, "enumerate", "pass", d._inputs()[1:], lambda s: Dataset.zip(first, s))
+    return None
+
+
+def _transformation(d: Any, kind: str) -> Node | None:
+    def unary(name: str, role: Kind, rebuild: Callable[..., Any], **more: Any) -> Node:
+        return Node(d, name, role, [d._input_dataset], rebuild, **more)
+
+    match kind.strip("_").removeprefix("Parallel").removesuffix("Dataset"):
+        case "Map":
+            return unary(
+                "map", "map", lambda s: _as_traced(d, s, tf.raw_ops.MapDataset, "f", preserve_cardinality=True)
+            )
+        case "Filter":
+            return unary("filter", "pass", lambda s: _as_traced(d, s, tf.raw_ops.FilterDataset, "predicate"))
+        case "TakeWhile":
+            return unary("take_while", "pass", lambda s: s.take_while(d._predicate._func))
+        case "Scan":
+            return unary("scan", "pass", lambda s: s.scan(d._initial_state, d._scan_func._func))
+        case "FlatMap":
+            return unary("flat_map", "expand", Dataset.flat_map)
+        case "Interleave":
+            return unary("interleave", "expand", lambda s, f: s.interleave(f, d._cycle_length, d._block_length))
+        case "Batch":
+            return _batch(d, "batch", lambda s: s.batch(d._batch_size, d._drop_remainder))
+        case "PaddedBatch":
+            padding = (d._batch_size, d._padded_shapes, d._padding_values, d._drop_remainder)
+            return _batch(d, "padded_batch", lambda s: s.padded_batch(*padding))
+        case "DenseToSparseBatch":
+            return _batch(d, "sparse_batch", lambda s: s.sparse_batch(d._batch_size, d._row_shape))
+        case "Shuffle":
+            return unary("shuffle", "hold", lambda s: _shuffled(d, s), size=_number(d._buffer_size))
+        case "Cache" | "Snapshot":
+            return unary("cache" if kind == "CacheDataset" else "snapshot", "hold", Dataset.cache)
+        case "Repeat":
+            return unary("repeat", "pass", lambda s: s.repeat(d._count), size=_number(d._count))
+        case "Take" | "Skip":
+            name = "take" if kind == "_TakeDataset" else "skip"
+            return unary(name, "pass", lambda s: getattr(s, name)(d._count), size=_number(d._count))
+        case "Shard":
+            return unary("shard", "pass", lambda s: s.shard(d._num_shards, d._index))
+        case "Unique":
+            return unary("unique", "pass", Dataset.unique)
+        case "IgnoreErrors":
+            return unary("ignore_errors", "pass", Dataset.ignore_errors)
+        case "Prefetch" | "Options":
+            return unary("prefetch" if kind == "_PrefetchDataset" else "with_options", "pass", lambda same: same)
+        case "AssertCardinality":
+            check = tf.data.experimental.assert_cardinality(d._expected_cardinality)
+            return unary("assert_cardinality", "pass", check)
+        case "Restructured" if not d._input_dataset._flat_types.count(tf.variant):
+            return unary("restructure", "pass", lambda s: _typed(s._variant_tensor, d.element_spec))
+        case "Window":
+            return unary("window", "regroup", lambda s: s.window(d._size, d._shift, d._stride, d._drop_remainder))
+        case "Rebatch":
+            return unary("rebatch", "regroup", lambda s: s.rebatch(d._batch_sizes, d._drop_remainder))
+        case "GroupByWindow":
+            key, reduce, size = (wrapper._func for wrapper in d._functions())
+            name = (
+                "bucket_by_sequence_length" if "bucket_by" in getattr(reduce, "__qualname__", "") else "group_by_window"
+            )
+            return unary(name, "regroup", lambda s: s.group_by_window(key, reduce, window_size_func=size))
+        case "Zip":
+            parts = tf.nest.flatten(d._datasets)
+            return Node(d, "zip", "zip", parts, lambda *s: Dataset.zip(tf.nest.pack_sequence_as(d._datasets, s)))
+        case "Concatenate":
+            return Node(d, "concatenate", "pass", [d._input_dataset, d._dataset_to_concatenate], Dataset.concatenate)
+        case "DirectedInterleave":
+            choice = (d._selector_input, d._stop_on_empty_dataset)
+            return Node(
+                d, "choose_from_datasets", "pass", d._data_inputs, lambda *s: Dataset.choose_from_datasets(s, *choice)
+            )
+    return None
+
+
+def _batch(d: Any, name: str, rebuild: Callable[..., Any], first: Any = None) -> Node:
+    inputs = [(d if first is None else first)._input_dataset]
+    drops = bool(_number(getattr(d, "_drop_remainder", False)))
+    return Node(d, name, "batch", inputs, rebuild, size=_number(d._batch_size), drops_remainder=drops)
+
+
+def _as_traced(d: Any, source: Any, op: Callable[..., Any], argument: str, **options: Any) -> Any:
+    """Uses the graph that the user's call traced. Tracing again would see the names in a loop at their last values."""
+    function = d._functions()[0].function
+    options |= {argument: function, "other_arguments": function.captured_inputs, **d._flat_structure}
+    return _typed(op(input_dataset=source._variant_tensor, **options), d.element_spec)
+
+
+def _shuffled(d: Any, source: Any) -> Any:
+    """`shuffle` would derive new seeds, and two zipped datasets may rely on theirs being equal."""
+    variant = tf.raw_ops.ShuffleDatasetV3(
+        input_dataset=source._variant_tensor,
+        buffer_size=d._buffer_size,
+        seed=d._seed,
+        seed2=d._seed2,
+        seed_generator=tf.raw_ops.DummySeedGenerator(),
+        reshuffle_each_iteration=d._reshuffle_each_iteration,
+        **source._flat_structure,
+    )
+    return _typed(variant, source.element_spec)
+
+
+def _typed(variant: Any, element_spec: Any) -> Any:
+    return tf.data.experimental.from_variant(variant, element_spec)
+
+
+def _number(tensor: Any) -> int | None:
+    value = tf.get_static_value(tensor)
+    return None if value is None else int(value)
+
+
+def _lists_files(d: Any) -> bool:
+    if type(d).__name__ != "_TensorSliceDataset" or d._flat_types != [tf.string]:
+        return False
+    if op := creating_op(d):
+        return bool(op.get_attr("is_files"))
+    graph = tf.compat.v1.GraphDef.FromString(d._as_serialized_graph().numpy())
+    return any(node.attr["is_files"].b for node in graph.node if node.op == "TensorSliceDataset")
+
+
+def _is_full_shuffle(d: Any) -> bool:
+    return _number(d._buffer_size) == d._input_dataset._tensors[0].shape[0]
+
+
+def _is_numbering(d: Any) -> bool:
+    """The all but endless range that `enumerate` zips with."""
+    return type(d).__name__ == "_VariantDataset" and (_number(d.cardinality()) or 0) > ENDLESS // 2
+
+
+def _writes_files(d: Any) -> bool:
+    path = getattr(d, "_path", None) if type(d).__name__ == "_SnapshotDataset" else None
+    path = tf.get_static_value(d._filename) if type(d).__name__ == "CacheDataset" else path
+    return (bool(path) and SCRATCH not in str(path)) or any(map(_writes_files, d._inputs()))

@@ -1,0 +1,74 @@
+"""The Shapes notebook: steps become a module, and that module is traced like anyone's code."""
+
+import linecache
+import sys
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tfdebug.pipeline.code import run
+from tfdebug.pipeline.steps import Step
+from tfdebug.pipeline.steps.program import Program, program
+from tfdebug.results import Result
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.tracing.budget import Budget
+from tfdebug.tracing.report import Failure, PipelineFinding, Stage, Trace
+
+ELEMENTS, SECONDS = 100, 10
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    code: str
+    stage: Stage | None
+    """None after a cell that could not be built, and for a step with nothing to do."""
+    failure: Failure | None
+    findings: list[PipelineFinding]
+
+
+@dataclass(frozen=True, repr=False)
+class Notebook(Result):
+    view = "notebook"
+
+    cells: list[Cell]
+    """The first reads the source, and each later one is a step."""
+    trace: Trace
+    program: Program = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.trace.ok
+
+
+def trace_steps(dataset: Dataset, steps: Sequence[Step], elements: int = ELEMENTS) -> Notebook:
+    written = program(dataset, steps)
+    largest_batch = max((step.values("").get("batch_size", 1) for step in steps), default=1)
+    budget = Budget(max(elements, largest_batch), SECONDS)
+    trace = dataset.remember(("trace", written.module, budget), lambda: trace_source(written.module, budget))
+    stages = {written.cell_of(stage.line or 0): stage for stage in trace.stages}
+    failure = trace.failure
+    failed = written.cell_of(failure.stage_line or failure.line or 0) if failure else None
+    cells = [
+        Cell(
+            name,
+            "\n".join(lines),
+            stages.get(number),
+            failure if number == failed else None,
+            [finding for finding in trace.findings if written.cell_of(finding.line or 0) == number],
+        )
+        for number, (name, lines) in enumerate(zip(["read", *(s.name for s in steps)], written.cells, strict=True))
+    ]
+    return Notebook(cells, trace, written)
+
+
+def trace_source(source: str, budget: Budget) -> Trace:
+    """Trace the `make_dataset` of a module that tfdebug wrote. Never give this a visitor's text."""
+    from tfdebug.tracing.tracer import trace_pipeline
+
+    # A module of its own, since trying a fix edits its functions while another session may run the same source.
+    names = run(f"{source}# {uuid.uuid4()}\n")
+    try:
+        return trace_pipeline(names["make_dataset"], budget)
+    finally:
+        del sys.modules[names["__name__"]], linecache.cache[names["__file__"]]

@@ -1,0 +1,173 @@
+"""Building a pipeline again with a probe after each stage, and running it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tfdebug.pipeline.runtime import tf
+from tfdebug.tracing.budget import Budget
+from tfdebug.tracing.frames import Place, innermost
+from tfdebug.tracing.nodes import ENDLESS, Dataset, Node, creating_op, node_of
+from tfdebug.tracing.probes import OUTERMOST, Blame, Probe, Run
+from tfdebug.tracing.recording import Call, Recording
+
+INFALLIBLE = ("from_tensor_slices", "from_tensors", "range", "list_files", "counter", "random", "element")
+MANY_EPOCHS = 100
+plain = tf.autograph.experimental.do_not_convert
+
+
+@dataclass(frozen=True)
+class Outcome:
+    root: Probe
+    error: Exception | None = None
+    blame: Blame | None = None
+
+
+def replay(dataset: Any, record: Recording, budget: Budget) -> Outcome:
+    run = Run(budget)
+    root, watched = _Builder(run, record).watch(dataset, None)
+    run.repeats = _endless_repeats(root)
+    elements, came_round = iter(watched.with_options(_in_order())), False
+    run.restart_clock()
+    try:
+        for _ in elements:
+            # One more element after every input has ended, so that the last records leave their batch.
+            run.has_come_round = came_round and root.count > 1
+            came_round = all(repeat.inputs[0].per_pass is not None for repeat in run.repeats)
+    except tf.errors.OpError as error:
+        return Outcome(root, error, run.blame(run.active) if run.active else None)
+    return Outcome(root)
+
+
+def _unpacked(element: tuple[Any, ...], spec: Any) -> Any:
+    """tf.data spreads an element over a function's arguments if it is a plain tuple."""
+    return element if type(spec) is tuple else element[0]
+
+
+class _Builder:
+    def __init__(self, run: Run, record: Recording, outer: Probe | None = None, context: Any = OUTERMOST) -> None:
+        self.run, self.record, self.outer, self.context = run, record, outer, context
+
+    def watch(self, dataset: Any, consumer: Probe | None) -> tuple[Probe, Any]:
+        node = node_of(dataset)
+        probe = Probe(self.run, node, self._call(node), consumer, self.outer)
+        inputs = []
+        for source in node.inputs:
+            if node.kind == "reader" and self._is_part_of(source, probe):
+                inputs.append(source)
+                continue
+            earlier, watched = self.watch(source, probe)
+            probe.inputs.append(earlier)
+            inputs.append(watched)
+        return probe, self._ending(probe, self._asking(probe, self._emitting(probe, inputs)))
+
+    def _call(self, node: Node) -> Call:
+        if recorded := self.record.call_of(node.dataset):
+            return recorded
+        if op := creating_op(node.dataset):
+            return Call(node.name, innermost((frame.filename, frame.lineno) for frame in op.traceback))
+        code = getattr(node.function, "__code__", None)
+        return Call(node.name, innermost([Place(code.co_filename, code.co_firstlineno)]) if code else None)
+
+    def _is_part_of(self, files: Any, reader: Probe) -> bool:
+        """A reader that is given names makes its own dataset of them."""
+        if call := self.record.call_of(files):
+            return call is reader.call
+        return type(files).__name__ == "_TensorSliceDataset" and node_of(files).name == "list_files"
+
+    def _emitting(self, probe: Probe, inputs: list[Any]) -> Any:
+        node = probe.node
+        parts = [(index, part) for index, part in enumerate(probe.components) if part.has_values]
+
+        def report(carried: Any, element: Any) -> Any:
+            flat = tf.nest.flatten(element)
+            arrays = [array for index, part in parts for array in part.handed_over(flat[index])]
+            return self._hook(probe.emitted, self.context, carried, *arrays)
+
+        probe.holds = node.name == "shuffle" or (node.kind == "hold" and _is_read_again(probe))
+        if node.kind != "hold":
+            return self._rebuilt(probe, inputs).take_while(plain(lambda *element: report(0, element)))
+
+        def numbered(*element: Any) -> Any:
+            return self._hook(probe.latest_input, dtype=tf.int64), _unpacked(element, inputs[0].element_spec)
+
+        held = inputs[0].map(plain(numbered))
+        held = node.rebuild(held) if probe.holds else held
+        return held.take_while(plain(report)).map(plain(lambda _, element: element))
+
+    def _rebuilt(self, probe: Probe, inputs: list[Any]) -> Any:
+        node, function = probe.node, probe.node.function
+
+        def read(name: Any) -> Any:
+            assert function
+            asking = plain(lambda number: self._hook(probe.asked, self.context, name, number))
+            return _after(Dataset.range(ENDLESS).take_while(asking), function(name))
+
+        def expand(*element: Any) -> Any:
+            inner = _Builder(self.run, self.record, probe, self._hook(probe.latest_input, dtype=tf.int64))
+            converted = tf.__internal__.autograph.tf_convert(function, autograph)
+            probe.inner, watched = inner.watch(converted(*element), probe)
+            return watched
+
+        if node.kind in ("reader", "expand"):
+            autograph = tf.__internal__.autograph.control_status_ctx()
+            return node.rebuild(inputs[0], plain(read if node.kind == "reader" else expand))
+        if node.name == "repeat" and _is_endless(node) and not self.outer:
+            return inputs[0].repeat()
+        return node.rebuild(*inputs) if inputs else node.dataset
+
+    def _asking(self, probe: Probe, dataset: Any) -> Any:
+        """Only where the order of the elements would leave it open which stage is at work."""
+        may_fail = probe.node.kind == "source" and probe.node.name not in INFALLIBLE
+        if not may_fail and not (probe.consumer and probe.consumer.node.name in ("filter", "ignore_errors")):
+            return dataset
+        return _after(
+            Dataset.range(ENDLESS).take_while(plain(lambda _: self._hook(probe.asked, self.context))), dataset
+        )
+
+    def _ending(self, probe: Probe, dataset: Any) -> Any:
+        signal = Dataset.range(1).filter(plain(lambda _: self._hook(probe.ended, self.context)))
+        ended = dataset.concatenate(Dataset.choose_from_datasets([probe.node.dataset.take(0)], signal))
+        # Where its kernel does not know a rank, concatenate declares a scalar. A map declares the shapes anew.
+        is_mixed = any(earlier.node.is_whole or len(earlier.inputs) > 1 for earlier in probe.upstream())
+        if is_mixed or any(part.static is None or part.form != "dense" for part in probe.components):
+            return ended.map(plain(lambda *element: _unpacked(element, ended.element_spec)))
+        return ended
+
+    def _hook(self, method: Callable[..., Any], *arguments: Any, dtype: Any = tf.bool) -> Any:
+        answer = tf.numpy_function(method, arguments, dtype)
+        answer.set_shape([])
+        self.run.graphs.append(answer.graph)
+        return answer
+
+
+def _after(signals: Any, dataset: Any) -> Any:
+    """The same elements, each read after a signal has been."""
+    return Dataset.choose_from_datasets([dataset], signals.map(plain(tf.zeros_like)))
+
+
+def _in_order() -> Any:
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    options.experimental_warm_start = False
+    return options
+
+
+def _is_read_again(probe: Probe) -> bool:
+    return any(later.node.name == "repeat" for later in probe.downstream())
+
+
+def _is_endless(repeat: Node) -> bool:
+    return repeat.size is not None and not 0 <= repeat.size <= MANY_EPOCHS
+
+
+def _endless_repeats(probe: Probe) -> list[Probe]:
+    """The repeats that keep a stage from ending; none if it ends."""
+    if probe.node.name == "repeat" and _is_endless(probe.node):
+        return [probe]
+    found = [_endless_repeats(source) for source in probe.inputs]
+    is_bounded = probe.node.name == "take" and (probe.node.size or 0) >= 0
+    if is_bounded or (probe.node.kind == "zip" and not all(found)):
+        return []
+    return [repeat for repeats in found for repeat in repeats]

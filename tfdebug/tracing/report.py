@@ -1,0 +1,127 @@
+"""The result of a trace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tfdebug.results import Array, Finding, Location, Result
+from tfdebug.text import Shape
+
+
+@dataclass(frozen=True)
+class Seen:
+    shape: tuple[int, ...]
+    count: int
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """One component of a stage's elements."""
+
+    name: str
+    """Its keys and positions, as in `0.image`. Empty where the element is one tensor."""
+    dtype: str
+    form: str
+    static: Shape | None
+    dynamic: list[Seen]
+    """The commonest first."""
+    distinct_shapes: int
+    low: float | None
+    high: float | None
+    non_finite: int
+    becomes_known: list[int]
+    """The axes whose static size this stage settles."""
+    broken: int
+    """Elements whose real shape contradicts the static one."""
+    is_picture: bool = field(repr=False)
+    samples: list[Array] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    file: str | None
+    line: int | None
+    source: str
+    static: Any
+    """Nested as the element is, with a shape for each tensor. Unknown rank is None."""
+    dynamic: Any
+    """Nested in the same way, with the shapes seen and their counts."""
+    elements: int
+    elements_in: int | None
+    tensors: list[Tensor]
+    seconds: float
+    seconds_per_element: float | None
+    slowest: bool
+    failed: bool
+    inputs: list[int]
+    """The stages it reads from, by position."""
+    inner: list["Stage"]
+    """The calls inside the function of a `flat_map` or an `interleave`."""
+
+
+@dataclass(frozen=True)
+class Change:
+    file: str
+    line: int
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change to the user's source that was run."""
+
+    advice: str
+    changes: list[Change]
+    verified: int
+    """Elements that went in during that run."""
+    result: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    phase: str
+    """`build` or `run`."""
+    stage: str
+    stage_line: int | None
+    file: str | None
+    line: int | None
+    """Inside the stage's function, where the error is from there."""
+    source: str
+    cause: str | None
+    """None for an error that is not recognised."""
+    confirmed: bool
+    error: str
+    message: str
+    locations: Sequence[Location]
+    origin: str
+    """Which records are to blame, or why that is not known."""
+    fix: str
+    remedy: Remedy | None = None
+
+
+@dataclass(frozen=True)
+class PipelineFinding(Finding):
+    stage: str = ""
+    file: str | None = None
+    line: int | None = None
+    cause: str | None = None
+    remedy: Remedy | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Trace(Result):
+    view = "trace"
+
+    stages: list[Stage]
+    failure: Failure | None
+    findings: list[PipelineFinding]
+    complete: bool
+    """The pipeline ran to its end."""
+    coverage: str | None
+    notes: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.failure and all(finding.severity != "error" for finding in self.findings)
