@@ -130,7 +130,8 @@ def _choose_row(flats: Sequence[Array], differences: Differences, rows: list[int
     doubled = [row for row in parts if borders[row] > BORDERED and cost(row) < 1.5 * cost(best)]
     framed = [row for row in parts if best // row >= 16 and _aspect(best // row, row // pixel) <= 3]
     best = min(doubled or framed or [best], key=costs.__getitem__)
-    is_clear = all(costs[row] > 1.15 * costs[best] for row in costs if row % best)
+    lead = 1.15 if len(flats) > 1 else 1.4  # in a lone picture, a slanted edge can favour a width that is one off
+    is_clear = all(costs[row] > lead * costs[best] for row in costs if row % best)
     # A wave has rows too, one period long, but they run into each other.
     height, width = len(flats[0]) // best, best // pixel
     is_picture_sized = _aspect(height, width) <= 1.5 and min(height, width) >= 24
@@ -146,6 +147,7 @@ def _arrange(flats: Sequence[Array], row: int, pixel: int, roughness: float, is_
     is_sure = (
         is_clear and is_varied(lines) and roughness < SURE and _aspect(height, width) <= (8 if width >= 16 else 1.5)
     )
+    is_sure &= len(flats) > 1 or (planes != 2 and _aspect(height, width) <= 4)
     if channels == 1 and planes <= 4:
         is_sure &= planes > 1 or height < 2 * width  # a tall grey picture may be planes that are not alike
         return Grid((height, width, planes), planes > 1, roughness, is_sure)
