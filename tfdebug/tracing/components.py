@@ -27,6 +27,8 @@ class Component:
         self.shapes: list[tuple[int, ...]] = []
         """One an element."""
         self.low, self.high, self.non_finite = math.inf, -math.inf, 0
+        self.same_as: Component | None = None
+        """The earlier component whose values these are, which saves measuring them again."""
         self.samples: list[Array] = []
         """The first few values."""
         self.latest: Any = None
@@ -83,7 +85,9 @@ class Component:
             self.small.append(value if size <= SHORT_TEXT * value.size else None)
             return size
         self.small.append(value if value.size <= SMALL_VALUES and value.ndim <= 2 else None)
-        if value.size and value.dtype.kind != "c":
+        if same := self.same_as:
+            self.low, self.high, self.non_finite = same.low, same.high, same.non_finite
+        elif value.size and value.dtype.kind != "c":
             low, high = float(value.min()), float(value.max())
             if not math.isfinite(low + high):
                 finite = value[np.isfinite(value)].astype(np.float64)

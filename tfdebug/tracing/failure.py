@@ -109,7 +109,7 @@ class Clash:
         where = [", ".join(map(str, origins.of([item])[:1])) or "another" for item in (self.odd, self.usual)]
         lead = f"{subject(self.part)} is {shape_text(odd)} in {where[0]} and {shape_text(usual)} in {where[1]}."
         if usual[1:] == odd[1:] and after_batch(self.usual.probe):
-            lead = f"These elements are batches already, and the last is short: {shape_text(odd)}, not {shape_text(usual)}."
+            lead = f"These are batches already, and the last is short: {shape_text(odd)}, not {shape_text(usual)}."
             return Cause(
                 "partial_batch", lead, "", "Batch once, or give the first batch drop_remainder=True.", confirmed=True
             )

@@ -104,10 +104,10 @@ def _with_tensors(probe: Probe) -> list[int]:
 
 
 def sampled(probe: Probe, tensor: Any) -> list[Array]:
-    """The values of a tensor inside a stage's function, for the first elements. None where it cannot run alone."""
+    """The values of a tensor inside a stage's function, for the first elements. Empty where it cannot run alone."""
     graph, parts = probe.node.graph, probe.inputs[0].components
-    known = [(placeholder.name, part) for placeholder, part in zip(graph.inputs, parts, strict=False)]
-    known = [(name, part.samples) for name, part in known if part.form == "dense"]
+    arguments = zip(graph.inputs, parts, strict=False)
+    known = [(placeholder.name, part.samples) for placeholder, part in arguments if part.form == "dense"]
     captured = {inner.name: outer.numpy() for outer, inner in graph.captures if outer.dtype.is_numpy_compatible}
     try:
         with tf.Graph().as_default() as alone:

@@ -69,6 +69,13 @@ def creating_op(dataset: Any) -> Any:
     return tensor.op if tf.is_symbolic_tensor(tensor) else None
 
 
+def map_tensors(dataset: Any, function: Callable[..., Any], element_spec: Any) -> Any:
+    """A `map` over the plain tensors that encode each element. One over the element can change how it is encoded."""
+    flat = tuple(map(tf.TensorSpec, dataset._flat_shapes, dataset._flat_types))
+    mapped = _typed(dataset._variant_tensor, flat).map(tf.autograph.experimental.do_not_convert(function))
+    return _typed(mapped._variant_tensor, element_spec)
+
+
 def _reader(d: Any) -> Node:
     cycle = getattr(d._impl, "_cycle_length", 1)
     name = type(d).__name__.removesuffix("V2")
@@ -80,13 +87,16 @@ def _reader(d: Any) -> Node:
 def _compound(d: Any, kind: str) -> Node | None:
     """Calls that TensorFlow builds from several nodes."""
     home = "".join(getattr(wrapper._func, "__module__", None) or "" for wrapper in d._functions())
-    first = next(iter(d._inputs()), None)
+    first: Any = next(iter(d._inputs()), None)
     if home.endswith(("ops.from_generator_op", "ops.counter_op")):
         return Node(d, home.rpartition(".")[2].removesuffix("_op"))
     if _lists_files(d) or (kind == "_ShuffleDataset" and _lists_files(first) and _is_full_shuffle(d)):
         return Node(d, "list_files", size=_number(d._buffer_size) if kind == "_ShuffleDataset" else None)
     if kind == "_UnbatchDataset" and type(first).__name__ == "_RestructuredDataset":
         return Node(d, "unbatch", "unbatch", [first._input_dataset._input_dataset], Dataset.unbatch)
+    if kind == "_RebatchDataset":
+        inputs = [first._input_dataset._input_dataset]
+        return Node(d, "rebatch", "regroup", inputs, lambda s: s.rebatch(d._batch_sizes, d._drop_remainder))
     if kind == "_BatchDataset" and type(first).__name__ == "_DenseToRaggedDataset":
         return _batch(d, "ragged_batch", lambda s: s.ragged_batch(d._batch_size, d._drop_remainder), first)
     if kind == "_ZipDataset" and len(d._inputs()) == 2 and _is_numbering(first):
@@ -140,12 +150,8 @@ def _transformation(d: Any, kind: str) -> Node | None:
         case "AssertCardinality":
             check = tf.data.experimental.assert_cardinality(d._expected_cardinality)
             return unary("assert_cardinality", "pass", check)
-        case "Restructured" if not d._input_dataset._flat_types.count(tf.variant):
-            return unary("restructure", "pass", lambda s: _typed(s._variant_tensor, d.element_spec))
         case "Window":
             return unary("window", "regroup", lambda s: s.window(d._size, d._shift, d._stride, d._drop_remainder))
-        case "Rebatch":
-            return unary("rebatch", "regroup", lambda s: s.rebatch(d._batch_sizes, d._drop_remainder))
         case "GroupByWindow":
             key, reduce, size = (wrapper._func for wrapper in d._functions())
             name = (
@@ -211,12 +217,12 @@ def _lists_files(d: Any) -> bool:
 
 
 def _is_full_shuffle(d: Any) -> bool:
-    return _number(d._buffer_size) == d._input_dataset._tensors[0].shape[0]
+    return bool(_number(d._buffer_size) == d._input_dataset._tensors[0].shape[0])
 
 
 def _is_numbering(d: Any) -> bool:
-    """The all but endless range that `enumerate` zips with."""
-    return type(d).__name__ == "_VariantDataset" and (_number(d.cardinality()) or 0) > ENDLESS // 2
+    """The endless range that `enumerate` zips with."""
+    return type(d).__name__ == "_VariantDataset" and _number(d.cardinality()) == tf.data.INFINITE_CARDINALITY
 
 
 def _writes_files(d: Any) -> bool:

@@ -71,4 +71,4 @@ def trace_source(source: str, budget: Budget) -> Trace:
     try:
         return trace_pipeline(names["make_dataset"], budget)
     finally:
-        del sys.modules[names["__name__"]], linecache.cache[names["__file__"]]
+        del sys.modules[names["__name__"]], linecache.cache[names["make_dataset"].__code__.co_filename]

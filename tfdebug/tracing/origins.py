@@ -17,7 +17,7 @@ from tfdebug.tracing.probes import Blame, Item, Probe
 
 
 class Origins:
-    """A record in a file where there is one, else the element's position in its source, as `<from_generator, line 7>`."""
+    """A record in a file where there is one, else the position in the source, named as `<from_generator, line 7>`."""
 
     def __init__(self) -> None:
         self._offsets: dict[str, list[int]] = {}

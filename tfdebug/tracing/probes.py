@@ -113,7 +113,7 @@ class Probe:
             yield self.consumer
             yield from self.consumer.downstream()
 
-    def asked(self, context: int, *reading: Any) -> bool:
+    def asked(self, context: int) -> bool:
         """The next element is asked for. False ends the stage."""
         run, consumer = self.run, self.consumer
         if self.is_asked and run.active and consumer and consumer.node.name == "ignore_errors":
@@ -121,8 +121,13 @@ class Probe:
         if run.active and run.active.node.name == "filter":
             run.active.seconds.append(time.perf_counter() - run.clock)
         self.is_asked, run.active, run.context = True, self, int(context)
-        self.reading = (reading[0], int(reading[1])) if reading else self.reading
         run.clock = time.perf_counter()
+        return not self._is_late()
+
+    def reads(self, context: int, name: bytes, number: int) -> bool:
+        """A reader is about to read this record."""
+        self.run.active, self.run.context, self.reading = self, int(context), (name, int(number))
+        self.run.clock = time.perf_counter()
         return not self._is_late()
 
     def emitted(self, context: int, carried: int, *arrays: Any) -> bool:

@@ -124,7 +124,8 @@ def _set_hooks() -> None:
     def snapshot(self: Any, path: Any, *arguments: Any, **options: Any) -> Any:
         return plain_snapshot(self, _moved(path), *arguments, **options)
 
-    for hook in (__init__, cache, snapshot):
+    hooks: list[Any] = [__init__, cache, snapshot]
+    for hook in hooks:
         setattr(dataset, hook.__name__, functools.wraps(getattr(dataset, hook.__name__))(hook))
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from tfdebug.pipeline.runtime import tf
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.frames import Place, innermost
-from tfdebug.tracing.nodes import ENDLESS, Dataset, Node, creating_op, node_of
+from tfdebug.tracing.nodes import ENDLESS, Dataset, Node, creating_op, map_tensors, node_of
 from tfdebug.tracing.probes import OUTERMOST, Blame, Probe, Run
 from tfdebug.tracing.recording import Call, Recording
 
 INFALLIBLE = ("from_tensor_slices", "from_tensors", "range", "list_files", "counter", "random", "element")
+KEEP_VALUES = ("batch", "prefetch", "with_options", "cache", "shuffle")
 MANY_EPOCHS = 100
 plain = tf.autograph.experimental.do_not_convert
 
@@ -39,11 +40,6 @@ def replay(dataset: Any, record: Recording, budget: Budget) -> Outcome:
     return Outcome(root)
 
 
-def _unpacked(element: tuple[Any, ...], spec: Any) -> Any:
-    """tf.data spreads an element over a function's arguments if it is a plain tuple."""
-    return element if type(spec) is tuple else element[0]
-
-
 class _Builder:
     def __init__(self, run: Run, record: Recording, outer: Probe | None = None, context: Any = OUTERMOST) -> None:
         self.run, self.record, self.outer, self.context = run, record, outer, context
@@ -59,6 +55,9 @@ class _Builder:
             earlier, watched = self.watch(source, probe)
             probe.inputs.append(earlier)
             inputs.append(watched)
+        if node.name in KEEP_VALUES:
+            for part, earlier_part in zip(probe.components, probe.inputs[0].components, strict=True):
+                part.same_as = earlier_part
         return probe, self._ending(probe, self._asking(probe, self._emitting(probe, inputs)))
 
     def _call(self, node: Node) -> Call:
@@ -88,19 +87,20 @@ class _Builder:
         if node.kind != "hold":
             return self._rebuilt(probe, inputs).take_while(plain(lambda *element: report(0, element)))
 
-        def numbered(*element: Any) -> Any:
-            return self._hook(probe.latest_input, dtype=tf.int64), _unpacked(element, inputs[0].element_spec)
+        def numbered(*tensors: Any) -> Any:
+            return self._hook(probe.latest_input, dtype=tf.int64), *tensors
 
-        held = inputs[0].map(plain(numbered))
+        spec = node.dataset.element_spec
+        held = map_tensors(inputs[0], numbered, (tf.TensorSpec([], tf.int64), spec))
         held = node.rebuild(held) if probe.holds else held
-        return held.take_while(plain(report)).map(plain(lambda _, element: element))
+        return map_tensors(held.take_while(plain(report)), lambda _, *tensors: tensors, spec)
 
     def _rebuilt(self, probe: Probe, inputs: list[Any]) -> Any:
         node, function = probe.node, probe.node.function
 
         def read(name: Any) -> Any:
             assert function
-            asking = plain(lambda number: self._hook(probe.asked, self.context, name, number))
+            asking = plain(lambda number: self._hook(probe.reads, self.context, name, number))
             return _after(Dataset.range(ENDLESS).take_while(asking), function(name))
 
         def expand(*element: Any) -> Any:
@@ -131,7 +131,7 @@ class _Builder:
         # Where its kernel does not know a rank, concatenate declares a scalar. A map declares the shapes anew.
         is_mixed = any(earlier.node.is_whole or len(earlier.inputs) > 1 for earlier in probe.upstream())
         if is_mixed or any(part.static is None or part.form != "dense" for part in probe.components):
-            return ended.map(plain(lambda *element: _unpacked(element, ended.element_spec)))
+            return map_tensors(ended, lambda *tensors: tensors, ended.element_spec)
         return ended
 
     def _hook(self, method: Callable[..., Any], *arguments: Any, dtype: Any = tf.bool) -> Any:

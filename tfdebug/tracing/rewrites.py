@@ -85,7 +85,7 @@ def element_function(probe: Probe, change: Callable[[Component, str], str]) -> t
         if isinstance(spec, Mapping):
             return (
                 "{"
-                + ", ".join([f"**{value}", *(f"{literal(k)}: {v}" for k, v in built.items() if v != values[k])])
+                + ", ".join([f"**{value}", *(f"{literal(str(k))}: {v}" for k, v in built.items() if v != values[k])])
                 + "}"
             )
         return f"({', '.join(built.values())})"
@@ -164,7 +164,7 @@ def swapped_sides(source: Source, function: Function) -> list[Edit]:
     for node in ast.walk(function):
         match node:
             case ast.Subscript(value, ast.Constant(0 | 1 as axis)) if "shape" in ast.unparse(value).lower():
-                edits.append(source.edit(node.slice, str(1 - int(axis))))
+                edits.append(source.edit(node.slice, "0" if axis else "1"))
             case ast.Assign([ast.Tuple([first, second, *_])], ast.Call() | ast.Subscript() as value) if (
                 "shape" in ast.unparse(value)
             ):
@@ -185,8 +185,10 @@ def out_of_python(source: Source, call: ast.Call) -> list[Edit]:
 
 
 def _is_indexed(source: Source, call: ast.Call) -> bool:
-    users = (node for node in ast.walk(source.tree) if getattr(node, "value", None) is call)
-    return any(not isinstance(getattr(node, "targets", [ast.Tuple()])[0], ast.Name) for node in users)
+    """Its result is subscripted, or unpacked."""
+    users = [node for node in ast.walk(source.tree) if getattr(node, "value", None) is call]
+    targets = [node.targets[0] for node in users if isinstance(node, ast.Assign)]
+    return any(isinstance(node, ast.Subscript | ast.Tuple | ast.List) for node in [*users, *targets])
 
 
 def without_scaling(place: Place | None) -> list[Edit]:

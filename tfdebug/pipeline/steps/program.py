@@ -80,7 +80,7 @@ def program(dataset: Dataset, steps: Sequence[Step]) -> Program:
     cells = [step.kind.code(reader, **given) for step, given in zip(steps, values, strict=True)]
     definitions = definitions_for("\n".join(line for cell in cells for line in cell))
     first = [*read.splitlines(), "", "dataset = read()"]
-    return Program(["\n".join([*imports, "import tensorflow as tf"]), *definitions], [first, *cells])
+    return Program([imports, *definitions], [first, *cells])
 
 
 def _main(dataset: Dataset) -> str:

@@ -34,8 +34,10 @@ def summary(trace: Trace, place: str = "") -> Iterator[Block]:
         line = f" on line {failure.stage_line}" if failure.stage_line else ""
         yield Verdict("error", f"{place or (failure.stage or 'The pipeline') + line} fails {when}. {failure.message}")
     elif trace.findings:
-        tone = "warning" if trace.ok else "error"
-        yield Verdict(tone, f"The pipeline raises nothing, but has {counted(len(trace.findings), 'fault')}.")  # type: ignore[arg-type]
+        yield Verdict(
+            "warning" if trace.ok else "error",
+            f"The pipeline raises nothing, but has {counted(len(trace.findings), 'fault')}.",
+        )
     else:
         last = trace.stages[-1]
         yield Verdict(
@@ -73,6 +75,9 @@ def stage_blocks(stage: Stage) -> Iterator[Block]:
     )
     if len(stage.tensors) > TENSORS_SHOWN * 4:
         yield Text(f"The first {TENSORS_SHOWN * 4} of {len(stage.tensors):,} tensors.", quiet=True)
+    for tensor in (tensor for tensor in stage.tensors if tensor.broken):
+        broken = counted(tensor.broken, "element")
+        yield Verdict("warning", f"The static shape {shape_text(tensor.static)} is only a promise: {broken} broke it.")
     given = f"{stage.elements_in:,} in, " if stage.elements_in is not None else ""
     time = f" · {_time(stage)} an element" if stage.elements else ""
     yield Text(f"{given}{stage.elements:,} out{time}{' · the slowest stage' if stage.slowest else ''}", quiet=True)
@@ -114,8 +119,6 @@ def _tensor_row(tensor: Tensor) -> dict[str, str]:
 
 
 def _note(tensor: Tensor) -> str:
-    if tensor.broken:
-        return f"The static shape is only a promise: {counted(tensor.broken, 'element')} broke it."
     known = ", ".join(f"axis {axis} = {(tensor.static or ())[axis]}" for axis in tensor.becomes_known)
     return f"known from here: {known}" if known else ""
 
@@ -127,7 +130,7 @@ def _time(stage: Stage) -> str:
 def _thumbnails(tensor: Tensor) -> list[Picture]:
     from tfdebug.render.pictures import shrink, to_pixels  # Pillow is not needed on the terminal
 
-    pictures = []
+    pictures: list[Picture] = []
     for number, sample in enumerate(tensor.samples):
         rank = 3 if sample.ndim > 2 and sample.shape[-1] <= 4 else 2
         rows = sample.reshape(-1, *sample.shape[-rank:]) if sample.size and sample.ndim >= rank else ()

@@ -22,17 +22,21 @@ FAR_LONGER = 100
 
 
 def empty_dataset(tried: Attempt) -> Iterator[Fault]:
-    if tried.error or tried.roots[0].total != 0:
+    if tried.error or (probe := tried.roots[0]).count:
         return
-    probe = tried.roots[0]
-    while empty := [source for source in probe.inputs if source.total == 0]:
+    is_whole, repeats = probe.total == 0, probe.run.repeats
+    while empty := [source for source in probe.inputs if not source.count and (source.total == 0 or not is_whole)]:
         probe = empty[0]
+    # Under repeat, a stage that lets nothing through never ends. One whole pass shows that.
+    has_seen_all = bool(repeats) and all(repeat.inputs[0].per_pass for repeat in repeats)
+    if not is_whole and not (has_seen_all and probe.node.name in ("filter", "flat_map", "interleave")):
+        return
     given = counted(sum(source.count for source in probe.inputs), "element")
     detail, advice = _why_empty(probe)
     message = f"The dataset is empty: {named(probe.call)} " + (
         f"takes {given} and yields none." if probe.inputs else "yields nothing."
     )
-    why = "A loop over it ends at once, without an error."
+    why = "A loop over it ends at once, without an error; after repeat, it hangs."
     yield Fault(
         "empty_dataset",
         "error",

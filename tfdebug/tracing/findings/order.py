@@ -30,7 +30,7 @@ def weak_shuffle(tried: Attempt) -> Iterator[Fault]:
             seen = np.mean([len(set(labels[start : start + WINDOW])) for start in range(0, len(labels), WINDOW)])
             message = (
                 f"{named(probe.call)} has a buffer of {size:,} for {counted(length, 'element')} that come class by "
-                f"class. After it, {WINDOW} elements in a row hold on average {seen:.1f} of {labels.max() + 1} classes, "
+                f"class. After it, {WINDOW} elements in a row average {seen:.1f} of {labels.max() + 1} classes, "
                 "in shares far from the dataset's."
             )
             why = "The model drifts towards whichever class it is being shown."

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tfdebug.text import shape_text
 from tfdebug.tracing import rewrites
 from tfdebug.tracing.attempt import Attempt
+from tfdebug.tracing.components import Component
 from tfdebug.tracing.edits import Fix
 from tfdebug.tracing.failure import after_batch, subject
 from tfdebug.tracing.findings.fault import Fault, named
@@ -104,7 +105,7 @@ def _sliced(source: Probe, advice: str) -> Iterator[Fix]:
 
 def shape_lost(tried: Attempt) -> Iterator[Fault]:
     """A shape that a later stage declares again is not lost."""
-    lost = {}
+    lost: dict[Probe, Component] = {}
     for root in tried.roots:
         for index, part in enumerate(root.components):
             if part.has_values and part.static is None:

@@ -84,10 +84,10 @@ def double_scaled(tried: Attempt) -> Iterator[Fault]:
 def _scaled_input(op: "tf.Operation") -> int | None:
     """Which input an op divides by 255 or the like."""
     for position in {"RealDiv": [0], "Mul": [0, 1]}.get(op.type, []):
-        factor = tf.get_static_value(op.inputs[1 - position])
-        if factor is not None and np.size(factor) == 1 and (factor := abs(float(np.ravel(factor)[0]))):
-            if np.isclose(factor if op.type == "RealDiv" else 1 / factor, SCALES, rtol=1e-3).any():
-                return position
+        constant = tf.get_static_value(op.inputs[1 - position])
+        factor = abs(float(np.ravel(constant)[0])) if constant is not None and np.size(constant) == 1 else 0
+        if factor and np.isclose(factor if op.type == "RealDiv" else 1 / factor, SCALES, rtol=1e-3).any():
+            return position
     return None
 
 
