@@ -122,6 +122,19 @@ def test_no_cache_or_snapshot_is_left_behind(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_built_dataset_gets_its_lines_from_the_source_only_where_the_calls_match():
+    numbers = Dataset.range(9)
+    batches = numbers.shuffle(3).batch(2)
+    assert [stage.source[:7] for stage in tfdebug.trace(batches).stages] == ["numbers", "batches", "batches"]
+    elsewhere = getattr(numbers, "skip")(1)  # noqa: B009
+    assert [stage.line for stage in tfdebug.trace(elsewhere).stages] == [None, None]
+
+
+def test_only_the_elements_too_long_for_the_padding_are_named():
+    failure = tfdebug.trace(lambda: Dataset.range(7).map(tf.range).padded_batch(4, [5])).failure
+    assert (failure.cause, [location.record for location in failure.locations]) == ("pad_too_small", [6])
+
+
 def test_functions_made_in_a_loop_keep_their_own_values():
     def build():
         dataset = Dataset.range(1)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tfdebug.analysis.explain import Cause, explain_error
+from tfdebug.analysis.explain import Cause, find_causes
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.errors import message_of
 from tfdebug.pipeline.runtime import tf
@@ -16,21 +16,20 @@ from tfdebug.sources.discovery import discover
 from tfdebug.text import counted, shape_text
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
-from tfdebug.tracing.origins import Origins, rows_of
+from tfdebug.tracing.origins import Origins, described, rows_of
 from tfdebug.tracing.probes import Blame, Item, Probe
 from tfdebug.tracing.report import Failure
 
 SCANNED_BYTES, SCANNED_RECORDS = 256 << 20, 2000
 RARE = 0.25
 IN_BUILDING = "No record is to blame: this failed while the graph was built, before any was read."
-NO_FIX = "tfdebug has no fix for this."
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     failure: Failure
     dataset: Dataset | None
-    """The scanned files that the failing record is in."""
+    """The files that the trace read, scanned."""
 
 
 def diagnose(tried: Attempt) -> Diagnosis:
@@ -40,7 +39,7 @@ def diagnose(tried: Attempt) -> Diagnosis:
     if blame and not clash:
         blame = narrowed(blame)
     locations = origins.of(clash.culprits) if clash else origins.of_blame(blame) if blame else []
-    dataset = _scanned(locations) if not clash else None
+    dataset = _scanned(tried, locations, origins) if locations and not clash else None
     cause = clash.cause(origins) if clash else _seen_cause(tried, error) or explained(error, dataset)
     place, call = tried.place, tried.call
     failure = Failure(
@@ -56,7 +55,7 @@ def diagnose(tried: Attempt) -> Diagnosis:
         message=cause.message if cause else "This error is not one that tfdebug knows.",
         locations=locations,
         origin=_origin(blame, locations) if blame else IN_BUILDING,
-        fix=cause.fix if cause else NO_FIX,
+        fix=cause.fix if cause else "",
     )
     return Diagnosis(failure, dataset)
 
@@ -71,7 +70,7 @@ def words_of(error: BaseException) -> str:
 
 def explained(error: str, dataset: Dataset | None) -> Cause | None:
     """The data may be fine and a later stage at fault, which the message alone then describes better."""
-    causes = explain_error(error, dataset).causes if error else []
+    causes = find_causes(error, dataset).causes if error else []
     if dataset is not None and (not causes or causes[0].cause == "not_the_data"):
         return explained(error, None)
     return causes[0] if causes else None
@@ -106,7 +105,7 @@ class Clash:
 
     def cause(self, origins: Origins) -> Cause:
         usual, odd = (self.part.shapes[item.number] for item in (self.usual, self.odd))
-        where = [", ".join(map(str, origins.of([item])[:1])) or "another" for item in (self.odd, self.usual)]
+        where = [", ".join(map(described, origins.of([item])[:1])) or "another" for item in (self.odd, self.usual)]
         lead = f"{subject(self.part)} is {shape_text(odd)} in {where[0]} and {shape_text(usual)} in {where[1]}."
         if usual[1:] == odd[1:] and after_batch(self.usual.probe):
             lead = f"These are batches already, and the last is short: {shape_text(odd)}, not {shape_text(usual)}."
@@ -135,6 +134,8 @@ def after_batch(probe: Probe) -> Probe | None:
 def narrowed(blame: Blame) -> Blame:
     """A function that failed on a batch is tried on each row, to find the records that it fails on."""
     probe = blame.probe
+    if probe.node.name == "padded_batch":
+        return blame._replace(items=tuple(item for item in blame.items if _overflows(item, probe)) or blame.items)
     if probe.node.kind != "map" or probe.outer or not after_batch(probe.inputs[0]) or len(blame.items) != 1:
         return blame
     rows = range(rows_of(blame.items[0]) or 0)
@@ -142,6 +143,16 @@ def narrowed(blame: Blame) -> Blame:
     if not 0 < len(failing) < len(rows):
         return blame
     return blame._replace(items=tuple(blame.items[0]._replace(row=row) for row in failing))
+
+
+def _overflows(item: Item, batch: Probe) -> bool:
+    pairs = zip(item.probe.components, batch.components, strict=True)
+    sizes = (
+        pair
+        for part, padded in pairs
+        for pair in zip(part.shapes[item.number], (padded.static or ())[1:], strict=False)
+    )
+    return any(limit is not None and size > limit for size, limit in sizes)
 
 
 def error_on(probe: Probe, values: list[Any]) -> Exception | None:
@@ -181,12 +192,18 @@ def _cause_in_building(inputs: list[Component], error: str) -> Cause | None:
     if cause is None and re.search(r"\bNone(Type)?\b", error):
         message = "A size was taken from the static shape, where it is None until the graph runs."
         cause = Cause("unknown_dimension", message, "", "Take sizes from tf.shape(x), not from x.shape.")
-    if cause is None or cause.cause not in ("unknown_dimension", "unknown_rank"):
+    if cause is None and "No files matched" in error:
+        return Cause(
+            "empty", "No file matches the pattern.", "", "Check it against the working folder.", confirmed=True
+        )
+    if cause is None:
+        return Cause("not_the_data", "The fault is in the code or its arguments.", "", "")
+    if cause.cause not in ("unknown_dimension", "unknown_rank"):
         return cause
     for part in inputs:
         if part.shapes and (part.static is None if cause.cause == "unknown_rank" else None in (part.static or ())):
             real = shape_text(part.counts.most_common(1)[0][0])
-            seen = f" {subject(part)} has the static shape {shape_text(part.static)}; when it runs, it is {real}."
+            seen = f" {subject(part)} is {shape_text(part.static)} in the graph; when it runs, it is {real}."
             return replace(cause, message=cause.message + seen, confirmed=True)
     return cause
 
@@ -196,16 +213,16 @@ def _origin(blame: Blame, locations: list[Location]) -> str:
         opaque = [p for p in blame.probe.upstream() if p.node.kind == "regroup" or p.node.is_whole]
         through = f" through {opaque[-1].call.name}" if opaque else ""
         return f"The source record cannot be known{through}."
-    first = locations[0]
-    named = f"element {first.record} of {first.file[1:-1]}" if first.file.startswith("<") else str(first)
+    named = described(locations[0])
     if len(locations) == 1:
         return f"The source record is {named}."
     return f"{counted(len(locations), 'source record')} went into it, starting with {named}."
 
 
-def _scanned(locations: list[Location]) -> Dataset | None:
-    """The error explanations confirm a cause on the files that it came from."""
-    paths = sorted({location.file for location in locations if os.path.isfile(location.file)})
+def _scanned(tried: Attempt, locations: list[Location], origins: Origins) -> Dataset | None:
+    """The error explanations confirm a cause on the files that the trace read."""
+    read = [file for root in tried.above for file in origins.files_before(root, SCANNED_RECORDS)]
+    paths = sorted(filter(os.path.isfile, {*read, *(location.file for location in locations)}))
     try:
         is_large = sum(map(os.path.getsize, paths)) > SCANNED_BYTES
         scan = Scan(discover(paths), SCANNED_RECORDS if is_large else None, None)

@@ -9,7 +9,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.runtime import tf
 from tfdebug.results import Location
 from tfdebug.sources import storage
-from tfdebug.sources.framing import HEADER, FrameReader, frame_length
+from tfdebug.sources.framing import END_OF_FILE, HEADER, FrameReader, frame_length
 from tfdebug.sources.source import File
 from tfdebug.sources.streams import compression_of, open_stream
 from tfdebug.tracing.graphs import operations
@@ -21,6 +21,7 @@ class Origins:
 
     def __init__(self) -> None:
         self._offsets: dict[str, list[int]] = {}
+        self._asked: dict[str, int] = {}
         self._folders: dict[Probe, list[bytes]] = {}
 
     def of_blame(self, blame: Blame) -> list[Location]:
@@ -37,18 +38,26 @@ class Origins:
         in_files = [location for location in found if not location.file.startswith("<")]
         return in_files or found
 
+    def files_before(self, probe: Probe, most: int) -> list[str]:
+        """The files that a stage's first elements came from."""
+        readers = [earlier for earlier in probe.upstream(inner=True) if earlier.node.kind == "reader"]
+        names = {place[0] for reader in readers for place in reader.records if place}
+        items = (Item(probe, number) for number in range(min(probe.count, most)))
+        return [_path(name) for name in names] if readers else [location.file for location in self.of(items)]
+
     def record(self, reader: Probe, name: bytes, number: int) -> Location:
         path = _path(name)
-        offsets = self.offsets(path) if reader.node.name == "TFRecordDataset" else []
+        offsets = self.offsets(path, number + 1) if reader.node.name == "TFRecordDataset" else []
         return Location(path, number, offsets[number] if number < len(offsets) else None)
 
-    def offsets(self, path: str) -> list[int]:
-        """Where each frame of a TFRecord file starts, damaged ones included."""
-        if path not in self._offsets:
+    def offsets(self, path: str, least: int = END_OF_FILE // 2) -> list[int]:
+        """Where the frames of a TFRecord file start, damaged ones included. It reads not far past the first `least`."""
+        if self._asked.get(path, 0) < least:
+            self._asked[path] = 2 * least
             try:
                 head = storage.read(path, 0, HEADER)
                 compression = "" if frame_length(head) is not None else compression_of(head)
-                frames = FrameReader(open_stream(File(path, os.path.getsize(path), "", compression)))
+                frames = FrameReader(open_stream(File(path, os.path.getsize(path), "", compression)), most=2 * least)
                 starts = [start for chunk in frames for start in (chunk.starts + chunk.offset - HEADER).tolist()]
                 self._offsets[path] = sorted([*starts, *(damage.offset for damage in frames.damage)])
             except (OSError, TfdebugError):
@@ -101,6 +110,11 @@ def rows_of(item: Item) -> int | None:
     """The first dimension, if all components share it."""
     sizes = {part.shapes[item.number][:1] for part in item.probe.components if part.has_values}
     return next(iter(sizes.pop()), None) if len(sizes) == 1 else None
+
+
+def described(location: Location) -> str:
+    is_position = location.file.startswith("<")
+    return f"element {location.record} of {location.file[1:-1]}" if is_position else str(location)
 
 
 def _position(source: Probe, number: int) -> Location:

@@ -28,9 +28,10 @@ def replay(dataset: Any, record: Recording, budget: Budget) -> Outcome:
     run = Run(budget)
     root, watched = _Builder(run, record).watch(dataset, None)
     run.repeats = _endless_repeats(root)
-    elements, came_round = iter(watched.with_options(_in_order())), False
-    run.restart_clock()
+    came_round = False
     try:
+        elements = iter(watched.with_options(_in_order()))
+        run.restart_clock()
         for _ in elements:
             # One more element after every input has ended, so that the last records leave their batch.
             run.has_come_round = came_round and root.count > 1

@@ -135,7 +135,7 @@ def _in_graph(node: ast.AST) -> str:
         case ast.Call(ast.Attribute(value, "as_list" | "numpy")) | ast.Attribute(ast.Subscript() as value, "value"):
             return ast.unparse(value)
         case ast.Call(ast.Name("int"), [ast.BinOp(_, ast.Mult()) as product]):
-            floats = " * ".join(f"tf.cast({ast.unparse(side)}, tf.float32)" for side in (product.left, product.right))
+            floats = " * ".join(map(_as_float, (product.left, product.right)))
             return f"tf.cast({floats}, tf.int32)"
         case ast.Call(ast.Name("int"), [value]):
             return f"tf.cast({ast.unparse(value)}, tf.int32)"
@@ -147,6 +147,10 @@ def _in_graph(node: ast.AST) -> str:
         ):
             return f"tf.stack({ast.unparse(parts)})"
     return ""
+
+
+def _as_float(node: ast.expr) -> str:
+    return ast.unparse(node) if isinstance(node, ast.Constant) else f"tf.cast({ast.unparse(node)}, tf.float32)"
 
 
 def _expressions(node: ast.AST) -> Iterator[ast.expr]:

@@ -4,19 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from tfdebug.pipeline.runtime import tf
 from tfdebug.text import counted, size_text
 from tfdebug.tracing.attempt import Attempt, attempt, run_above
 from tfdebug.tracing.budget import HELD_BYTES, Budget
 from tfdebug.tracing.failure import diagnose
 from tfdebug.tracing.findings import check
 from tfdebug.tracing.fixes import failure_fixes
+from tfdebug.tracing.matching import match_lines
 from tfdebug.tracing.recording import recording
 from tfdebug.tracing.report import Stage, Trace
 from tfdebug.tracing.stages import stages_of, unbuilt, with_slowest
 from tfdebug.tracing.trials import Trials
 
 AFTER_FAILURE_SHARE = 1 / 3
-NOT_REBUILT = "Trace the function that builds this dataset to get every line number, and fixes that have been run."
+NOT_REBUILT = "Trace the function that builds this dataset to get fixes that have been run."
 
 
 def trace_pipeline(
@@ -25,6 +27,8 @@ def trace_pipeline(
     """`rebuilds` is False where the builder only hands over a dataset that exists already."""
     short = replace(budget, seconds=budget.seconds * AFTER_FAILURE_SHARE)
     with recording() as record:
+        if not rebuilds and isinstance(built := builder(), tf.data.Dataset):
+            match_lines(built, record)
         tried = attempt(builder, record, budget, output)
         run_above(tried, record, short)
         trials = Trials(tried, lambda: attempt(builder, record, short, output), rebuilds and try_fixes)

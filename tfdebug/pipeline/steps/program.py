@@ -18,7 +18,7 @@ from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.reading import Reading
 from tfdebug.text import size_text
 
-VALUE_BYTES = 4
+VALUE_BYTES, MOST_CHANNELS = 4, 4
 PEEK = "print(dataset.element_spec)"
 
 
@@ -99,6 +99,8 @@ def _check_size(reader: Reader, steps: Sequence[Step], values: list[dict[str, An
     extents: dict[str, Extent] = {
         feature.name: tuple(dataset.shapes(feature.name).max(axis=0, initial=1).tolist()) for feature in reader.features
     }
+    if any(math.prod(extent) > MOST_CHANNELS * limits.IMAGE_PIXELS for extent in extents.values()):
+        raise LimitError(f"A record may decode to more than the limit of {limits.IMAGE_PIXELS:,} pixels an image.")
     for step, given in zip(steps, values, strict=True):
         before = sum(map(math.prod, extents.values()))
         changed = [given["feature"]] if "feature" in given else list(extents)

@@ -56,7 +56,7 @@ def failure_blocks(failure: Failure, with_lines: bool = True) -> Iterator[Block]
         yield Text(f"Cause: {failure.cause}" + ("." if failure.confirmed else ", likely but not confirmed."))
     yield Text(failure.origin)
     yield from _locations(failure.locations if len(failure.locations) > 1 else ())
-    yield from _fix(failure.fix if failure.cause else "", failure.remedy)
+    yield from _fix(failure.fix, failure.remedy)
 
 
 def finding_section(finding: PipelineFinding, with_lines: bool = True) -> Section:
