@@ -130,6 +130,17 @@ def test_a_built_dataset_gets_its_lines_from_the_source_only_where_the_calls_mat
     assert [stage.line for stage in tfdebug.trace(elsewhere).stages] == [None, None]
 
 
+def test_the_line_is_found_in_a_branch_of_a_tf_function():
+    @tf.function
+    def square(length):
+        if length > 3:
+            return tf.reshape(tf.range(length), [2, 2])
+        return tf.zeros([2, 2], tf.int64)
+
+    failure = tfdebug.trace(lambda: Dataset.range(9).map(square)).failure
+    assert (failure.source, failure.cause) == ("return tf.reshape(tf.range(length), [2, 2])", "varying_sizes")
+
+
 def test_only_the_elements_too_long_for_the_padding_are_named():
     failure = tfdebug.trace(lambda: Dataset.range(7).map(tf.range).padded_batch(4, [5])).failure
     assert (failure.cause, [location.record for location in failure.locations]) == ("pad_too_small", [6])
@@ -140,9 +151,10 @@ def test_functions_made_in_a_loop_keep_their_own_values():
         dataset = Dataset.range(1)
         for step in (1, 10):
             dataset = dataset.map(lambda x: x + step)  # noqa: B023
+            dataset = dataset.flat_map(lambda x: Dataset.from_tensors(x + step))  # noqa: B023
         return dataset
 
-    assert tfdebug.trace(build).stages[-1].tensors[0].high == int(next(iter(build()))) == 11
+    assert tfdebug.trace(build).stages[-1].tensors[0].high == int(next(iter(build()))) == 22
 
 
 SCRIPT = """import argparse

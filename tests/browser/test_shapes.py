@@ -16,7 +16,7 @@ def test_cells_are_edited_removed_added_moved_and_exported(page, url):
     text = driver.visit(page, url, "Shapes")
     assert "No fault" in text and "known from here: axis 0 = 128" in text
     assert "[8, 32, 48, 3]" in driver.fill(page, "Size", "32x48")
-    assert "must be a height and a width" in driver.fill(page, "Size", "wide")
+    assert "is not a shape" in driver.fill(page, "Size", "wide")
 
     page.get_by_role("button", name="Remove").nth(2).click()
     expect(page.get_by_text("Cell 4, batch, fails when it runs")).to_be_visible()

@@ -69,6 +69,13 @@ def run_above(tried: Attempt, record: Recording, budget: Budget) -> None:
             tried.above = [outcome.root for outcome in outcomes]
 
 
+def elements_read(roots: list[Probe]) -> int:
+    """From the longest source, in one pass. Where there are readers, the names of their files do not count."""
+    probes = [probe for root in roots for probe in root.upstream(inner=True)]
+    sources = [p for p in probes if p.node.kind == "reader"] or [p for p in probes if not p.inputs and not p.outer]
+    return max(source.count if source.outer else source.per_pass or source.count for source in sources)
+
+
 def _datasets_in(built: Any) -> list[Any]:
     values = built.values() if isinstance(built, Mapping) else built if isinstance(built, tuple | list) else [built]
     return [value for value in values if isinstance(value, tf.data.Dataset)]

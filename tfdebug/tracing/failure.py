@@ -2,8 +2,8 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
 
 from tfdebug.analysis.explain import Cause, find_causes
 from tfdebug.errors import TfdebugError
@@ -16,12 +16,13 @@ from tfdebug.sources.discovery import discover
 from tfdebug.text import counted, shape_text
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
+from tfdebug.tracing.culprits import Clash, after_batch, narrowed, subject
+from tfdebug.tracing.graphs import op_types
 from tfdebug.tracing.origins import Origins, described, rows_of
-from tfdebug.tracing.probes import Blame, Item, Probe
+from tfdebug.tracing.probes import Blame
 from tfdebug.tracing.report import Failure
 
 SCANNED_BYTES, SCANNED_RECORDS = 256 << 20, 2000
-RARE = 0.25
 IN_BUILDING = "No record is to blame: this failed while the graph was built, before any was read."
 
 
@@ -40,7 +41,11 @@ def diagnose(tried: Attempt) -> Diagnosis:
         blame = narrowed(blame)
     locations = origins.of(clash.culprits) if clash else origins.of_blame(blame) if blame else []
     dataset = _scanned(tried, locations, origins) if locations and not clash else None
-    cause = clash.cause(origins) if clash else _seen_cause(tried, error) or explained(error, dataset)
+    cause = (
+        clash.cause(origins)
+        if clash
+        else _seen_cause(tried, error) or _explained(error, dataset, _ruled_out(blame, error))
+    )
     place, call = tried.place, tried.call
     failure = Failure(
         phase="run" if blame else "build",
@@ -68,104 +73,25 @@ def words_of(error: BaseException) -> str:
     return text if isinstance(error, tf.errors.OpError) else f"{type(error).__name__}: {text}"
 
 
-def explained(error: str, dataset: Dataset | None) -> Cause | None:
+def _explained(error: str, dataset: Dataset | None, ruled_out: Collection[str] = ()) -> Cause | None:
     """The data may be fine and a later stage at fault, which the message alone then describes better."""
     causes = find_causes(error, dataset).causes if error else []
     if dataset is not None and (not causes or causes[0].cause == "not_the_data"):
-        return explained(error, None)
-    return causes[0] if causes else None
+        return _explained(error, None, ruled_out)
+    best = next((cause for cause in causes if cause.confirmed or cause.cause not in ruled_out), None)
+    if best and not best.fix:  # a cause that was confirmed on the data comes without the general advice
+        advice = (cause.fix for cause in find_causes(error).causes if cause.cause == best.cause)
+        return replace(best, fix=next(advice, ""))
+    return best
 
 
-@dataclass(frozen=True)
-class Clash:
-    """Two shapes in one batch."""
-
-    part: Component
-    usual: Item
-    odd: Item
-    is_rare: bool
-
-    @staticmethod
-    def find(blame: Blame, above: list[Probe]) -> "Clash | None":
-        if blame.probe.node.name not in ("batch", "ragged_batch") or not blame.items:
-            return None
-        source = blame.probe.inputs[0]
-        for part, whole in zip(source.components, (above or [source])[0].components, strict=True):
-            shapes = {item: part.shapes[item.number] for item in blame.items if part.form == "dense"}
-            if len(set(shapes.values())) > 1:
-                counts = whole.counts if len(whole.shapes) > len(part.shapes) else part.counts
-                usual = max(shapes, key=lambda item: counts[shapes[item]])
-                odd = next(item for item in shapes if shapes[item] != shapes[usual])
-                return Clash(part, usual, odd, counts[shapes[usual]] >= (1 - RARE) * counts.total())
-        return None
-
-    @property
-    def culprits(self) -> list[Item]:
-        return [self.odd] if self.is_rare else [self.odd, self.usual]
-
-    def cause(self, origins: Origins) -> Cause:
-        usual, odd = (self.part.shapes[item.number] for item in (self.usual, self.odd))
-        where = [", ".join(map(described, origins.of([item])[:1])) or "another" for item in (self.odd, self.usual)]
-        lead = f"{subject(self.part)} is {shape_text(odd)} in {where[0]} and {shape_text(usual)} in {where[1]}."
-        if usual[1:] == odd[1:] and after_batch(self.usual.probe):
-            lead = f"These are batches already, and the last is short: {shape_text(odd)}, not {shape_text(usual)}."
-            return Cause(
-                "partial_batch", lead, "", "Batch once, or give the first batch drop_remainder=True.", confirmed=True
-            )
-        if len(usual) == len(odd) > 2 and usual[:-1] == odd[:-1] and max(usual[-1], odd[-1]) <= 4:
-            return Cause("channels", f"{lead} The channels differ.", "", "Decode with channels=3.", confirmed=True)
-        fix = "Resize before batching, or use padded_batch or ragged_batch."
-        return Cause("varying_sizes", f"{lead} A batch needs one shape.", "", fix, confirmed=True)
-
-
-def subject(part: Component) -> str:
-    if not part.path:
-        return "The element"
-    return f"Component {part.name}" if isinstance(part.path[-1], int) else part.name
-
-
-def after_batch(probe: Probe) -> Probe | None:
-    """The batch whose elements this stage still passes on."""
-    while probe.node.kind in ("map", "pass", "hold") and len(probe.inputs) == 1:
-        probe = probe.inputs[0]
-    return probe if probe.node.kind == "batch" else None
-
-
-def narrowed(blame: Blame) -> Blame:
-    """A function that failed on a batch is tried on each row, to find the records that it fails on."""
-    probe = blame.probe
-    if probe.node.name == "padded_batch":
-        return blame._replace(items=tuple(item for item in blame.items if _overflows(item, probe)) or blame.items)
-    if probe.node.kind != "map" or probe.outer or not after_batch(probe.inputs[0]) or len(blame.items) != 1:
-        return blame
-    rows = range(rows_of(blame.items[0]) or 0)
-    failing = [row for row in rows if error_on(probe, [value[row : row + 1] for value in blame.values])]
-    if not 0 < len(failing) < len(rows):
-        return blame
-    return blame._replace(items=tuple(blame.items[0]._replace(row=row) for row in failing))
-
-
-def _overflows(item: Item, batch: Probe) -> bool:
-    pairs = zip(item.probe.components, batch.components, strict=True)
-    sizes = (
-        pair
-        for part, padded in pairs
-        for pair in zip(part.shapes[item.number], (padded.static or ())[1:], strict=False)
-    )
-    return any(limit is not None and size > limit for size, limit in sizes)
-
-
-def error_on(probe: Probe, values: list[Any]) -> Exception | None:
-    """What a `map` raises on one element of dense tensors."""
-    source = probe.inputs[0]
-    if any(part.form != "dense" for part in source.components):
-        return None
-    tensors = [tf.constant(value, part.spec.dtype) for value, part in zip(values, source.components, strict=True)]
-    try:
-        probe.node.rebuild(tf.data.Dataset.from_tensors(tuple(tensors))).get_single_element()
-    except tf.errors.OpError as error:
-        return error  # type: ignore[no-any-return]
-    return None
+def _ruled_out(blame: Blame | None, error: str) -> set[str]:
+    """Causes of a failed reshape that this pipeline cannot have."""
+    if blame is None or "reshape" not in error:
+        return set()
+    reads_raw = any("DecodeRaw" in op_types(probe) for probe in blame.probe.upstream())
+    misread = set() if reads_raw else {"dtype", "encoded_image", "serialized_tensor", "npy_header", "base64"}
+    return misread | {"partial_batch"} | ({"wrong_size"} if blame.probe.count else set())
 
 
 def _seen_cause(tried: Attempt, error: str) -> Cause | None:
@@ -188,7 +114,7 @@ def _seen_cause(tried: Attempt, error: str) -> Cause | None:
 
 
 def _cause_in_building(inputs: list[Component], error: str) -> Cause | None:
-    cause = explained(error, None)
+    cause = _explained(error, None)
     if cause is None and re.search(r"\bNone(Type)?\b", error):
         message = "A size was taken from the static shape, where it is None until the graph runs."
         cause = Cause("unknown_dimension", message, "", "Take sizes from tf.shape(x), not from x.shape.")

@@ -7,8 +7,9 @@ from tfdebug.text import shape_text
 from tfdebug.tracing import rewrites
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
+from tfdebug.tracing.culprits import after_batch
 from tfdebug.tracing.edits import Fix, Source, argument
-from tfdebug.tracing.failure import Diagnosis, after_batch
+from tfdebug.tracing.failure import Diagnosis
 from tfdebug.tracing.graphs import PYTHON_OPS, operations, place_of
 from tfdebug.tracing.probes import Probe
 from tfdebug.tracing.recording import Call

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from tfdebug.pipeline.runtime import tf
 from tfdebug.results import Array
 from tfdebug.tracing.frames import Place, innermost
+from tfdebug.tracing.nodes import called_graphs
 from tfdebug.tracing.probes import Probe
 
 PYTHON_OPS = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
@@ -45,20 +46,15 @@ def op_types(probe: Probe) -> set[str]:
 
 
 def failing_op(probe: Probe, message: str) -> Any:
-    """The op that an error names. For one in a branch or a loop, the op that holds it."""
-    names = re.findall(r"\{\{node ([^}]+)\}\}|\[\[([\w/.]+)\]\]", message)
-    by_name = {op.name: op for op in operations(probe)}
-    for path in ("".join(name).split("/") for name in names):
-        for length in range(len(path), 0, -1):
-            if op := by_name.get("/".join(path[:length])):
-                return _inside(op, "/".join(path)) or op
+    """The op that an error names. An op in a branch, a loop or a called function is named after what holds it."""
+    graphs = [probe.node.graph, *called_graphs(probe.node.graph)] if probe.node.graph else []
+    ops = [op for graph in graphs for op in graph.get_operations()]
+    for name in map("".join, re.findall(r"\{\{node ([^}]+)\}\}|\[\[([\w/.]+)\]\]", message)):
+        named = sorted((op for op in ops if f"/{name}".endswith(f"/{op.name}")), key=lambda op: -len(op.name))
+        holders = [op for op in operations(probe) if name.startswith(f"{op.name}/")]
+        if found := next((op for op in [*named, *holders] if place_of(op)), None):
+            return found
     return None
-
-
-def _inside(op: Any, path: str) -> Any:
-    graphs = (getattr(op, name, None) for name in ("_true_graph", "_false_graph", "_body_graph"))
-    inner = (op for graph in graphs if graph for op in graph.get_operations())
-    return next((op for op in inner if path.endswith(f"/{op.name}") and place_of(op)), None)
 
 
 def history(probe: Probe, index: int) -> Iterator[Use]:

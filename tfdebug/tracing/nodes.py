@@ -69,6 +69,11 @@ def creating_op(dataset: Any) -> Any:
     return tensor.op if tf.is_symbolic_tensor(tensor) else None
 
 
+def called_graphs(graph: Any) -> list[Any]:
+    """Those of the branches, loops and `tf.function`s in a graph."""
+    return [function.graph for function in graph._functions.values()]
+
+
 def map_tensors(dataset: Any, function: Callable[..., Any], element_spec: Any) -> Any:
     """A `map` over the plain tensors that encode each element. One over the element can change how it is encoded."""
     flat = tuple(map(tf.TensorSpec, dataset._flat_shapes, dataset._flat_types))

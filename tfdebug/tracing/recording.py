@@ -13,7 +13,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import FrameType
+from types import CellType, FrameType, FunctionType
 from typing import Any
 
 from tfdebug.pipeline.runtime import tf
@@ -31,6 +31,8 @@ class Call:
     place: Place | None
     end_column: int | None = None
     """Tells two calls on one line apart."""
+    function: Callable[..., Any] | None = None
+    """Its `map_func`, with the names that it uses as they were at the call."""
 
 
 class Recording:
@@ -97,7 +99,26 @@ def failed_call(error: BaseException) -> tuple[Call, list[Any]] | None:
 
 def _call(user: FrameType, line: int, instruction: int, library: list[FrameType]) -> Call:
     position = next(itertools.islice(user.f_code.co_positions(), instruction // 2, None))
-    return Call(_name(library), Place(user.f_code.co_filename, line), position[3])
+    return Call(_name(library), Place(user.f_code.co_filename, line), position[3], _frozen(library[0]))
+
+
+def _frozen(frame: FrameType) -> Callable[..., Any] | None:
+    """A `flat_map`'s function is traced again later, when a loop around the call has moved on."""
+    function = frame.f_locals.get("map_func") if frame.f_code.co_name in ("flat_map", "interleave") else None
+    if not isinstance(function, FunctionType):
+        return None
+    cells = tuple(map(_copied, function.__closure__ or ()))
+    frozen = FunctionType(function.__code__, dict(function.__globals__), None, function.__defaults__, cells)
+    frozen.__kwdefaults__ = function.__kwdefaults__
+    vars(frozen).update(vars(function))
+    return frozen
+
+
+def _copied(cell: CellType) -> CellType:
+    try:
+        return CellType(cell.cell_contents)
+    except ValueError:  # the name has no value yet
+        return cell
 
 
 def _name(library: list[FrameType]) -> str:

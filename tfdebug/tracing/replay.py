@@ -97,7 +97,7 @@ class _Builder:
         return map_tensors(held.take_while(plain(report)), lambda _, *tensors: tensors, spec)
 
     def _rebuilt(self, probe: Probe, inputs: list[Any]) -> Any:
-        node, function = probe.node, probe.node.function
+        node, function = probe.node, probe.call.function or probe.node.function
 
         def read(name: Any) -> Any:
             assert function

@@ -6,7 +6,7 @@ from typing import Any
 
 from tfdebug.pipeline.runtime import tf
 from tfdebug.text import counted, size_text
-from tfdebug.tracing.attempt import Attempt, attempt, run_above
+from tfdebug.tracing.attempt import Attempt, attempt, elements_read, run_above
 from tfdebug.tracing.budget import HELD_BYTES, Budget
 from tfdebug.tracing.failure import diagnose
 from tfdebug.tracing.findings import check
@@ -50,13 +50,10 @@ def _stages(tried: Attempt) -> list[Stage]:
     stages = stages_of(tried.roots, failed)
     if tried.call and not failed:
         return [*stages, unbuilt(tried.call, stages)]
-    fuller = {
-        (stage.name, stage.line, str(stage.static), place): stage for place, stage in enumerate(stages_of(tried.above))
-    }
-    for place, stage in enumerate(stages):
-        if not stage.failed and (longer := fuller.get((stage.name, stage.line, str(stage.static), place))):
-            stages[place] = longer
-    return stages
+    fuller = stages_of(tried.above)
+    start = next((place for place, stage in enumerate(stages) if stage.failed), 0) - len(fuller)
+    is_own_branch = start == 0 and [stage.name for stage in fuller] == [stage.name for stage in stages[: len(fuller)]]
+    return [*fuller, *stages[len(fuller) :]] if is_own_branch else stages
 
 
 def _coverage(tried: Attempt, budget: Budget) -> str | None:
@@ -64,15 +61,12 @@ def _coverage(tried: Attempt, budget: Budget) -> str | None:
     reason = next((root.run.stopped_by for root in roots if root.run.stopped_by), None)
     if reason is None:
         return None
-    probes = [probe for root in roots for probe in root.upstream(inner=True)]
-    sources = [p for p in probes if p.node.kind == "reader"] or [p for p in probes if not p.inputs and not p.outer]
+    read = counted(elements_read(roots), "element")
     if reason == "endless":
-        whole = counted(max(source.per_pass or source.count for source in sources), "element")
-        return f"The pipeline repeats on and on. The trace stopped after one whole pass over its {whole}."
+        return f"The pipeline repeats on and on. The trace stopped after one whole pass over its {read}."
     why = {
         "elements": f"its budget of {counted(budget.elements, 'element')} from one stage",
         "time": "its time budget",
         "memory": f"its limit of {size_text(HELD_BYTES)} in shuffle buffers and caches",
     }[reason]
-    read = counted(max(source.count for source in sources), "element")
     return f"The trace read {read} and stopped at {why}. It says nothing about the rest."

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tfdebug.errors import TfdebugError
 from tfdebug.text import counted, shape_text
-from tfdebug.tracing.attempt import Attempt
+from tfdebug.tracing.attempt import Attempt, elements_read
 from tfdebug.tracing.edits import Fix, applied, changes
 from tfdebug.tracing.findings import check
 from tfdebug.tracing.report import Failure, PipelineFinding, Remedy
@@ -51,11 +51,7 @@ class Trials:
 
 
 def _with(fault: Fault, fix: Fix, after: Attempt) -> Fault:
-    probes = [probe for root in after.roots for probe in root.upstream(inner=True)]
-    sources = [probe for probe in probes if probe.node.kind == "reader"] or [
-        p for p in probes if not p.inputs and not p.outer
-    ]
-    read, root = max(source.count for source in sources), after.roots[-1]
+    read, root = elements_read(after.roots), after.roots[-1]
     if after.error:
         result = f"The pipeline then gets as far as line {after.place.line if after.place else '?'}, and fails there."
     else:

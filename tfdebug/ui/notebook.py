@@ -58,8 +58,11 @@ def _steps_in_url(key: str, start: Sequence[Step]) -> list[Step]:
 class _Editor:
     def __init__(self, dataset: Dataset, steps: list[Step], key: str) -> None:
         self.dataset, self.steps, self.key = dataset, steps, key
-        # Widgets start afresh from the URL whenever a cell comes, goes or moves.
-        self.prefix = f"{key} {st.session_state.get('cell edits', 0)} {' '.join(step.name for step in steps)}"
+        # The widgets start afresh unless they hold these steps already: a link or Back may have changed them.
+        turn, shown = st.session_state.get(f"{key} shown", (0, None))
+        self.turn = turn + (shown != steps)
+        self.prefix = f"{key} {self.turn}"
+        st.session_state[f"{key} shown"] = self.turn, list(steps)
 
     def cell(self, index: int | None) -> Any:
         """Draws a cell's controls, and returns the place for its output. None is the cell that reads the source."""
@@ -118,8 +121,9 @@ class _Editor:
             return
         step = self.steps[index]
         self.steps[index] = Step(step.name, {**step.given, parameter.name: value})
+        st.session_state[f"{self.key} shown"] = self.turn, self.steps
         st.query_params[self.key] = to_text(self.steps)
 
     def _rearrange(self, steps: list[Step]) -> None:
-        st.session_state["cell edits"] = st.session_state.get("cell edits", 0) + 1
+        st.session_state[f"{self.key} shown"] = self.turn, None
         st.query_params[self.key] = to_text(steps)

@@ -8,8 +8,9 @@ from tfdebug.results import Location
 from tfdebug.text import counted, shape_text
 from tfdebug.tracing import rewrites
 from tfdebug.tracing.attempt import Attempt
+from tfdebug.tracing.culprits import error_on
 from tfdebug.tracing.edits import Fix, Source
-from tfdebug.tracing.failure import error_on, words_of
+from tfdebug.tracing.failure import words_of
 from tfdebug.tracing.findings.fault import Fault, named
 from tfdebug.tracing.fixes import squares
 from tfdebug.tracing.origins import Origins

@@ -7,8 +7,8 @@ from tfdebug.text import shape_text
 from tfdebug.tracing import rewrites
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
+from tfdebug.tracing.culprits import after_batch, subject
 from tfdebug.tracing.edits import Fix
-from tfdebug.tracing.failure import after_batch, subject
 from tfdebug.tracing.findings.fault import Fault, named
 from tfdebug.tracing.fixes import declared_shapes, in_the_graph
 from tfdebug.tracing.graphs import PYTHON_OPS, carried_from, operations, place_of

@@ -10,8 +10,8 @@ from tfdebug.results import Array
 from tfdebug.tracing import rewrites
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
+from tfdebug.tracing.culprits import subject
 from tfdebug.tracing.edits import Fix, argument
-from tfdebug.tracing.failure import subject
 from tfdebug.tracing.findings.fault import Fault
 from tfdebug.tracing.graphs import Use, history, sampled
 
@@ -108,15 +108,10 @@ def interpolated_mask(tried: Attempt) -> Iterator[Fault]:
                 message = f"{subject(part)} is a mask of {len(before)} classes, and this resize blends them: " + (
                     "borders get the classes in between." if is_whole else f"it has {len(after):,} values after."
                 )
-                edits = [
-                    rewrites.with_keyword(*found, "method", '"nearest"', 2)
-                    for found in rewrites.calls_at(use.place, "resize")
-                ]
-                fix = Fix('Resize masks with method="nearest".', edits)
+                advice, calls = 'Resize masks with method="nearest".', rewrites.calls_at(use.place, "resize")
+                fixes = [Fix(advice, [rewrites.with_keyword(*call, "method", '"nearest"', 2)]) for call in calls[::-1]]
                 why = "A pixel between classes 1 and 3 is not class 2."
-                yield Fault(
-                    "interpolated_mask", "warning", use.probe.call, 1, message, why, fix.advice, [fix], use.place
-                )
+                yield Fault("interpolated_mask", "warning", use.probe.call, 1, message, why, advice, fixes, use.place)
                 break
 
 
