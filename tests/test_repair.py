@@ -12,6 +12,7 @@ import tensorflow as tf
 import tfdebug
 from tests.support import cli, cli_json, example, write
 from tfdebug.lessons.scenes import encode, scene
+from tfdebug.render.pictures import shrink
 from tfdebug.scanning import rewrite
 
 
@@ -64,6 +65,13 @@ def test_one_of_each_duplicate_group_is_kept_and_a_leak_leaves_training(tmp_path
     report = tfdebug.repair(tmp_path / "data", tmp_path / "out", ["exact_duplicate", "split_leak"])
     assert (read(tmp_path / "out/train.tfrecord"), read(tmp_path / "out/val.tfrecord")) == (RECORDS[:2], RECORDS[2:4])
     assert (report.kept, len(report.dropped)) == (4, 3)
+
+
+def test_of_near_duplicates_the_largest_is_kept(tmp_path):
+    original = scene(0, 240, 320)
+    records = [example({"image": encode(pixels)}) for pixels in (shrink(original, 120), original, scene(1, 240, 320))]
+    tfdebug.repair(write(tmp_path / "a", records), tmp_path / "out", "near_duplicate")
+    assert read(tmp_path / "out/a") == records[1:]
 
 
 def test_an_image_folder(tmp_path):

@@ -89,6 +89,8 @@ def fill(page, label, text):
 
 
 def choose(page, label, option):
-    page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input").click()
+    box = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True)).locator("input")
+    box.click()
+    box.fill(option)  # a long list draws only the options in view
     page.get_by_role("option", name=option, exact=True).click()
     return settle(page)

@@ -58,7 +58,8 @@ class BatchReport(Result, Outcome):
 
     @property
     def ok(self) -> bool:
-        return self.runs and (self.real is None or self.real.ok) and not (self.verified and self.verified.undecodable)
+        is_stopped = self.epoch.dataset.table.damaged or (self.verified and self.verified.undecodable)
+        return self.runs and self.batches > 0 and not is_stopped and (self.real is None or self.real.ok)
 
 
 def can_resize(feature: Feature) -> bool:
@@ -169,11 +170,13 @@ def _recommend(epoch: Epoch, outcomes: dict[Batching, Outcome]) -> Recommendatio
             return Recommendation("resize", "pad", why)
     if padded.padding_fraction <= LITTLE:
         return Recommendation("padded", None, f"It keeps every value, and only {waste} of the batches is padding.")
-    if bucket.padding_fraction <= MUCH:
+    if bucket.padding_fraction <= MUCH and bucket.remainder < epoch.dataset.records / 2:
         why = (
             f"It keeps every value, and cuts padding from {waste} to {bucket.padding_fraction:.0%}, "
             f"in {counted(bucket.distinct_shapes, 'batch shape')}."
         )
         return Recommendation("bucket", None, why)
     why = f"Sizes vary so much that even buckets are {bucket.padding_fraction:.0%} padding. Ragged batches have none."
+    if bucket.padding_fraction <= MUCH:
+        why = f"Padding wastes {waste}, and there are too few records to fill buckets. Ragged batches have no padding."
     return Recommendation("ragged", None, why)

@@ -183,7 +183,7 @@ def fit_inside(shape: Array, frame: Array) -> Array:
 
 
 def _commonest(shapes: Distinct) -> list[dict[str, Any]]:
-    order = np.argsort(-shapes.counts, kind="stable")[:SHAPES_LISTED]
+    order = np.lexsort((-shapes.shapes[:, 0], -shapes.counts))[:SHAPES_LISTED]  # on a tie, full batches first
     return [
         {"shape": tuple(None if size < 0 else size for size in shape), "batches": batches}
         for shape, batches in zip(shapes.shapes[order].tolist(), shapes.counts[order].tolist(), strict=True)

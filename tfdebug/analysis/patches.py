@@ -11,7 +11,7 @@ from tfdebug.analysis.patch_boxes import BoxFates, box_fates, box_pixels, pixels
 from tfdebug.analysis.patch_yield import Images, images_of, yield_of
 from tfdebug.analysis.verify import Verification
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, BoxTable, companions_of, item_bytes
+from tfdebug.pipeline.companions import NO_RESIZE_KERNEL, BoxTable, companions_of, item_bytes, uneven_boxes
 from tfdebug.pipeline.patch_code import Cropping, patch_program
 from tfdebug.results import Array, Locations, Result
 from tfdebug.scanning.dataset import Dataset
@@ -53,7 +53,7 @@ class PatchReport(Result):
 
     @property
     def ok(self) -> bool:
-        return not self.unreadable and not (self.verified and self.verified.undecodable)
+        return not (self.unreadable or self.dataset.table.damaged or (self.verified and self.verified.undecodable))
 
     def image(self, record: int | None = None) -> OneImage:
         """One record's patches, to draw or to run. By default, the first record that has any."""
@@ -113,7 +113,9 @@ def _check(dataset: Dataset, feature: Feature, plan: Cropping) -> None:
     if plan.resizes and feature.reading.dtype in NO_RESIZE_KERNEL:
         raise TfdebugError(f"{subject} is {feature.reading.dtype}, which TensorFlow cannot resize.")
     if plan.mode == "boxes" and companions_of(dataset, feature).boxes is None:
-        raise TfdebugError(f"{subject} has no bounding boxes, in lists of equal length, to crop to.")
+        if len(uneven := uneven_boxes(dataset)):
+            raise TfdebugError(f"{dataset.table.location(int(uneven[0]))}: its lists of box corners differ in length.")
+        raise TfdebugError(f"{subject} has no bounding boxes to crop to.")
 
 
 def _window_totals(dataset: Dataset, images: Images, plan: Cropping) -> _Totals:

@@ -66,12 +66,15 @@ def repair_dataset(dataset: Dataset, findings: Sequence[Finding], drop: Sequence
 
 
 def _surplus(dataset: Dataset, finding: Finding, keep: Array) -> Array:
-    """All but one of each group."""
+    """All but one of each group: the first, unless another is held out or has more pixels."""
     ranks = [
         next((n for n, word in enumerate(HELD_OUT) if file.split.startswith(word)), len(HELD_OUT))
         for file in dataset.source.files
     ]
     rank = np.array(ranks)[dataset.table.file]
+    if finding.feature and dataset.feature(finding.feature).role == "image":  # the original, and not its thumbnail
+        pixels = dataset.shapes(finding.feature).clip(0).prod(axis=1, dtype=np.float64)
+        rank = rank - pixels / (pixels.max() + 1)
     left, surplus = keep.copy(), [np.zeros(0, np.int64)]
     for group in finding.groups:
         if len(members := group[left[group]]) > 1:

@@ -1,6 +1,6 @@
 """The `tfdebug` command. Each subcommand is a module with a function `command`, and imports its work when it runs."""
 
-import importlib.util
+import importlib
 import io
 import json
 import os
@@ -9,6 +9,7 @@ import sys
 import typer
 
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline import startup
 from tfdebug.text import printable
 
 COMMANDS = ("ui", "scan", "show", "reshape", "explain", "code", "batch", "patches", "trace", "repair", "cache")
@@ -22,8 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for name in COMMANDS:
-    if importlib.util.find_spec(f"tfdebug.cli.{name}"):  # TEMPORARY, until every command exists
-        app.command(name)(importlib.import_module(f"tfdebug.cli.{name}").command)
+    app.command(name)(importlib.import_module(f"tfdebug.cli.{name}").command)
 
 
 def main() -> None:
@@ -31,6 +31,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # TensorFlow announces oneDNN on every import, whatever its log level. No input pipeline op uses it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    startup.runs_only_our_graphs = sys.argv[1:2] not in (["ui"], ["trace"])
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a character that a dataset uses
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

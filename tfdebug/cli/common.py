@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tfdebug.scanning.dataset import Dataset
     from tfdebug.scanning.progress import OnProgress, Progress
 
-Sources = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Files, folders, globs, name@N or URLs.")]
+Sources = Annotated[list[str], typer.Argument(metavar="SOURCE", help="Files, folders, globs, name@N or URLs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 AllLocations = Annotated[bool, typer.Option("--all-locations", help="List every location, not the first 100.")]
 ReadAs = Annotated[

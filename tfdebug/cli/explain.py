@@ -13,7 +13,7 @@ def command(
     error: Annotated[
         str, typer.Argument(metavar="ERROR", help="A message or a traceback; - for standard input.")
     ] = "-",
-    sources: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE...]", help="The data that was read.")] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="The data that was read.")] = None,
     read_as: ReadAs = None,
     sample: Sample = None,
     as_json: Json = False,

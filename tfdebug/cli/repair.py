@@ -13,7 +13,7 @@ def command(
     drop: Annotated[
         list[str] | None, typer.Option(metavar="CODE", help="Also leave out this finding's records.")
     ] = None,
-    config: Annotated[Path | None, typer.Option(help="Default: the nearest tfdebug.toml.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug.toml.")] = None,
     device: Device = "auto",
     read_as: ReadAs = None,
     as_json: Json = False,

@@ -101,13 +101,19 @@ def _is_one_sound_mask(dataset: Dataset, mask: Feature) -> bool:
     return is_one_shape and mask.reading.dtype not in NO_RESIZE_KERNEL and bool((dataset.shapes(mask.name) > 0).all())
 
 
+def uneven_boxes(dataset: Dataset) -> Array:
+    """The rows whose lists of corners do not make whole boxes. One is enough to stop a pipeline that stacks them."""
+    counts = [dataset.column(feature.name)["count"] for feature in dataset.boxes.features] if dataset.boxes else [0]
+    return np.flatnonzero((np.ptp(counts, axis=0) > 0) | (counts[0] % (4 // len(counts)) > 0))
+
+
 def _box_table(dataset: Dataset, image: Feature) -> BoxTable | None:
     if dataset.boxes is None:
         return None
     columns = [dataset.column(feature.name) for feature in dataset.boxes.features]
     counts, numbers_a_box = columns[0]["count"], 4 // len(columns)
-    is_whole = all(np.array_equal(c["count"], counts) and len(c.numbers) == counts.sum() for c in columns)
-    if not is_whole or not counts.any() or (counts % numbers_a_box).any():
+    is_kept = all(len(column.numbers) == counts.sum() for column in columns)
+    if not is_kept or not counts.any() or len(uneven_boxes(dataset)):
         return None
     corners = np.stack([column.numbers for column in columns], axis=1).reshape(-1, 4).astype(np.float32)
     rows = columns[0].number_rows[::numbers_a_box]

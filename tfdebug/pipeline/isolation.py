@@ -6,7 +6,7 @@ worker may not start a `multiprocessing` one. The pipes to it carry pickles of o
 
 import atexit
 import contextlib
-import gc
+import importlib
 import os
 import pickle
 import re
@@ -20,9 +20,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import IO, Any, TypeVar
 
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline import startup
 
-UNUSED_MODULES = ("keras", "pandas", "scipy", "h5py")
-"""TensorFlow imports these where it can, which takes a third of its start."""
 ENVIRONMENT = {
     "TF_ENABLE_ONEDNN_OPTS": "0",
     "OPENBLAS_NUM_THREADS": "1",
@@ -143,7 +142,8 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    _import_tensorflow()
+    startup.runs_only_our_graphs = True
+    importlib.import_module("tfdebug.pipeline.runtime")
     try:
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)
@@ -152,15 +152,6 @@ def serve() -> None:
                 _send(replies, reply)
     except (EOFError, BrokenPipeError):
         os._exit(0)
-
-
-def _import_tensorflow() -> None:
-    sys.modules.update(dict.fromkeys(UNUSED_MODULES))  # type: ignore[arg-type]
-    gc.disable()
-    import tfdebug.pipeline.runtime  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
 
 
 def _replies(function: Callable[..., Iterable[Any]], arguments: tuple[object, ...]) -> Iterator[tuple[str, Any]]:

@@ -3,15 +3,15 @@
 import contextlib
 import os
 
+from tfdebug.pipeline import startup
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-
-import tensorflow as tf
-
-from tfdebug.pipeline import ownership
+with startup.quickly():
+    import tensorflow as tf
 
 __all__ = ["tf"]
 
-if ownership.gpu_is_for_the_child:
+if startup.gpu_is_for_the_child:
     with contextlib.suppress(RuntimeError):
         tf.config.set_visible_devices([], "GPU")
 for gpu in tf.config.list_physical_devices("GPU"):

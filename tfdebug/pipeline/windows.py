@@ -11,8 +11,8 @@ from tfdebug.pipeline.runtime import tf
 
 def in_pixels(image: tf.Tensor, size: tuple[float, float]) -> list[tf.Tensor]:
     """An int is pixels. A float is a fraction of the image, rounded down to at least one pixel."""
-    pixels = list(size)
-    for axis, side in enumerate(size):
+    pixels = [size, size] if isinstance(size, int | float) else list(size)
+    for axis, side in enumerate(pixels):
         if isinstance(side, float):
             length = tf.cast(tf.shape(image)[axis], tf.float64)
             pixels[axis] = tf.maximum(tf.cast(length * side + 1e-9, tf.int32), 1)
@@ -61,6 +61,8 @@ def sliding_windows(
     padding: str = "VALID",
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The windows of `tf.image.extract_patches`, row by row."""
+    if padding not in ("VALID", "SAME"):
+        raise ValueError(f'padding must be "VALID" or "SAME", not {padding!r}')
     sides, steps, starts = in_pixels(image, size), in_pixels(image, stride or size), []
     for axis in (0, 1):
         length, span, step = tf.shape(image)[axis], (sides[axis] - 1) * rate[axis] + 1, steps[axis]

@@ -105,6 +105,16 @@ def assign_roles(table: Table, features: dict[str, Feature], sidecars: Sidecars)
     features = {name: with_picture_role(feature) for name, feature in features.items()}
     pictures = [feature for feature in features.values() if feature.role == "image"]
     masks = [feature for feature in pictures if MASK.search(feature.name.lower()) and feature.reading.content != "jpeg"]
+    # A target may be a picture, as in super-resolution; with one channel beside a colour image it is a mask.
+    in_colour = any(feature.reading.shape[2:] == (3,) for feature in pictures)
+    masks += [
+        f
+        for f in pictures
+        if in_colour
+        and "target" in f.name.lower()
+        and f.reading.shape[2:] in ((), (1,))
+        and f.reading.content != "jpeg"
+    ]
     for mask in masks if len(masks) < len(pictures) or any("mask" in f.name for f in masks) else ():
         features[mask.name] = replace(mask, role="mask")
     for feature in boxes.features if (boxes := find_boxes(features)) else ():

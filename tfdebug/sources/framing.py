@@ -191,7 +191,9 @@ class FrameReader:
         file = self.stream.file
         if file.compression and self.position - self._last_frame > limits.BYTES_WITHOUT_FRAME:
             limit = f"{size_text(limits.BYTES_WITHOUT_FRAME)} without an intact record"
-        elif self.records + len(self.damage) > max(file.size * limits.RECORDS_PER_COMPRESSED_BYTE, 2_000_000):
+        elif self.records + len(self.damage) > max(
+            self.stream.consumed * limits.RECORDS_PER_COMPRESSED_BYTE, 2_000_000
+        ):
             limit = f"{limits.RECORDS_PER_COMPRESSED_BYTE} records for each compressed byte"
         else:
             return

@@ -27,6 +27,8 @@ class Stream:
         self.file = file
         self.most = file.size
         """The stream is no longer than this."""
+        self.consumed = file.size
+        """The stored bytes behind what has been read."""
 
     def read(self, offset: int, size: int) -> bytes:
         """Fewer than `size` bytes only at the end."""
@@ -42,7 +44,7 @@ class Inflater(Stream):
         self._decoder = zlib.decompressobj(WINDOW_BITS[file.compression])
         self._fetched, self._input = 0, memoryview(b"")
         self._start, self._output = 0, b""
-        self._ended = False
+        self._ended, self.consumed = False, 0
 
     def read(self, offset: int, size: int) -> bytes:
         end = self._start + len(self._output)
@@ -79,6 +81,7 @@ class Inflater(Stream):
             self._decoder = before
             return self._salvage(piece)
         self._input = self._input[len(piece) - len(self._decoder.unused_data) :]
+        self.consumed = self._fetched - len(self._input)
         return bytes(output)
 
     def _salvage(self, piece: memoryview) -> bytes:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tfdebug.results import Array
+from tfdebug.sources.dtypes import DTYPE_NUMBERS
 from tfdebug.sources.framing import frame
 
 
@@ -13,6 +15,12 @@ def example(features: Mapping[str, Any]) -> bytes:
     """Each value is bytes, a string, a number, or a list of one of those."""
     entries = (_field(1, _field(1, name.encode()) + _field(2, _feature(value))) for name, value in features.items())
     return _field(1, b"".join(entries))
+
+
+def tensor(array: Array) -> bytes:
+    """As `tf.io.serialize_tensor` writes it."""
+    shape = b"".join(_field(2, b"\x08" + _varint(size)) for size in array.shape)
+    return bytes([0x08, DTYPE_NUMBERS[array.dtype.name]]) + _field(2, shape) + _field(4, array.tobytes())
 
 
 def write_shard(path: Path, records: Iterable[Mapping[str, Any]]) -> None:

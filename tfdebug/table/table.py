@@ -18,8 +18,10 @@ from tfdebug.text import counted
 
 MEMORY_BYTES = 384 << 20
 """How much of the table stays decompressed."""
-OVERHEAD = 1 << 20
-"""Charged to each column, so that few are held and adding them up stays cheap."""
+
+
+def _memory_of(column: Array) -> int:
+    return len(column) * int(column.strides[0])  # nothing for a constant column
 
 
 class Table:
@@ -35,6 +37,7 @@ class Table:
         self.rows = int(self.first_rows[-1])
         self.summaries = merge_summaries(parts)
         self._loaded: dict[Name, Array] = {}
+        self._loaded_bytes = 0
         self._lock = threading.Lock()
         if len(self.summaries) > limits.FEATURES:
             raise LimitError(
@@ -45,9 +48,10 @@ class Table:
         with self._lock:
             column = self._loaded.pop((key, attribute), None)
             if column is None:
+                while self._loaded_bytes > MEMORY_BYTES:
+                    self._loaded_bytes -= _memory_of(self._loaded.pop(next(iter(self._loaded))))
                 column = gather(self.parts, key, attribute)
-                while sum(len(old) * old.strides[0] + OVERHEAD for old in self._loaded.values()) > MEMORY_BYTES:
-                    del self._loaded[next(iter(self._loaded))]
+                self._loaded_bytes += _memory_of(column)
             self._loaded[key, attribute] = column
             return column
 

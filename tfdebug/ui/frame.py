@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import streamlit as st
 
 from tfdebug.errors import TfdebugError
-from tfdebug.pipeline import isolation, ownership
+from tfdebug.pipeline import isolation, startup
 from tfdebug.pipeline.device import device_name
 from tfdebug.render.blocks import Verdict
 from tfdebug.render.html import STYLE
@@ -18,9 +18,13 @@ from tfdebug.scanning.dataset import Dataset
 from tfdebug.scanning.scan import Scan
 from tfdebug.ui import scans, state, uploads
 from tfdebug.ui.draw import draw, markdown_text
-from tfdebug.ui.server import SITE, keep_streamlit_offline
+from tfdebug.ui.server import keep_streamlit_offline
 
-PAGE_STYLE = '[data-testid="stMainBlockContainer"] { padding: 2.5rem 2.5rem 4rem } h1 { font-size: 1.9rem !important }'
+PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { padding: 2.5rem 2.5rem 4rem }
+[data-testid="stHeading"] h1 { font-size: 1.9rem }
+[data-testid="stHeading"] h3 { font-size: 1.15rem }
+"""
 FIRST_WAIT_SECONDS = 0.4
 FOLLOW_LINKS = """<script>
 document.body.onclick = (event) => {
@@ -38,7 +42,7 @@ document.body.onclick = (event) => {
 def frame(title: str) -> Iterator[None]:
     """A page's whole body goes inside this. A link to a page runs that page's script alone."""
     keep_streamlit_offline()
-    ownership.gpu_is_for_the_child = True
+    startup.gpu_is_for_the_child = True
     isolation.allow_gpu(state.server_settings().device != "cpu")
     st.session_state["drawn"] = {}
     if (source := st.session_state.pop("next source", None)) is not None:
@@ -81,10 +85,7 @@ def open_dataset() -> Dataset:
 def _navigation() -> None:
     with st.container(gap="xsmall"):
         for name, (script, icon) in state.PAGES.items():
-            if (SITE / script).exists():  # TEMPORARY
-                st.page_link(
-                    script, label=name, icon=f":material/{icon}:", query_params=state.carried(), width="stretch"
-                )
+            st.page_link(script, label=name, icon=f":material/{icon}:", query_params=state.carried(), width="stretch")
 
 
 def _source_picker() -> None:

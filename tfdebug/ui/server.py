@@ -5,13 +5,17 @@ import signal
 import socket
 import sys
 import threading
+import tomllib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tfdebug import limits
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline import device
 from tfdebug.sources import storage
+from tfdebug.tracing.script import Script
 from tfdebug.ui import scans, settings
 from tfdebug.ui.settings import LOOPBACK, Settings
 
@@ -27,8 +31,15 @@ def keep_streamlit_offline() -> None:
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
+def _flattened(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in section.items():
+        yield from _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
 def serve(chosen: Settings, port: int | None = None, browser: bool = True) -> None:
     device.check(chosen.device)
+    if chosen.pipeline:
+        Script.parse(chosen.pipeline)
     settings.current = chosen = replace(chosen, sources=tuple(map(storage.normalise, chosen.sources)))
     if chosen.sources:  # a wrong path is an error here, and the scan runs while the server starts
         scans.open_scan(chosen.sources, chosen)
@@ -44,11 +55,12 @@ def serve(chosen: Settings, port: int | None = None, browser: bool = True) -> No
     names = [*LOOPBACK, *chosen.host_names, *((chosen.host, socket.gethostname()) if chosen.shared else ())]
     has_screen = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
     options = {
+        # Started this way, Streamlit would look for the file only in the working folder.
+        **dict(_flattened(tomllib.loads((SITE / ".streamlit/config.toml").read_text("utf-8")))),
         "server.address": chosen.host,
         "server.allowedHosts": ["*"],  # HostCheck covers every request, where this covers only the WebSocket
         "server.headless": not (browser and has_screen),
         "server.maxUploadSize": limits.UPLOAD_MEGABYTES,
-        "browser.gatherUsageStats": False,
         "client.showErrorDetails": "none" if chosen.shared else "full",
         **({"server.port": port} if port else {}),
     }

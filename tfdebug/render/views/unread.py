@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tfdebug.pipeline.companions import uneven_boxes
 from tfdebug.render.blocks import Block, Text, Verdict
 from tfdebug.render.views.common import coverage_note
 from tfdebug.scanning.dataset import Dataset
@@ -16,7 +17,10 @@ def unread_notes(dataset: Dataset, unreadable: int) -> Iterator[Block]:
         yield Verdict("error", f"{records} cannot be decoded, which stops the pipeline. tfdebug scan lists them.")
     if damaged := dataset.table.damaged:
         first = f"{counted(len(damaged), 'damaged record')}, the first at {damaged[0][0]}"
-        yield Verdict("warning", f"This leaves out {first}. TensorFlow stops there; tfdebug repair drops them.")
+        yield Verdict("error", f"This leaves out {first}. TensorFlow stops there; tfdebug repair drops them.")
+    if len(uneven := uneven_boxes(dataset)):
+        where = f"{counted(len(uneven), 'record')}, the first at {dataset.table.location(int(uneven[0]))}"
+        yield Verdict("warning", f"Boxes are left out, because their lists differ in length in {where}.")
 
 
 def header_note(feature: Feature) -> Iterator[Block]:

@@ -1,0 +1,33 @@
+"""The list of lessons, and the ways on from one."""
+
+from collections.abc import Iterator
+
+from tfdebug.lessons.course import LESSONS
+from tfdebug.lessons.lesson import Lesson
+from tfdebug.lessons.scenes import scene
+from tfdebug.render.blocks import Block, Link, Picture, Pictures, Text
+
+
+def link_to(lesson: Lesson, text: str = "") -> Link:
+    return Link(text or lesson.title, "Learn", {"lesson": lesson.name})
+
+
+def contents() -> Iterator[Block]:
+    yield Text(
+        "Each lesson is a small dataset and a pipeline that is broken on purpose. Predict what it does, run it, see "
+        "why, and fix it. A lesson's address is a link that you can hand out."
+    )
+    covers = [
+        Picture(scene(number, 130, 220, number + number // 4), f"{number + 1}. {lesson.title}", link_to(lesson))
+        for number, lesson in enumerate(LESSONS.values())
+    ]
+    yield Pictures(lambda: covers, 220)
+
+
+def onward(lesson: Lesson) -> Iterator[Block]:
+    lessons = list(LESSONS.values())
+    yield from (
+        link_to(following, f"Next: {following.title}") for following in lessons[lessons.index(lesson) + 1 :][:1]
+    )
+    yield Link("Open this dataset in the other pages", "Overview", {"source": f"lesson:{lesson.name}"})
+    yield Link("All lessons", "Learn")

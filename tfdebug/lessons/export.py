@@ -1,0 +1,50 @@
+"""A lesson as a Jupyter notebook that carries its data and needs only TensorFlow."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from tfdebug.lessons.lesson import SHARD, Lesson
+from tfdebug.lessons.running import dataset_of, mistake_module, repaired_folder
+from tfdebug.pipeline.code import literal
+from tfdebug.pipeline.steps.program import program
+
+RUN = """try:
+    dataset = make_dataset()
+    elements = list(dataset)
+    print(dataset.element_spec)
+    print(len(elements), "elements, the first of shape", tf.nest.map_structure(lambda t: t.shape, elements[0]))
+except (tf.errors.OpError, TypeError, ValueError) as error:
+    print(type(error).__name__, error)"""
+
+
+def lesson_notebook(lesson: Lesson) -> str:
+    v4: Any = nbformat.v4
+    fixed = lesson.folder if lesson.flipped_byte is None else repaired_folder(lesson)
+    files = {Path(folder, SHARD): f"{Path(folder).name}.tfrecord" for folder in (lesson.folder, fixed)}
+
+    def cell_of(module: str) -> Any:
+        for path, name in files.items():
+            module = module.replace(literal(str(path)), literal(name))
+        return v4.new_code_cell(module)
+
+    saves = [
+        f"Path({literal(name)}).write_bytes(b64decode({base64.b64encode(path.read_bytes())!r}));"
+        for path, name in files.items()
+    ]
+    data = "\n".join(["# The lesson's data", "from base64 import b64decode", "from pathlib import Path", "", *saves])
+    guesses = "\n".join(f"- {claim.text}" for claim in lesson.guesses)
+    cells = [
+        v4.new_markdown_cell(f"# {lesson.title}\n\n{lesson.story}"),
+        v4.new_code_cell(data, metadata={"jupyter": {"source_hidden": True}}),
+        cell_of(mistake_module(lesson)),
+        v4.new_markdown_cell(f"## Predict\n\nWhat does it give?\n\n{guesses}"),
+        v4.new_code_cell(RUN),
+        v4.new_markdown_cell(f"## Why\n\n{lesson.why}\n\n## A fix\n\nThe goal: {lesson.goal.text}."),
+        cell_of(program(dataset_of(fixed), lesson.solution).module),
+        v4.new_code_cell(RUN),
+    ]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return str(v4.writes(v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})))

@@ -1,0 +1,73 @@
+"""The picture that explains each lesson, drawn by the product's own views."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import tfdebug
+from tfdebug.analysis.reshape import diagnose, make_request
+from tfdebug.analysis.shuffling import Shuffle, mixing
+from tfdebug.render.blocks import Block, Chart, Columns, Picture, Pictures, blocks_of
+from tfdebug.render.patch_pictures import PatchPictures
+from tfdebug.render.pictures import bars
+from tfdebug.render.views import batch, reshape
+from tfdebug.render.views.common import record_pictures
+from tfdebug.results import Array
+from tfdebug.scanning.dataset import Dataset
+from tfdebug.schema.decode import decode_feature
+
+SHOWN = 6
+
+
+def records(dataset: Dataset) -> Iterator[Block]:
+    yield record_pictures(dataset, np.linspace(0, dataset.records - 1, min(SHOWN, dataset.records)).astype(int))
+
+
+def readings(dataset: Dataset) -> Iterator[Block]:
+    diagnosis = diagnose(make_request(dataset, "image", "float32", "64,64"))
+    yield reshape.sums(diagnosis)
+    yield Columns([reshape.as_asked(diagnosis), reshape.candidate(diagnosis, diagnosis.candidates[0]), []])
+
+
+def strategies(dataset: Dataset) -> Iterator[Block]:
+    report = tfdebug.batch(dataset, size=4, strategy="padded", run=0)
+    yield from (block for block in (blocks_of(report.real) if report.real else ()) if isinstance(block, Pictures))
+    yield from batch.comparison(report)
+
+
+def reshaped_and_sliced(dataset: Dataset) -> Iterator[Block]:
+    image, sliced = _first(dataset, "image"), tfdebug.patches(dataset, mode="tiles").image().real.tensors["image"]
+    yield Pictures(lambda: [Picture(image, "The panorama")], 440)
+    for word, squares in (("Reshaped", image.reshape(sliced.shape)), ("Sliced", sliced)):
+        yield _row([Picture(square, f"{word} {number}") for number, square in enumerate(squares)])
+
+
+def five_crops(dataset: Dataset) -> Iterator[Block]:
+    image = tfdebug.patches(dataset, size=(64, 64), mode="five-crop").image()
+    yield Pictures(lambda: [Picture(PatchPictures(image).grid(None), "Where the five crops lie")], 400)
+    names = ("top left", "top right", "bottom left", "bottom right", "centre")
+    yield _row(list(map(Picture, image.real.tensors["image"], names)))
+
+
+def signals(dataset: Dataset) -> Iterator[Block]:
+    array = _first(dataset, "signals")
+    yield _row([Picture(bars(array[number, :, 0]), f"Signal {number} of 1,920\n[60, 2]") for number in range(SHOWN)])
+
+
+def small_buffer(dataset: Dataset) -> Iterator[Block]:
+    if found := mixing(dataset, 16, Shuffle(10)):
+        yield from blocks_of(found)
+
+
+def lost_records(dataset: Dataset) -> Iterator[Block]:
+    before = dataset.table.damaged[0][0].record or 0
+    counts = {"read": before, "damaged": len(dataset.table.damaged), "intact, but never read": dataset.records - before}
+    yield Chart("bars", lambda: {"x": list(counts), "y": list(counts.values())}, "", "records")
+
+
+def _first(dataset: Dataset, name: str) -> Array:
+    return decode_feature(dataset.read([0])[0], dataset.feature(name))[0]
+
+
+def _row(pictures: list[Picture]) -> Pictures:
+    return Pictures(lambda: pictures, 140)
