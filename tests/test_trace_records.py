@@ -141,6 +141,22 @@ def test_the_line_is_found_in_a_branch_of_a_tf_function():
     assert (failure.source, failure.cause) == ("return tf.reshape(tf.range(length), [2, 2])", "varying_sizes")
 
 
+def test_a_pipeline_built_in_debug_mode_is_traced(monkeypatch):
+    monkeypatch.setattr(sys.modules["tensorflow.python.data.ops.debug_mode"], "DEBUG_MODE", True)
+    trace = tfdebug.trace(lambda: Dataset.range(1, 5).map(tf.range).shuffle(2).batch(2))
+    assert trace.failure.cause == "varying_sizes"
+
+
+def test_a_fix_reaches_a_module_that_the_script_imports_relatively(tmp_path):
+    (package := tmp_path / "project").mkdir()
+    (package / "__init__.py").touch()
+    (package / "steps.py").write_text("import tensorflow as tf\ndef half(x):\n    return x[: x.shape[0] // 2]\n")
+    script = "from .steps import half, tf\ndef make():\n    return tf.data.Dataset.range(4).map(tf.range).map(half)\n"
+    (package / "train.py").write_text(script)
+    [change] = tfdebug.trace(f"{package}/train.py:make").failure.remedy.changes
+    assert (change.file, change.line, change.after) == (str(package / "steps.py"), 3, "return x[:tf.shape(x)[0] // 2]")
+
+
 def test_only_the_elements_too_long_for_the_padding_are_named():
     failure = tfdebug.trace(lambda: Dataset.range(7).map(tf.range).padded_batch(4, [5])).failure
     assert (failure.cause, [location.record for location in failure.locations]) == ("pad_too_small", [6])

@@ -1,5 +1,6 @@
 """Looking inside the graph of a stage's function: which ops made a component, on which line, from which values."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -26,10 +27,10 @@ class Use(NamedTuple):
 
 
 def place_of(op: Any) -> Place | None:
-    """None for an op that a library's own function made."""
+    """The user's line that made an op. The line that started the trace does not count."""
     frames = list(op.traceback or ())
-    traced = [index for index, frame in enumerate(frames) if frame.name == "wrapper_helper"]
-    return innermost((frame.filename, frame.lineno) for frame in frames[traced[-1] if traced else 0 :])
+    ours = [index for index, frame in enumerate(frames) if frame.filename.startswith(os.path.dirname(__file__))]
+    return innermost((frame.filename, frame.lineno) for frame in frames[ours[-1] if ours else 0 :])
 
 
 def operations(probe: Probe, *types: str) -> list[Any]:

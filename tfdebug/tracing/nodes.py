@@ -3,7 +3,8 @@
 No other module reads those attributes. tests/test_trace_nodes.py fails when a release of TensorFlow moves one.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -61,6 +62,18 @@ def node_of(dataset: Any) -> Node:
     for wrapper in dataset._functions()[:1] if node.kind in ("map", "pass", "expand") else ():
         node.graph, node.function = wrapper.function.graph, wrapper._func
     return node
+
+
+@contextlib.contextmanager
+def outside_debug_mode() -> Iterator[None]:
+    """Under `enable_debug_mode` each new function runs eagerly, and the probes must be graphs."""
+    from tensorflow.python.data.ops import debug_mode
+
+    was_on, debug_mode.DEBUG_MODE = debug_mode.DEBUG_MODE, False
+    try:
+        yield
+    finally:
+        debug_mode.DEBUG_MODE = debug_mode.DEBUG_MODE or was_on
 
 
 def creating_op(dataset: Any) -> Any:

@@ -92,7 +92,8 @@ def failed_call(error: BaseException) -> tuple[Call, list[Any]] | None:
         library.append(frame)
         if user and frame.f_globals.get("__name__", "").startswith("tensorflow.python.data."):
             values = [value for key, value in frame.f_locals.items() if key in ("self", "args", "dataset", "datasets")]
-            given = [value for value in tf.nest.flatten(values) if hasattr(value, "_variant_tensor_attr")]
+            values = [] if frame.f_code.co_name == "__init__" else values  # that `self` is only half made
+            given = [value for value in tf.nest.flatten(values) if isinstance(value, tf.data.Dataset)]
             return _call(user.tb_frame, user.tb_lineno, user.tb_lasti, library), given
     return None
 

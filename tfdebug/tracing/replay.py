@@ -7,7 +7,8 @@ from typing import Any
 from tfdebug.pipeline.runtime import tf
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.frames import Place, innermost
-from tfdebug.tracing.nodes import ENDLESS, Dataset, Node, creating_op, map_tensors, node_of
+from tfdebug.tracing.graphs import place_of
+from tfdebug.tracing.nodes import ENDLESS, Dataset, Node, creating_op, map_tensors, node_of, outside_debug_mode
 from tfdebug.tracing.probes import OUTERMOST, Blame, Probe, Run
 from tfdebug.tracing.recording import Call, Recording
 
@@ -26,7 +27,8 @@ class Outcome:
 
 def replay(dataset: Any, record: Recording, budget: Budget) -> Outcome:
     run = Run(budget)
-    root, watched = _Builder(run, record).watch(dataset, None)
+    with outside_debug_mode():
+        root, watched = _Builder(run, record).watch(dataset, None)
     run.repeats = _endless_repeats(root)
     came_round = False
     try:
@@ -65,7 +67,7 @@ class _Builder:
         if recorded := self.record.call_of(node.dataset):
             return recorded
         if op := creating_op(node.dataset):
-            return Call(node.name, innermost((frame.filename, frame.lineno) for frame in op.traceback))
+            return Call(node.name, place_of(op) or (self.outer.call.place if self.outer else None))
         code = getattr(node.function, "__code__", None)
         return Call(node.name, innermost([Place(code.co_filename, code.co_firstlineno)]) if code else None)
 

@@ -38,7 +38,7 @@ class Script(NamedTuple):
         """The file runs on the first call. `files` receives those of the user's that it imported."""
         with _one_at_a_time:
             before = sys.path[:], sys.argv, sys.dont_write_bytecode, set(sys.modules)
-            sys.path[:0] = [os.path.dirname(self.path), os.getcwd()]
+            sys.path[:0] = [os.path.dirname(self.path), self._package()[0], os.getcwd()]
             sys.argv, sys.dont_write_bytecode = [self.path], True
             linecache.checkcache()
             load = functools.cache(self._load)
@@ -48,10 +48,19 @@ class Script(NamedTuple):
                 sys.path[:], sys.argv, sys.dont_write_bytecode = before[:3]
                 self._forget(set(sys.modules) - before[3], set() if files is None else files)
 
+    def _package(self) -> tuple[str, str]:
+        """The folder above the package that the file is in, and that package's name, for relative imports."""
+        folder, names = os.path.dirname(self.path), list[str]()
+        while os.path.isfile(os.path.join(folder, "__init__.py")) and os.path.basename(folder):
+            folder, name = os.path.split(folder)
+            names.insert(0, name)
+        return folder, ".".join(names)
+
     def _load(self) -> types.ModuleType:
         stem = os.path.splitext(os.path.basename(self.path))[0]
         module = types.ModuleType(stem if stem not in sys.modules else f"tfdebug_traced_{stem}")
-        module.__file__, sys.modules[module.__name__] = self.path, module
+        module.__file__, module.__package__ = self.path, self._package()[1]
+        sys.modules[module.__name__] = module
         try:
             with tokenize.open(self.path) as file:
                 code = compile(file.read(), self.path, "exec", dont_inherit=True)
@@ -75,7 +84,7 @@ class Script(NamedTuple):
         """The next trace must see the user's modules as they are then."""
         files.add(self.path)
         for name in imported:
-            file = vars(sys.modules.get(name, sys)).get("__file__")
+            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
             if isinstance(file, str) and os.path.isabs(file) and is_users(file):
                 files.add(file)
                 del sys.modules[name]
