@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter
 
 import tfdebug
 from benchmarks.data import jpeg
@@ -13,11 +13,11 @@ from tfdebug.sources.writer import write_shard
 
 
 def levels(image, gain, lift=0.0):
-    return image.point([min(255, round(level * gain + lift)) for level in range(256)] * 3)
+    return image.point([min(255, max(0, round(level * gain + lift))) for level in range(256)] * 3)
 
 
-def resized(image, factor):
-    return image.resize([round(side * factor) for side in image.size], Image.Resampling.BILINEAR)
+def resized(image, factor, method=Image.Resampling.BILINEAR):
+    return image.resize([round(side * factor) for side in image.size], method)
 
 
 def blurred(image, radius):
@@ -29,11 +29,43 @@ def washed_out(image, contrast):
     return levels(image, contrast, 255 * (1 - contrast))
 
 
+def gamma(image, power):
+    return image.point([round(255 * (level / 255) ** power) for level in range(256)] * 3)
+
+
+def boxed(image, across, down):
+    return image.filter(ImageFilter.BoxBlur((across, down)))
+
+
+def moved(image, pick):
+    reach = pick(7, 15)
+    return boxed(image, reach, 0) if pick(0, 1) < 0.5 else boxed(image, 0, reach)
+
+
 FAULTS = {
-    "dark, 5 to 25% of the light": ("dark", lambda image, pick: jpeg(levels(image, pick(0.05, 0.25)))),
-    "washed out, 5 to 30% of the contrast": ("light", lambda image, pick: jpeg(washed_out(image, pick(0.05, 0.3)))),
-    "blurred, radius 3 to 10": ("blurry", lambda image, pick: jpeg(blurred(image, pick(3, 10)), 85)),
+    "dark, 5 to 30% of the light": ("dark", lambda image, pick: jpeg(levels(image, pick(0.05, 0.3)))),
+    "dark, 150 to 200 levels less": ("dark", lambda image, pick: jpeg(levels(image, 1, -pick(150, 200)))),
+    "dark, gamma 5": ("dark", lambda image, _: jpeg(gamma(image, 5))),
+    "washed out, 5 to 45% of the contrast": ("light", lambda image, pick: jpeg(washed_out(image, pick(0.05, 0.45)))),
+    "washed out, 140 to 200 levels more": ("light", lambda image, pick: jpeg(levels(image, 1, pick(140, 200)))),
+    "grey haze, 10 to 20% of the contrast": (
+        "light",
+        lambda image, pick: jpeg(ImageEnhance.Contrast(image).enhance(pick(0.1, 0.2))),
+    ),
+    "overexposed 3 to 5 times": ("light", lambda image, pick: jpeg(levels(image, pick(3, 5)))),
+    "washed out, gamma 0.2": ("light", lambda image, _: jpeg(gamma(image, 0.2))),
+    "blurred, radius 3 to 25, JPEG quality 50 to 90": (
+        "blurry",
+        lambda image, pick: jpeg(blurred(image, pick(3, 25)), round(pick(50, 90))),
+    ),
     "blurred, radius 2": ("blurry", lambda image, _: jpeg(blurred(image, 2), 85)),
+    "blurred by 3 pixels at any size": ("blurry", lambda image, _: jpeg(image.filter(ImageFilter.GaussianBlur(3)), 75)),
+    "box blur of 4 pixels at any size": ("blurry", lambda image, _: jpeg(boxed(image, 4, 4), 75)),
+    "motion blur of 15 to 31 pixels": ("blurry", lambda image, pick: jpeg(moved(image, pick), 75)),
+    "halved, nearest neighbour": (
+        "near_duplicate",
+        lambda image, _: jpeg(resized(image, 0.5, Image.Resampling.NEAREST), 75),
+    ),
     "resized to 30 to 90%": ("near_duplicate", lambda image, pick: jpeg(resized(image, pick(0.3, 0.9)), 80)),
     "JPEG quality 20 to 70": ("near_duplicate", lambda image, pick: jpeg(image, round(pick(20, 70)))),
     "brightness 80 to 120%": ("near_duplicate", lambda image, pick: jpeg(levels(image, pick(0.8, 1.2)), 80)),

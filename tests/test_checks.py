@@ -76,6 +76,24 @@ def test_schema_faults_are_the_records_that_tensorflow_refuses(quick, fault, cod
     assert found(report) == {code: refused} and refused == [4, 17] and not report.ok
 
 
+@pytest.mark.parametrize(("name", "odd"), [("label", [1, 2]), ("x", [1.0, 2.0])])
+def test_an_odd_count_does_not_hide_a_gap(quick, name, odd):
+    report = quick(rows(r2={name: ...}, r7={name: odd}, r9={name: ...}, r17={name: ...}))
+    assert found(report) == {"missing_feature": [2, 9, 17], "size_mismatch": [7]}
+    assert set(severities(report).values()) == {"error"}
+
+
+def test_a_second_image_does_not_hide_a_missing_one(quick):
+    stored = records(r7={"image": [encoded(photo) for photo in photos()[3:8:4]]})
+    del stored[3]["image"]
+    assert found(quick(stored)) == {"missing_feature": [3], "size_mismatch": [7]}
+
+
+def test_any_number_of_labels_on_purpose_is_quiet(quick):
+    stored = [{**row, "label": np.arange(n % 3, n % 3 + n % 4)} for n, row in enumerate(rows())]
+    assert quick(stored).findings == []
+
+
 def test_mixed_compression(tmp_path):
     for n, compression in enumerate(("GZIP", "GZIP", None)):
         write(tmp_path / f"{n}.tfrecord", rows()[n * 10 : n * 10 + 10], compression)
@@ -149,6 +167,44 @@ def test_raw_bytes_that_do_not_fill_their_declared_shape(quick):
 def test_annotation_faults(quick, fault, code, severity):
     report = quick(detections(r4=fault, r13=fault))
     assert found(report) == {code: [4, 13]} and severities(report) == {code: severity}
+
+
+def test_the_detection_api_lists_are_wrong_even_where_most_records_agree(quick):
+    report = quick([{**record, LABEL: [1, 2, 1]} for record in detections()])
+    assert found(report) == {"unequal_lists": [*range(20)]} and not report.ok
+
+
+def test_a_corner_that_no_record_has(quick):
+    report = quick([{name: v for name, v in record.items() if name != CORNERS[2]} for record in detections()])
+    assert found(report) == {"unequal_lists": [n for n in range(20) if n % 3]} and not report.ok
+
+
+PACKINGS = {
+    "yxyx": lambda x, y, w, h: [y, x, y + h, x + w],
+    "xyxy": lambda x, y, w, h: [x, y, x + w, y + h],
+    "coco": lambda x, y, w, h: [x, y, w, h],
+    "yolo": lambda x, y, w, h: [x + w / 2, y + h / 2, w, h],
+}
+
+
+@pytest.mark.parametrize("unit", [(1, 1), (200, 150)], ids=["fractions", "pixels"])
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_packed_boxes_of_any_layout(quick, packing, unit):
+    sizes = np.random.default_rng(0).uniform(0.1, 0.6, (20, 3, 2))
+    boxes = np.dstack([np.random.default_rng(1).random((20, 3, 2)) * (1 - sizes), sizes])
+
+    def stored():
+        packed = ([PACKINGS[packing](*box * (*unit, *unit)) for box in own] for own in boxes)
+        return [{**record, "bbox": np.ravel(own)} for record, own in zip(records(), packed, strict=True)]
+
+    assert quick(stored()).findings == []
+    boxes[4, 1], boxes[11, 0] = (0.2, 0.7, 0.3, 0.4), (0.6, 0.6, -0.3, -0.3)
+    assert found(quick(stored())) == {"bad_box": [4, 11]}
+
+
+def test_many_inverted_boxes_do_not_pass_for_sizes(quick):
+    stored = [{**r, "bbox": [0.1, 0.1, 0.5, 0.6] if n % 4 else [0.5, 0.6, 0.1, 0.1]} for n, r in enumerate(records())]
+    assert found(quick(stored)) == {"bad_box": [0, 4, 8, 12, 16]}
 
 
 def test_boxes_in_pixels_throughout_are_held_against_the_image(quick):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfdebug.pixels.measures import Pixels
+from tfdebug.pixels.units import picture_rows, picture_shapes
 from tfdebug.results import Array, Finding, Severity
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
@@ -22,9 +23,9 @@ class Threshold(NamedTuple):
 
 
 THRESHOLDS = {
-    "dark": Threshold(0.27, 0, 1, "level of the highlights", True),
-    "light": Threshold(0.65, 0, 1, "level of the shadows", False),
-    "blurry": Threshold(0.18, 0, 1, "sharpness", True),
+    "dark": Threshold(0.31, 0, 1, "brightness", True),
+    "light": Threshold(0.65, 0, 1, "paleness", False),
+    "blurry": Threshold(0.155, 0, 1, "sharpness", True),
     "low_information": Threshold(0.035, 0, 1, "range of levels", True),
     "odd_size": Threshold(4, 1, 100, "times the usual side, or one over it", False),
     "odd_aspect_ratio": Threshold(3, 1, 100, "long side over short side", False),
@@ -100,6 +101,15 @@ def sentence(text: str) -> str:
 def frame_of(feature: Feature, rows: Array, picture: int) -> str:
     """The start of a detail, where a record holds several pictures. `rows` has the record of each."""
     return f"value {picture - np.searchsorted(rows, rows[picture])}: " if feature.is_bytes and feature.parsed else ""
+
+
+def image_sides(dataset: Dataset) -> Array:
+    """[records, 2]: the height and width of the main image; infinite where they are not known."""
+    image = dataset.main_feature
+    if image is None or image.role != "image":
+        return np.full((dataset.records, 2), np.inf)
+    sides = dataset.column(image.name).per_record(picture_shapes(dataset, image)[:, :2], picture_rows(dataset, image))
+    return np.where(sides > 0, sides, np.inf)
 
 
 def drop_with(code: str) -> str:

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfdebug.checks.evidence import THRESHOLDS, Advice, Evidence, drop_with, frame_of, share
+from tfdebug.checks.scoring import photo_scores
 from tfdebug.pixels.measures import Pixels
 from tfdebug.pixels.units import picture_rows, picture_shapes
 from tfdebug.results import Array, Finding
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
+from tfdebug.sources.headers import Format
 
 CODES = ("dark", "light", "blurry", "low_information", "grayscale")
 FAULTS = {
     "dark": ("dark", "They may be failed exposures or a covered camera, and their labels cannot be learned from them."),
-    "light": ("washed out", "Their detail is squeezed into a few levels near white, or lost."),
+    "light": ("washed out", "Their detail is squeezed into a few pale levels, or lost in white."),
     "blurry": ("blurry", "They lack the edges and texture that a model relies on, and may be enlarged thumbnails."),
     "low_information": (
         "almost blank",
@@ -28,10 +30,8 @@ GREY = Advice(
 )
 SCALES = ((0, 1), (-0.5, 0.5), (-1, 1), (0, 255))
 """Black and white, in the scales that pictures are usually stored in."""
-NOISE = 2 / 255
-"""Rounding and compression bend a smooth line by about this much."""
-LEAST_CONTRAST, LEAST_SIDE = 0.15, 24
-"""With less, sharpness cannot be judged."""
+MOST_CLASSES, LEAST_FLAT, LEAST_MAPS = 100, 0.85, 0.25
+"""A label map has levels up to this, in flat regions, and is one of many in its feature."""
 GREY_LEVELS = 1 / 255
 
 
@@ -64,24 +64,34 @@ def level_scale(feature: Feature, measures: Array) -> tuple[float, float] | None
 def scores(dataset: Dataset, pixels: Pixels, feature: Feature) -> dict[str, Array]:
     """By code, a score from 0 to 1 for each picture; NaN where it has none."""
     measures = pixels[feature.name].values
-    scale = level_scale(feature, measures)
-    contrast = measures["highest"] - measures["lowest"]
-    if scale is None:
-        return {"low_information": np.where(measures["decoded"], np.sign(contrast), np.nan)}
-    black, span = scale[0], scale[1] - scale[0]
-    fine, coarse = measures["fine_edges"] / span, measures["coarse_edges"] / span
-    # An edge that is sharp bends as much between neighbours as it does four samples apart.
-    sharpness = (fine - NOISE).clip(0).sum(axis=1) / (coarse + NOISE / 2).sum(axis=1)
-    can_judge = (contrast / span >= LEAST_CONTRAST) & (
-        picture_shapes(dataset, feature)[:, :2].min(axis=1) >= LEAST_SIDE
-    )
-    found = {
-        "dark": (measures["highlights"] - black) / span,
-        "light": (measures["shadows"] - black) / span,
-        "blurry": np.where(can_judge, sharpness, np.nan),
-        "low_information": contrast / span,
-    }
-    return {code: np.where(measures["decoded"], values.clip(0, 1), np.nan) for code, values in found.items()}
+    is_photo = _are_photos(dataset, feature, measures)
+    if scale := level_scale(feature, measures):
+        found = photo_scores(measures[is_photo], picture_shapes(dataset, feature)[is_photo, :2], *scale)
+    else:
+        found = {"low_information": np.sign(measures["highest"] - measures["lowest"])[is_photo]}
+    spread = {code: np.full(len(measures), np.nan, np.float32) for code in found}
+    for code, values in found.items():
+        spread[code][is_photo] = values
+    return spread
+
+
+def _are_photos(dataset: Dataset, feature: Feature, measures: Array) -> Array:
+    """The decoded pictures, but for label maps that no name gives away: flat regions of a few whole levels."""
+    decoded, highest = measures["decoded"], measures["highest"]
+    is_plain = decoded & (measures["flat"] >= LEAST_FLAT) & (measures["colour"] < 1e-3)
+    if not is_plain.any() or "float" in feature.reading.dtype:
+        return np.asarray(decoded)
+    if feature.is_bytes:
+        is_plain &= dataset.column(feature.name)["format"] != Format.JPEG
+    mean, square = measures["mean"][:, 0], measures["square"][:, 0]
+    is_binary = np.isclose(square, mean * highest, rtol=1e-3)  # holds only if each level is 0 or the highest
+    is_map = is_plain & (measures["lowest"] >= 0) & ((highest <= MOST_CLASSES) | is_binary)
+    # An empty mask looks like a black photo, so only maps with content count, and only their channel counts.
+    is_proof = is_map & (square > 1.001 * mean**2)
+    if is_proof.sum() < max(LEAST_MAPS * decoded.sum(), 2):
+        return np.asarray(decoded)
+    channels = picture_shapes(dataset, feature)[:, 2]
+    return np.asarray(decoded & ~(is_map & np.isin(channels, channels[is_proof])))
 
 
 def _past_threshold(evidence: Evidence, feature: Feature, code: str, values: Array) -> Iterator[Finding]:
@@ -103,7 +113,7 @@ def _past_threshold(evidence: Evidence, feature: Feature, code: str, values: Arr
 def _grey(dataset: Dataset, feature: Feature, measures: Array) -> Iterator[Finding]:
     """Only where most are in colour: a grey dataset is grey on purpose."""
     if scale := level_scale(feature, measures):
-        has_content = measures["decoded"] & (measures["highest"] > measures["lowest"])
+        has_content = _are_photos(dataset, feature, measures) & (measures["highest"] > measures["lowest"])
         grey = np.flatnonzero(has_content & (measures["colour"] < GREY_LEVELS * (scale[1] - scale[0]) / 2))
         if 0 < len(grey) <= has_content.sum() / 2:
             message = f"{share(len(grey), len(measures), 'image')} grey, and the others are in colour."

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfdebug.checks.evidence import Advice, Evidence, drop_with, listed, sentence, share
+from tfdebug.checks.sizes import usual_count
 from tfdebug.errors import TfdebugError
 from tfdebug.pixels.units import picture_rows
 from tfdebug.results import Array, Finding, Severity
@@ -52,7 +53,8 @@ def _missing(dataset: Dataset) -> Iterator[Finding]:
     examples = int(is_example.sum())
     gaps: dict[bytes, list[Feature]] = {}
     for feature in dataset.features.values():
-        if 0 < feature.summary.filled < examples and _is_expected_everywhere(feature):
+        # An empty list of boxes or tokens is a value like any other. An empty image or embedding is not.
+        if 0 < feature.summary.filled < examples and usual_count(dataset, feature):
             lacking = is_example & (dataset.column(feature.name)["count"] == 0)
             gaps.setdefault(np.packbits(lacking).tobytes(), []).append(feature)
     optional, is_gap = list[str](), np.zeros(dataset.records, bool)
@@ -67,13 +69,6 @@ def _missing(dataset: Dataset) -> Iterator[Finding]:
         lead = sentence(share(int(is_gap.sum()), examples, "record", "lack"))
         message = f"{lead} a value for at least one of {listed(optional)}."
         yield MISSING.finding(dataset, "warning", np.flatnonzero(is_gap), message)
-
-
-def _is_expected_everywhere(feature: Feature) -> bool:
-    """An empty list of boxes or tokens is a value like any other. An empty image or embedding is not."""
-    low, high = feature.summary.count or (0, 0)
-    is_annotation = feature.role == "box" or "object" in feature.name or "bbox" in feature.name
-    return low == high and not is_annotation and not feature.key.sequence
 
 
 def _gap(dataset: Dataset, features: list[Feature], lacking: Array, is_example: Array) -> Finding:

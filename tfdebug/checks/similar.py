@@ -23,6 +23,8 @@ LEAST_SPREAD = 1 / 255
 """A thumbnail with less is flat, and its pattern is noise."""
 MOST_BRIGHTENING, MOST_TINT = 0.25, 0.06
 TINY_SIDE = 48
+MOVED_LEVELS, MOVED_PEAK = 6 / 255, 6
+"""Something has moved where one cell differs by this much, and by this many times the typical difference."""
 
 
 class Pictures(NamedTuple):
@@ -82,9 +84,14 @@ def _are_copies(pairs: Array, pictures: Pictures, threshold: float) -> Array:
     brightening = np.abs(change.mean(axis=1))
     tint = np.abs(change - change.mean(axis=1, keepdims=True)).max(axis=1)
     difference = np.subtract(pictures.patterns[left], pictures.patterns[right], dtype=np.float32)
-    distance = np.maximum(_rms(difference), np.abs(difference).max(axis=1) / 4) / PATTERN_LEVELS
+    typical, peak = _rms(difference) / PATTERN_LEVELS, np.abs(difference).max(axis=1) / PATTERN_LEVELS
+    distance = np.maximum(typical, peak / 4)
     is_close = distance <= threshold * _allowance(pictures, left, right, brightening)
     are_copies = is_close & (brightening <= MOST_BRIGHTENING) & (tint <= MOST_TINT)
+    # Recompression touches every cell a little. Resizing and clipped highlights can touch a few a lot.
+    is_unchanged = (pictures.sides[left] == pictures.sides[right]).all(axis=1) & (brightening < 0.01)
+    is_unchanged &= np.isclose(pictures.spread[left], pictures.spread[right], rtol=0.03)
+    are_copies &= ~(is_unchanged & (peak * pictures.spread[left] > MOVED_LEVELS) & (peak > MOVED_PEAK * typical))
     # Two skies share their gradient, but not what little detail they have.
     detail = _rms(_detail(pictures.patterns[left[are_copies]].astype(np.float32)))
     are_copies[are_copies] = _rms(_detail(difference[are_copies])) <= 0.6 * detail + 0.25
@@ -99,12 +106,15 @@ def _allowance(pictures: Pictures, left: Array, right: Array, brightening: Array
     """
     side = np.minimum(pictures.sides[left], pictures.sides[right]).min(axis=1).clip(1)
     resampling = 1.5 * (pictures.sides[left] != pictures.sides[right]).any(axis=1)
+    # Halving a small picture without smoothing it shifts the cells, and lets fine texture into them.
+    ratios = pictures.sides[left] / pictures.sides[right].clip(1)
+    aliasing = (np.abs(np.abs(np.log2(ratios.clip(1e-6))) - 1) < 0.05).all(axis=1) * (150 / side).clip(0, 4)
     gain = brightening / np.maximum(pictures.levels[left].mean(axis=1), 0.25)
     # In a tiny picture, such as a digit, another brightness more often means another stroke.
     clipped_highlights = 3 * (10 * gain - 0.3).clip(0, 1) * (side >= TINY_SIDE)
     # A cell of few pixels does not average out compression noise, which shows most where the contrast is low.
     noise = (200 / side - 0.5).clip(0, 2) * 0.08 / pictures.spread[left].clip(0.04)
-    return np.asarray(1 + resampling + clipped_highlights + noise)
+    return np.asarray(1 + resampling + aliasing + clipped_highlights + noise)
 
 
 def _detail(patterns: Array) -> Array:

@@ -37,6 +37,8 @@ CHANNELS = Advice(
 )
 USUAL = 0.9
 """A size that this share of the records has is the intended one."""
+SLIPS = 0.05
+"""Where more records than this hold several values, and the rest hold one, it is a list on purpose."""
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
@@ -48,10 +50,41 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         else:
             wrong = list(_misfits(dataset, feature)) or list(_odd_lengths(dataset, feature))
         yield from wrong
+        yield from _several_values(dataset, feature)
         # Lists vary all the time, so only the data itself is reported, and not for a fault that is named already.
         is_main_tensor = feature == main and not feature.role and not wrong
         if None in feature.reading.shape and (feature.role in ("image", "mask") or is_main_tensor):
             yield from _mixed(dataset, feature)
+
+
+def usual_count(dataset: Dataset, feature: Feature) -> int | None:
+    """How many values a record is meant to hold. None for a list of any length."""
+    low, high = feature.summary.count or (0, 0)
+    if feature.role == "box" or "object" in feature.name or "bbox" in feature.name or feature.key.sequence:
+        return None
+    if low == high:
+        return int(low)
+    counts = dataset.column(feature.name)["count"]
+    tally = np.bincount(counts[counts > 0])
+    usual, filled = int(tally.argmax()), feature.summary.filled
+    is_one_a_box = dataset.boxes is not None and feature.role != "image"
+    if usual == 1 and (is_one_a_box or filled - tally[1] > max(SLIPS * filled, 1)):
+        return None
+    return usual if tally[usual] >= USUAL * filled else None
+
+
+def _several_values(dataset: Dataset, feature: Feature) -> Iterator[Finding]:
+    """A few records with several values, where the others hold one."""
+    low, high = feature.summary.count or (0, 0)
+    if low == 1 < high and usual_count(dataset, feature) == 1:
+        counts = dataset.column(feature.name)["count"]
+        rows = np.flatnonzero(counts > 1)
+        message = f"{share(len(rows), dataset.records, 'record', 'hold')} several values, and the others one."
+        is_slip = feature.role and len(rows) <= max(0.01 * dataset.records, 1)
+        severity: Severity = "error" if is_slip else "warning"
+        yield MISFIT.finding(
+            dataset, severity, rows, message, feature.name, lambda at: counted(counts[rows[at]], "value")
+        )
 
 
 def _misfits(dataset: Dataset, feature: Feature) -> Iterator[Finding]:
@@ -81,9 +114,9 @@ def _odd_lengths(dataset: Dataset, feature: Feature) -> Iterator[Finding]:
     if not extremes or extremes[0] == extremes[1] or not is_flat or feature.key.sequence or feature.role == "box":
         return
     sizes, rows, unit = _stored_sizes(dataset, feature)
-    usual = int(np.median(sizes))
+    usual = int(np.median(filled := sizes[sizes > 0]))
     odd = np.flatnonzero((sizes != usual) & (sizes > 0))
-    if usual < (256 if feature.is_bytes else 2) or (sizes == usual).mean() < USUAL or "object" in feature.name:
+    if usual < (256 if feature.is_bytes else 2) or (filled == usual).mean() < USUAL or "object" in feature.name:
         return
     message = f"{share(len(odd), len(sizes), 'record', 'differ')} from the usual {counted(usual, unit)}."
     # Token lists are often cut to one length while a few are shorter, and opaque bytes need not be a tensor at all.

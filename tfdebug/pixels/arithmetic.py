@@ -5,7 +5,7 @@ from typing import Any
 from tfdebug.pipeline.runtime import tf
 from tfdebug.pixels.measures import PATTERN_LEVELS, THUMBNAIL
 
-COARSE_STEP = 4
+COARSE_STEP = 8
 EXTREME_LINES = 12
 """Shadows and highlights must show in this many lines, so that a timestamp or a hot pixel does not count."""
 
@@ -17,7 +17,15 @@ def measure(batch: dict[str, Any]) -> dict[str, Any]:
     highs = tf.math.top_k(tf.concat([rows["high"], columns["high"]], 1), EXTREME_LINES).values
     edges = {name: tf.stack([rows[name], columns[name]], 1) for name in ("fine_edges", "coarse_edges")}
     ends = {"lowest": lows[:, 0], "shadows": lows[:, -1], "highest": highs[:, 0], "highlights": highs[:, -1]}
-    return edges | ends | _thumbnail_measures(batch["thumbnail"])
+    flat = {"flat": _flat_share(batch["rows"][:, 1::4], batch["size"][:, 1])}
+    return edges | ends | flat | _thumbnail_measures(batch["thumbnail"])
+
+
+def _flat_share(lines: Any, lengths: Any) -> Any:
+    places = tf.cast(tf.range(1, tf.shape(lines)[2]), tf.float32)
+    is_real = tf.cast(places < tf.cast(lengths, tf.float32)[:, None], tf.float32)
+    is_equal = tf.reduce_mean(tf.cast(tf.equal(lines[..., 1:], lines[..., :-1]), tf.float32), 1)
+    return tf.math.divide_no_nan(tf.reduce_sum(is_equal * is_real, 1), tf.reduce_sum(is_real, 1))
 
 
 def _scan_lines(lines: Any, lengths: Any) -> dict[str, Any]:

@@ -32,7 +32,8 @@ def measures_dtype(reading: Reading) -> np.dtype[np.void]:
         ("shadows", "f4"),  # the dark end and the bright end, ignoring a few specks
         ("highlights", "f4"),
         ("fine_edges", "f4", (2,)),  # the strongest second differences, across and down, one sample apart
-        ("coarse_edges", "f4", (2,)),  # the same, four samples apart
+        ("coarse_edges", "f4", (2,)),  # the same, eight samples apart
+        ("flat", "f4"),  # the share of samples that equal their neighbour
         ("colour", "f4"),  # the largest difference between channels in the thumbnail
         ("spread", "f4"),  # the standard deviation of the grey thumbnail
         ("pattern", "i1", (THUMBNAIL**2,)),  # the grey thumbnail, less its mean and over its spread

@@ -20,7 +20,7 @@ from tfdebug.sources.headers import Format
 from tfdebug.sources.source import File
 from tfdebug.table.fetch import read_spans
 
-VERSION = 1
+VERSION = 2
 """Raise this whenever the pass would measure something else for the same picture."""
 PICTURE = np.dtype([("file", "i4"), ("start", "i8"), ("length", "i8"), ("shape", "i4", 3), ("is_jpeg", "?")])
 """`start` and `length` span a bytes value, or a whole record for a list of numbers. In an array, `start` is a row."""

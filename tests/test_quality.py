@@ -1,0 +1,91 @@
+"""Dark, washed-out and blurry photos in their several forms, and pictures that only look like them."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+
+import tfdebug
+from tests.photos import blurred, encoded, found, levels, photos, records
+from tests.support import write
+
+PLANTED = [1, 6, 10, 17]
+
+
+@pytest.fixture
+def flagged(tmp_path):
+    def scan(images):
+        rows = found(tfdebug.scan(write(tmp_path / "data.tfrecord", [{"image": image} for image in images])))
+        return {code: rows[code] for code in ("dark", "light", "blurry", "low_information") if code in rows}
+
+    return scan
+
+
+def with_planted(plant):
+    return [plant(photos()[n]) if n in PLANTED else record["image"] for n, record in enumerate(records())]
+
+
+def gamma(photo, power):
+    return photo.point([round(255 * (level / 255) ** power) for level in range(256)] * 3)
+
+
+def on_backdrop(photo, colour):
+    (backdrop := Image.new("RGB", photo.size, colour)).paste(photo.resize((64, 48)), (70, 50))
+    return encoded(backdrop)
+
+
+def label_map(n, level=1):
+    ImageDraw.Draw(mask := Image.new("L", (200, 150))).ellipse((n, 20, n + 60, 90), fill=level)
+    return encoded(mask, "PNG")
+
+
+FAULTS = {
+    "30% of the light": ("dark", lambda photo: encoded(levels(photo, 0.3))),
+    "black but for a lamp": (
+        "dark",
+        lambda photo: encoded(photo.point(lambda v: 255 if v > np.percentile(photo, 98) else 6)),
+    ),
+    "overexposed": ("light", lambda photo: encoded(levels(photo, 4))),
+    "gamma": ("light", lambda photo: encoded(gamma(photo, 0.15))),
+    "lifted": ("light", lambda photo: encoded(levels(photo, 1, 140))),
+    "blended with white": ("light", lambda photo: encoded(levels(photo, 0.45, 140))),
+    "haze": ("light", lambda photo: encoded(ImageEnhance.Contrast(photo).enhance(0.15))),
+    "heavy blur in a coarse JPEG": ("blurry", lambda photo: encoded(blurred(photo, 12), quality=50)),
+    "box blur": ("blurry", lambda photo: encoded(photo.filter(ImageFilter.BoxBlur(4)), quality=75)),
+    "motion across": ("blurry", lambda photo: encoded(photo.filter(ImageFilter.BoxBlur((8, 0))), quality=75)),
+    "motion down": ("blurry", lambda photo: encoded(photo.filter(ImageFilter.BoxBlur((0, 8))), quality=75)),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_form_of_a_fault(flagged, fault):
+    code, plant = FAULTS[fault]
+    assert flagged(with_planted(plant))[code] == PLANTED
+
+
+@pytest.mark.parametrize("colour", ["white", "black"])
+def test_objects_on_a_backdrop_among_photos_are_quiet(flagged, colour):
+    assert flagged(with_planted(lambda photo: on_backdrop(photo, colour))) == {}
+
+
+@pytest.mark.parametrize(("paper", "ink"), [(235, 0), (8, 255)])
+def test_a_dataset_that_is_mostly_pale_or_black_is_quiet(flagged, paper, ink):
+    def page(n):
+        draw = ImageDraw.Draw(sheet := Image.new("L", (200, 150), paper))
+        for line in range(4):
+            draw.text((5, 5 + 35 * line), f"line {n * 7919 + line} of a page", ink, font_size=14)
+        return encoded(sheet, "PNG")
+
+    assert flagged(map(page, range(12))) == {}
+
+
+def test_label_maps_among_photos_are_not_dark_but_a_black_photo_is(flagged):
+    maps = [label_map(n * 9, level) for n, level in enumerate([0, 1, 1, 2, 3, 20, 1, 1, 5, 1])]
+    black = encoded(Image.new("RGB", (200, 150)), "PNG")
+    assert flagged([black, *maps, *(record["image"] for record in records()[:10])]) == {
+        "dark": [0],
+        "low_information": [0],
+    }
+
+
+def test_dark_grey_photos_are_not_label_maps(flagged):
+    assert flagged(encoded(levels(photo, 0.15).convert("L"), "PNG") for photo in photos()[:8])["dark"] == [*range(8)]
