@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -113,8 +115,10 @@ def rows_of(item: Item) -> int | None:
 
 
 def described(location: Location) -> str:
-    is_position = location.file.startswith("<")
-    return f"element {location.record} of {location.file[1:-1]}" if is_position else str(location)
+    """For a sentence: a file by its folder and name."""
+    if location.file.startswith("<"):
+        return f"element {location.record} of {location.file[1:-1]}"
+    return str(replace(location, file=os.path.join(*PurePath(location.file).parts[-2:])))
 
 
 def _position(source: Probe, number: int) -> Location:

@@ -51,7 +51,7 @@ def failure_blocks(failure: Failure, with_lines: bool = True) -> Iterator[Block]
     if failure.file and with_lines:
         yield Text(f"{_short(failure.file)}, line {failure.line}:", quiet=True)
         yield Code(failure.source)
-    yield Code(failure.error, "text")
+    yield Text(f"The error: {failure.error}")
     if failure.cause:
         yield Text(f"Cause: {failure.cause}" + ("." if failure.confirmed else ", likely but not confirmed."))
     yield Text(failure.origin)
