@@ -1,3 +1,5 @@
+from functools import partial
+
 import streamlit as st
 
 from tfdebug.lessons import contents, running
@@ -47,7 +49,7 @@ with frame("Learn"):
             with st.spinner("Running it in TensorFlow"):
                 draw(running.outcome(lesson, guess))
             fix(lesson)
-        st.download_button("Export the lesson as a notebook", lambda: lesson_notebook(lesson), f"{lesson.name}.ipynb")
+        st.download_button("Export the lesson as a notebook", partial(lesson_notebook, lesson), f"{lesson.name}.ipynb")
         draw(contents.onward(lesson))
     else:
         draw(contents.contents())

@@ -91,5 +91,5 @@ def mark(lesson: Lesson, dataset: Dataset, trace: Trace) -> Verdict:
 
 
 def _same_first_picture(*traces: Trace) -> bool:
-    ours, theirs = (data.samples[0] if (data := output_of(trace)) and data.samples else [] for trace in traces)
+    ours, theirs = (data.samples[:1] if (data := output_of(trace)) else [] for trace in traces)
     return np.array_equal(ours, theirs)

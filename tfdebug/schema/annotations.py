@@ -207,7 +207,10 @@ def categories(table: Table, feature: Feature) -> Categories:
         values, codes = np.flatnonzero(present), (present.cumsum() - 1)[numbers]
     else:
         values, codes = np.unique(numbers, return_inverse=True)
-    names = [feature.classes.get(value, str(value)) for value in values.tolist()]
+    # A folder's name need not be valid UTF-8, and a widget cannot show one that is not.
+    names = [
+        feature.classes.get(value, str(value)).encode(errors="backslashreplace").decode() for value in values.tolist()
+    ]
     if len(set(names)) < len(names):
         names = [f"{name} ({value})" for name, value in zip(names, values.tolist(), strict=True)]
     return Categories(feature.name, names, codes, rows)

@@ -1,5 +1,6 @@
 """TensorFlow's numeric types, without importing TensorFlow."""
 
+import importlib
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,6 @@ def parse_dtype(text: str) -> str:
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        importlib.import_module("ml_dtypes")  # teaches NumPy the name
     dtype: np.dtype[Any] = np.dtype("object" if name == "string" else name)
     return dtype
