@@ -50,7 +50,7 @@ def _brightness(levels: Levels, sides: Array, on_black: Array) -> Array:
     """Dim highlights, or nearly all of it black where that is neither a backdrop nor usual in the dataset."""
     limit = min(0.065, _norm(levels.mean, 75, 1) / 3)
     highlights = levels.highlights * np.interp(sides.max(axis=1), [48, 96], [1.15, 1])  # shrinking dims them
-    return np.where(on_black, highlights, np.minimum(highlights, _against("dark", levels.mean, limit)))
+    return np.asarray(np.where(on_black, highlights, np.minimum(highlights, _against("dark", levels.mean, limit))))
 
 
 def _paleness(levels: Levels, on_white: Array) -> Array:
