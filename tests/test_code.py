@@ -62,6 +62,15 @@ def test_a_record_of_another_size_does_not_stop_it(tmp_path, cut):
     assert "1 value would not fit [24, 32, 3]" in code
 
 
+@pytest.mark.parametrize("odd", ["cat", np.zeros(0, np.float32)])
+def test_it_says_so_when_a_key_has_two_types(tmp_path, odd):
+    code = tfdebug.code(write(tmp_path / "a", [{"n": [1, 2]}, {"n": odd}, {"n": [3]}]))
+    assert code.startswith('# parse() raises on 1 record where "n" has another type.')
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        list(make_dataset(code))
+    assert len(list(make_dataset(code).ignore_errors())) == 2
+
+
 def test_a_context_feature_with_no_type(tmp_path):
     records = [sequence_example({"i": value}, {"s": [[1, 2], [3]]}) for value in (7, None)]
     elements = list(make_dataset(tfdebug.code(write(tmp_path / "a", records))))

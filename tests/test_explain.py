@@ -350,6 +350,64 @@ def standard_base64(shard):
     return shard.store(map(WRAPPERS["base64"], photos(2, 64, 64))).map(tf.io.decode_base64)
 
 
+@other("encoded_image", [0, 1])
+def files_batched_as_raw(shard):
+    return shard.store(map(jpeg, photos(4, 64, 64))).map(lambda value: tf.io.decode_raw(value, tf.uint8)).batch(2)
+
+
+def of_several_heights(shard):
+    return shard.store([jpeg(photo(n, 40 + 3 * n, 64)) for n in range(4)]).map(tf.io.decode_jpeg)
+
+
+@other("varying_sizes", [0, 1])
+def batched_channels_first(shard):
+    return of_several_heights(shard).map(lambda picture: tf.transpose(picture, [2, 0, 1])).batch(2)
+
+
+@other("varying_sizes", [0, 1])
+def resized_with_the_aspect_kept(shard):
+    return of_several_heights(shard).map(lambda x: tf.image.resize(x, [100, 100], preserve_aspect_ratio=True)).batch(2)
+
+
+def resized_in_fives(shard):
+    files = shard.store(map(jpeg, photos(8, 64, 64)))
+    return files.map(lambda value: tf.image.resize(tf.io.decode_jpeg(value, 3), [100, 100])).batch(5)
+
+
+@other("partial_batch", range(5, 8))
+def last_batch_of_resized_pictures(shard):
+    return resized_in_fives(shard).map(lambda batch: tf.reshape(batch, [5, 100, 100, 3]))
+
+
+@other("partial_batch", range(5, 8))
+def last_batch_of_resized_pictures_by_count(shard):
+    return (tf.reshape(batch, [5, 100, 100, 3]) for batch in resized_in_fives(shard))
+
+
+@other("partial_batch", range(75, 85))
+def last_batch_of_two_epochs(shard):
+    batches = shard.reshape(photos(85, 32, 32), tf.uint8, [32, 32, 3]).repeat(2).batch(32)
+    return batches.map(lambda batch: tf.reshape(batch, [32, 32, 32, 3]))
+
+
+@other("dtype", [2, 5])
+def float64_in_a_few(shard):
+    arrays = [p.astype(np.float64 if n in (2, 5) else np.float32) for n, p in enumerate(photos(8, 48, 64))]
+    return shard.reshape(arrays, tf.float32, [48, 64, 3])
+
+
+@other("wrong_size", range(4))
+def one_size_but_one_grey(shard):
+    files = shard.store(map(jpeg, with_one(photos(4, 64, 64), 2, photo(2, 64, 64, 1))))
+    return files.map(lambda value: tf.reshape(tf.io.decode_jpeg(value, 3), [128, 128, 3]))
+
+
+@other("dtype", range(21))
+def wrong_dtype_in_a_batch_that_a_repeat_would_explain(shard):
+    batches = shard.store(photos(21, 32, 32)).batch(16)
+    return batches.map(lambda values: tf.reshape(tf.io.decode_raw(values, tf.float32), [16, 32, 32, 3]))
+
+
 def provoke(build, folder):
     with pytest.raises((tf.errors.OpError, ValueError, TypeError)) as raised:
         list(build(Shard(folder)))
@@ -363,6 +421,7 @@ def check(error, folder, cause, records):
     assert [location.record for location in found.locations] == list(records), repr(found)
     assert best.verified or cause in ("not_the_data", "damaged_file") or not best.checked, repr(found)
     assert best.message in repr(found)
+    assert len({(other.feature, other.cause) for other in found.causes}) == len(found.causes), repr(found)
     assert "<table" in found._repr_html_() or not records
     return found
 
@@ -387,6 +446,40 @@ def test_public_reports(name, tmp_path, shared):
 def test_the_rest_of_each_kind(name, tmp_path):
     build, cause, records = OTHERS[name]
     check(provoke(build, tmp_path), tmp_path, cause, records)
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (lambda shard: of_several_heights(shard).map(lambda x: x[5:, 5:]).batch(2), "varying_sizes"),
+        (lambda shard: shard.store(["a b", "a b c d"]).map(tf.strings.split).batch(2), "varying_sizes"),
+        (
+            lambda shard: (
+                resized_in_fives(shard).unbatch().take(7).batch(4).map(lambda x: tf.ensure_shape(x, [4, 100, 100, 3]))
+            ),
+            "partial_batch",
+        ),
+    ],
+)
+def test_records_that_may_raise_it_are_not_cleared(build, cause, tmp_path):
+    best = tfdebug.explain(provoke(build, tmp_path), tmp_path).causes[0]
+    assert (best.cause, best.confirmed) == (cause, False)
+
+
+def test_a_map_over_no_pieces(tmp_path):
+    def build(shard):
+        pieces = of_several_heights(shard).map(lambda x: (x, tf.range(tf.shape(x)[0] // tf.shape(x)[1])))
+        return pieces.map(lambda x, places: tf.map_fn(lambda at: x[:, at:], places, fn_output_signature=tf.uint8))
+
+    assert tfdebug.explain(provoke(build, tmp_path)).kind == "empty_stack"
+
+
+@pytest.mark.parametrize(("source", "kind"), [("None + 1", None), ("x.shape[0] + 1", "unknown_dimension")])
+def test_none_in_a_traceback_needs_a_sign_of_tensors(source, kind):
+    with pytest.raises(TypeError) as raised:
+        eval(source, {"x": tf.TensorSpec([None])})
+    text = f'Traceback (most recent call last):\n  File "a.py", line 1\n    {source}\nTypeError: {raised.value}'
+    assert tfdebug.explain(text).kind == kind
 
 
 def test_the_damaged_shard_is_named(tmp_path):
@@ -444,6 +537,7 @@ def test_every_kind_survives_datasets_that_have_nothing_to_do_with_it(tmp_path):
         "Invalid character found in base64",
         "'images' contains no shape",
         "None values not supported",
+        "Tried to stack elements of an empty list",
         "Incompatible shapes: [21] vs. [32]",
         "RandomShuffleQueue '_1_shuffle_batch' is closed and has insufficient elements (requested 32, current size 0)",
     ]

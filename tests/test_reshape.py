@@ -1,5 +1,8 @@
 """Reshape diagnosis. TensorFlow says which records fail, and the stored arrays say what the fix must give."""
 
+import base64
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -187,3 +190,50 @@ def test_the_command(tmp_path):
         status, _, error = cli("reshape", path, f"--{option}={value}")
         assert status == 2
         assert error.startswith("tfdebug: ")
+
+
+def with_two(usual, odd):
+    return [(odd if n in (2, 5) else usual)(picture).tobytes() for n, picture in enumerate(photos(8, 48, 64))]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("float32", "float64"), ("uint8", "float32"), ("float32", "uint8")])
+def test_a_few_records_of_a_wider_or_narrower_type(tmp_path, usual, odd):
+    dataset = tfdebug.load(store(tmp_path / "a", with_two(lambda p: p.astype(usual), lambda p: p.astype(odd))))
+    assert (dataset.feature("x").reading.dtype, dataset.feature("x").reading.shape) == (usual, (48, 64, 3))
+    for shape in ("-1,64,3", "48,64,3"):
+        found = tfdebug.reshape(dataset, "x", usual, shape)
+        assert (found.cause, found.reading.dtype, [at.record for at in found.locations]) == ("dtype", odd, [2, 5])
+    np.testing.assert_array_equal(fixed(found), np.delete(photos(8, 48, 64), [2, 5], axis=0))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "odd", "cause", "reading"),
+    [
+        ("float32", lambda p: p.astype(np.int32), "dtype", ("int32", (48, 64, 3))),
+        ("int64", lambda p: p / 255, "dtype", ("float64", (48, 64, 3))),
+        ("uint8", lambda p: p.transpose(2, 0, 1), "layout", ("uint8", (3, 48, 64))),
+    ],
+)
+def test_a_few_records_of_the_same_length_written_another_way(tmp_path, dtype, odd, cause, reading):
+    found = tfdebug.reshape(store(tmp_path / "a", with_two(lambda p: p.astype(dtype), odd)), "x", dtype, "48,64,3")
+    assert (found.cause, (found.reading.dtype, found.reading.shape)) == (cause, reading)
+    assert ([at.record for at in found.locations], found.fails, found.code) == ([2, 5], 0, "")
+    assert found.writer_fix in repr(found)
+
+
+def test_a_list_that_fits_in_another_type_stays_a_list(tmp_path):
+    waves = [np.sin(np.arange(16000) * 0.05 * n) * 0.4 for n in range(1, 9)]
+    found = tfdebug.reshape(store(tmp_path / "a", [wave.tobytes() for wave in waves]), "x", "float32", "16000")
+    assert (found.cause, found.message.count("float64")) == ("dtype", 1)
+    np.testing.assert_array_equal(fixed(found), waves)
+
+
+@pytest.mark.parametrize("wrap", [np.ndarray.tobytes, WRAPPERS["png"]])
+def test_base64_with_line_breaks(tmp_path, wrap):
+    pictures = photos(4, 40, 56)
+    path = store(tmp_path / "a", [base64.encodebytes(wrap(picture)) for picture in pictures])
+    found = tfdebug.reshape(path, "x", "uint8", "40,56,3")
+    assert (found.cause, found.message.count("base64 text")) == ("base64", 1)
+    np.testing.assert_array_equal(fixed(found), pictures)
+    read = fixed(SimpleNamespace(code=tfdebug.code(path)))
+    np.testing.assert_array_equal(np.ravel(read), np.ravel(pictures))

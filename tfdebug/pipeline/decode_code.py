@@ -55,7 +55,8 @@ def value_lines(reading: Reading, name: str, value: str) -> list[str]:
     lines = []
     if reading.encoding == "base64":
         if not reading.web_safe:
-            lines.append(f'{name} = tf.strings.regex_replace(tf.strings.regex_replace({value}, "[+]", "-"), "/", "_")')
+            lines.append(f'{name} = tf.strings.regex_replace({value}, r"\\s", "")  # any line breaks')
+            lines.append(f'{name} = tf.strings.regex_replace(tf.strings.regex_replace({name}, "[+]", "-"), "/", "_")')
         lines.append(f"{name} = tf.io.decode_base64({name if lines else value})")
     if reading.zlib:
         lines.append(f'{name} = tf.io.decode_compressed({name if lines else value}, "ZLIB")')

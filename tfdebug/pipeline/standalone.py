@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfdebug.pipeline.code import literal
 from tfdebug.pipeline.reader import Reader
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.reading import Reading
+from tfdebug.sources.cells import Stored
 from tfdebug.text import counted, shape_text
 
 
@@ -25,7 +27,23 @@ def _module(dataset: Dataset) -> str:
         if reading != feature.reading:
             dataset = dataset.with_reading(feature.name, reading)
     module = Reader(dataset, notes=notes, fill_gaps=True).module()
-    return f"# {dataset.coverage}\n{module}" if dataset.coverage else module
+    comments = filter(None, [dataset.coverage, *_type_warnings(dataset)])
+    return "".join(f"# {comment}\n" for comment in comments) + module
+
+
+def _type_warnings(dataset: Dataset) -> list[str]:
+    warnings = []
+    for feature in dataset.features.values():
+        others = (kind for kind in (Stored.BYTES, Stored.FLOAT, Stored.INT) if kind != feature.kind)
+        if count := sum(feature.summary.kinds.get(kind.name, 0) for kind in others):
+            warnings.append(
+                f"parse() raises on {counted(count, 'record')} where {literal(feature.name)} has another type."
+            )
+    advice = [
+        "No spec reads two types under one key, even where a list is empty. `tfdebug scan` lists those records.",
+        "Write them again, take the key out of the spec, or skip them with make_dataset().ignore_errors().",
+    ]
+    return [*warnings, *advice] if warnings else []
 
 
 def _safe_reading(dataset: Dataset, feature: Feature) -> tuple[Reading, str]:

@@ -59,7 +59,7 @@ def _read_lookalikes(column: Column, formats: dict[str, int]) -> Candidate | Non
 def _read_headerless(column: Column, samples: dict[int, bytes]) -> Candidate:
     name = column.key.name
     rows, lengths = column.value_rows, column["length"].astype(np.int64)
-    if all(BASE64.fullmatch(sample) and len(sample) % 4 != 1 for sample in samples.values()):
+    if all(BASE64.fullmatch(sample) and len(sample) % 4 != 1 for sample in map(_unbroken, samples.values())):
         neighbours = find_neighbours(column.table, name, rows, lengths * 3 // 4, slack=2)
         if (neighbours and lengths.max() >= 16) or _looks_like_base64(list(samples.values())):
             return _read_base64(column, samples, neighbours)
@@ -131,7 +131,8 @@ def _read_declared_bytes(column: Column, declared: Declared) -> Candidate:
 
 def _read_base64(column: Column, samples: dict[int, bytes], neighbours: list[Neighbours]) -> Candidate:
     decoded = {index: decode_base64(sample) for index, sample in samples.items()}
-    web_safe = any(b"-" in sample or b"_" in sample for sample in samples.values())
+    has_lines = any(b"\n" in sample for sample in samples.values())
+    web_safe = not has_lines and any(b"-" in sample or b"_" in sample for sample in samples.values())
     first, *others = map(read_header, decoded.values())
     if first.format in (Format.NPY, Format.SERIALIZED_TENSOR) and first.dtype and first.shape is not None:
         is_fixed = all(other == first for other in others) and np.ptp(column["length"]) == 0
@@ -140,9 +141,16 @@ def _read_base64(column: Column, samples: dict[int, bytes], neighbours: list[Nei
         )
         inner = Candidate(found, "likely", "The first value has a header.")
     else:
-        inner = read_raw(column, decoded, neighbours)
+        inner = read_raw(column, decoded, [] if has_lines else neighbours)
+        if has_lines and inner.reading.encoding == "raw":  # the table's lengths count the breaks, so they fit no shape
+            inner = replace(inner, reading=replace(inner.reading, shape=(None,), channels_first=False))
     reading = replace(inner.reading, encoding="base64", inner=inner.reading.encoding, web_safe=web_safe)
     return Candidate(reading, inner.confidence, f"The values are base64 text. Once decoded: {inner.evidence}")
+
+
+def _unbroken(value: bytes) -> bytes:
+    """Without the line breaks that PEM and MIME put into base64, after 64 or 76 letters."""
+    return value.translate(None, b"\r\n") if value.find(b"\n", 0, 78) in (64, 65, 76, 77) else value
 
 
 def _is_uniform(lengths: Array) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from tfdebug.results import Array
 from tfdebug.schema.grid import Grid, find_grid, turned
 from tfdebug.schema.item_type import ItemType, item_type
+from tfdebug.schema.minority import by_type
 from tfdebug.schema.neighbours import Neighbours, declared_shapes, describe_another
 from tfdebug.schema.reading import Candidate, Reading
 from tfdebug.schema.shapes import common_shape, distinct
@@ -28,12 +29,14 @@ _largest: WeakKeyDictionary[Table, set[Key]] = WeakKeyDictionary()
 
 def read_raw(column: Column, samples: dict[int, bytes], neighbours: Sequence[Neighbours]) -> Candidate:
     """`samples` maps the index of a bytes value to its bytes, with any base64 wrapper taken off."""
+    if types := by_type(samples):
+        samples = {index: samples[index] for index in types[0][1]}
     if neighbours and (found := _read_with_neighbours(column, samples, neighbours)):
         return found
     if all(map(_is_message, samples.values())):
         return Candidate(OPAQUE, "likely", "Each sampled value parses as a protocol buffer.")
     groups = _by_length(list(samples.values()))
-    is_fixed = usual_size(column["length"]) is not None
+    is_fixed = usual_size(column["length"]) is not None or _differ_in_type(groups)
     item = item_type(groups[0] if is_fixed else list(samples.values()))
     flat = Reading("raw", item.dtype, (len(groups[0][0]) // item.size if is_fixed else None,), (), item.big_endian)
     examined = groups[: 1 if is_fixed else SIZES_EXAMINED] if is_worth_a_look(column) else []
@@ -142,6 +145,18 @@ def _read_varying(flat: Reading, shapes: list[tuple[int, ...]], evidence: str) -
     seen = f"They form pictures of different sizes, such as {' and '.join(map(shape_text, shapes[:2]))}"
     reading = replace(flat, shape=common) if common.count(None) == 1 else flat
     return Candidate(reading, "likely", f"{evidence} {seen}, and no feature gives the size.")
+
+
+def _differ_in_type(groups: list[list[bytes]]) -> bool:
+    """Whether values of another length hold as many numbers as the commonest do, in a wider or narrower type."""
+
+    def count(group: list[bytes]) -> int:
+        return len(group[0]) // item_type(group).size
+
+    usual, *others = groups[:SIZES_EXAMINED]
+    multiples = [len(usual[0]) * ratio for ratio in (1 / 8, 1 / 4, 1 / 2, 2, 4, 8)]
+    is_long = len(usual[0]) >= 256  # short lists of any two lengths would pass
+    return is_long and any(count(group) == count(usual) for group in others if len(group[0]) in multiples)
 
 
 def _by_length(values: list[bytes]) -> list[list[bytes]]:

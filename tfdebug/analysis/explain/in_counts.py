@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, is_data
+from tfdebug.analysis.explain.cause import Cause, Clues, is_data
 from tfdebug.analysis.explain.in_shapes import other_channels
+from tfdebug.analysis.explain.last_batch import LARGEST_BATCH, doubted, last_batch, resized_last_batch
 from tfdebug.analysis.explain.suspects import given_values, is_open_ended, wanted_values
-from tfdebug.analysis.fix import Fix
 from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, run_fix
 from tfdebug.analysis.reshape.request import can_reshape, default_dtype
 from tfdebug.analysis.reshape.shapes import picture_in, size_of, square, stored_shape
@@ -24,7 +24,7 @@ from tfdebug.sources.dtypes import NUMERIC_DTYPES
 from tfdebug.text import Shape, counted
 
 USUAL_DTYPES = {1: "uint8", 4: "float32", 8: "float64", 2: "float16"}
-FEATURES_SEARCHED, CAUSES_LISTED, LARGEST_BATCH = 64, 3, 4096
+FEATURES_SEARCHED, CAUSES_LISTED = 64, 3
 INFERRED = " The error gives only counts, so your dtype and shape are inferred from them."
 Match = tuple[Diagnosis, Array]
 """A diagnosis, and the rows that raise the very error."""
@@ -41,12 +41,12 @@ def reshape(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
         note = "" if clues.word("shape") else INFERRED
         yield from (replace(cause, message=cause.message + note) for cause in _causes(matches))
         return
-    for way in ways:
-        each = usual_size(way.values)
-        if each and have and have % each == 0 and (cause := _in_a_batch(way, each, have // each, clues)):
-            yield cause
-            return
+    if causes := _in_batches(dataset, ways, have, clues):
+        yield from causes
+        return
     yield from _resized(dataset, have, want)
+    if not is_open_ended(clues):
+        yield from resized_last_batch(dataset, have, want)
 
 
 def item_size(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
@@ -73,6 +73,20 @@ def unequal_bytes(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
             usual = max(1, int(request.stored[groups[1]][0]) // request.item_size)
             matches.append(_match(_shaped(request, groups[0], usual, clues), groups[0]))
     yield from _causes(matches)
+
+
+def undecoded_lengths(dataset: Dataset, first: Shape, second: Shape) -> Iterator[Cause]:
+    """Two flat shapes that clash are the lengths of values given to `decode_raw`."""
+    if len(first) != 1 or len(second) != 1 or not (one := first[0]) or not (other := second[0]):
+        return
+    ways = (way for feature in _largest(dataset) for way in _ways(dataset, feature, one) if way.dtype)
+    for way in (way for way in ways if one in way.values and other in way.values):
+        rare, common = sorted((one, other), key=lambda count: np.count_nonzero(way.values == count))
+        diagnosis = diagnose(_as_stored(replace(way, shape=(common,))), way.values == rare)
+        is_usual = np.count_nonzero(way.values == common) * 2 > dataset.records
+        rows = np.unique(way.rows[np.isin(way.values, [rare] if is_usual else [rare, common])])
+        lead = f"{way.feature.name}: {one:,} and {other:,} are the lengths of stored values, read as {way.dtype}."
+        yield from (replace(cause, message=f"{lead} {diagnosis.why}") for cause in _causes([(diagnosis, rows)]))
 
 
 def _largest(dataset: Dataset) -> list[Feature]:
@@ -107,7 +121,7 @@ def _shaped(request: Request, among: Array, want: int, clues: Clues) -> Request:
     shape = clues.shape("shape")
     if len(shape) < 2 or 0 in shape or shape.count(None) > 1:
         case = Case(replace(request, shape=(want,)), among)
-        shape = _likely_shape(want, stored_shape(case.truth.reading) if len(case.focus) else (), request.feature)
+        shape = _likely_shape(want, stored_shape(case.found.reading) if len(case.focus) else (), request.feature)
         shape = (None, *shape) if is_open_ended(clues) else shape
     return replace(request, shape=shape)
 
@@ -129,11 +143,27 @@ def _likely_shape(want: int, stored: Shape, feature: Feature) -> Shape:
     return scaled if size_of(scaled) == want else square(want, channels, 3, 1) or (want,)
 
 
+def _in_batches(dataset: Dataset, ways: list[Request], have: int, clues: Clues) -> list[Cause]:
+    """The error counts the values of several records. Some repeat() fits many counts, so that is tried last."""
+    want, causes, repeated = wanted_values(clues), [], None
+    for way in ways:
+        if not (each := usual_size(way.values)) or not have or have % each:
+            continue
+        count, batch, name = have // each, want // each, way.feature.name
+        if not is_open_ended(clues) and want % each == 0 and count < batch <= LARGEST_BATCH:
+            if short := last_batch(dataset, name, count, batch, epochs=1):
+                return [short]
+            repeated = repeated or last_batch(dataset, name, count, batch)
+        if cause := _in_a_batch(way, each, count, clues):
+            if cause.confirmed:
+                return [cause, *([doubted(repeated)] if repeated else [])]
+            causes.append(cause)
+    return [*([repeated] if repeated else []), *causes[:1]]
+
+
 def _in_a_batch(way: Request, each: int, count: int, clues: Clues) -> Cause | None:
     """The error counts the values of `count` records."""
     want, dataset, is_open = wanted_values(clues), way.dataset, is_open_ended(clues)
-    if not is_open and want % each == 0 and count < want // each <= LARGEST_BATCH:
-        return _short_batch(way, each, count, want // each)
     if each < 64 or count > min(dataset.records, LARGEST_BATCH) or (want % count and not is_open):
         return None
     among = way.values == each
@@ -162,24 +192,19 @@ def _resized(dataset: Dataset, have: int, want: int) -> Iterator[Cause]:
             )
 
 
-def _short_batch(way: Request, each: int, count: int, batch: int) -> Cause | None:
-    dataset, name = way.dataset, way.feature.name
-    groups = {"the dataset": np.arange(dataset.records)}
-    if splits := dataset.splits:
-        groups |= {f"the {split} split": splits.rows[splits.codes == code] for code, split in enumerate(splits.names)}
-    for words, rows in groups.items():
-        if len(rows) % batch == count:
-            message = (
-                f"{name}: the records are fine, with {counted(each, 'value')} each. In batches of {batch:,}, the "
-                f"{counted(len(rows), 'record')} of {words} leave a last batch of {count:,}, "
-                "but the shape has the batch size built in."
-            )
-            return confirmed("partial_batch", message, rows[-count:], Fix(dataset, name, batch=batch))
-    return None
-
-
 def _match(request: Request, among: Array) -> Match:
     return diagnose(request, among), np.unique(request.rows[among])
+
+
+def _unrepeated(matches: list[Match]) -> list[Match]:
+    """Several ways often find one cause. The first stands for it, unless another shows a wrong size in more records."""
+    kept: dict[tuple[str, str], Match] = {}
+    for diagnosis, rows in matches:
+        key = diagnosis.feature, diagnosis.cause
+        first, first_rows = kept.setdefault(key, (diagnosis, rows))
+        if diagnosis.cause == "wrong_size" and diagnosis.dtype == first.dtype and len(rows) > len(first_rows):
+            kept[key] = diagnosis, rows
+    return list(kept.values())
 
 
 def _causes(matches: list[Match]) -> Iterator[Cause]:
@@ -188,7 +213,7 @@ def _causes(matches: list[Match]) -> Iterator[Cause]:
         is_chance = diagnosis.cause == "dtype" and size_of(diagnosis.reading.shape) != size_of(diagnosis.shape)
         return not diagnosis.confident, is_chance
 
-    for place, (diagnosis, rows) in enumerate(sorted(matches, key=doubt)[:CAUSES_LISTED]):
+    for place, (diagnosis, rows) in enumerate(_unrepeated(sorted(matches, key=doubt))[:CAUSES_LISTED]):
         exactly = f" {counted(len(rows), 'record')} give{'s' * (len(rows) == 1)} these very numbers."
         yield Cause(
             diagnosis.cause,

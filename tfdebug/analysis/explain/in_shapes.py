@@ -7,37 +7,16 @@ import numpy as np
 
 from tfdebug.analysis.explain import suspects as usual
 from tfdebug.analysis.explain.cause import Cause, Clues, confirmed
+from tfdebug.analysis.explain.last_batch import last_batch
 from tfdebug.analysis.explain.tensors import BATCH, Tensors, tensors_of
 from tfdebug.analysis.fix import Fix
 from tfdebug.analysis.reshape.shapes import picture_in
 from tfdebug.pipeline.code import identifier
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
-from tfdebug.text import Shape, counted, shape_text
+from tfdebug.text import Shape, shape_text
 
 NO_ROWS = np.zeros(0, np.int64)
-
-
-def clash(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
-    first, second = clues.shape("first"), clues.shape("second")
-    for tensors in tensors_of(dataset):
-        if tensors.valid.sum() < 2:
-            continue
-        groups = _clashing(tensors, first, second) if first else _usual_and_others(tensors)
-        if not groups:
-            continue
-        rare, common = sorted(groups, key=tensors.count)
-        sides = [{tuple(shape[:2]) for shape in tensors.shapes[group].tolist()} for group in groups]
-        same_sides = first[:2] == second[:2] if first else sides[0] == sides[1]
-        is_channels = tensors.is_picture and same_sides and len(first) != 1
-        is_usual = is_channels or (common.sum() == 1 and tensors.count(common) * 2 > dataset.records)
-        words = [tensors.describe(group, is_channels) for group in (rare, common)]
-        message = f"{tensors.feature.name}: {words[0]} and {words[1]}. A batch needs one shape."
-        height, width = (*first, None, None)[:2]
-        fix = tensors.fix(height, width, 3) if is_channels else tensors.fix()
-        rows = tensors.rows(rare if is_usual else rare | common)
-        yield confirmed("channels" if is_channels else "varying_sizes", message, rows, fix)
-        return
 
 
 def broken_promise(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
@@ -57,15 +36,27 @@ def broken_promise(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
             yield confirmed("layout", message, NO_ROWS, fix)
         elif own and not _agree(own, wanted):
             yield unlike(tensors, having, own, wanted)
-        elif batch_axes == 1 and promised and (size := promised[0]) and dataset.records % size == came[0]:
-            message = f"{counted(dataset.records, 'record')} leave a last batch of {came[0]}, and {size} is expected."
-            rows = np.arange(dataset.records // size * size, dataset.records)
-            yield confirmed("partial_batch", message, rows, Fix(dataset, name, batch=size, drop_remainder=True))
+        elif batch_axes == 1 and (cause := _short_batch(dataset, name, came, promised)):
+            yield cause
         else:
             continue
         return
     if len(came) == len(promised) >= 3 and came[-1] and promised[-1] and came[-1] != promised[-1]:
         yield from other_channels(dataset, came[-1], promised[-1], came[-3:-1])
+    elif (
+        len(came) > 3 and (main := dataset.main_feature) and (cause := _short_batch(dataset, main.name, came, promised))
+    ):
+        yield cause  # of pictures that were resized
+    elif came and (main := dataset.main_feature) and None in main.static_shape:
+        yield from usual.for_promise(clues)  # a crop or a scale would hide which records these are
+
+
+def _short_batch(dataset: Dataset, name: str, came: Shape, promised: Shape) -> Cause | None:
+    count, batch = (*came, None)[0], (*promised, None)[0]
+    if not (count and batch and count < batch and _agree(came[1:], promised[1:])):
+        return None
+    # A filter or a take() can leave any number over.
+    return last_batch(dataset, name, count, batch) or usual.PARTIAL_BATCH
 
 
 def channel_count(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
@@ -105,21 +96,6 @@ def _lost_shape(dataset: Dataset, suspect: Cause) -> Iterator[Cause]:
 
 def _agree(one: Shape, other: Shape) -> bool:
     return len(one) == len(other) and all(None in pair or pair[0] == pair[1] for pair in zip(one, other, strict=True))
-
-
-def _clashing(tensors: Tensors, first: Shape, second: Shape) -> list[Array]:
-    groups = [tensors.having(first), tensors.having(second)]
-    if tensors.is_picture and len(first) > 1 and first[:2] == second[:2]:  # perhaps resized, which keeps the channels
-        resized = [tensors.shapes[:, 2] == (*shape, 1)[2] for shape in (first, second)]
-        is_exact = all((group & channels).any() for group, channels in zip(groups, resized, strict=True))
-        groups = groups if is_exact and np.ptp(tensors.shapes[tensors.valid, :2], axis=0).max() == 0 else resized
-    return groups if all(group.any() for group in groups) and not (groups[0] & groups[1]).any() else []
-
-
-def _usual_and_others(tensors: Tensors) -> list[Array]:
-    counts = tensors.dataset.distinct_shapes(tensors.feature.name).counts * tensors.valid
-    commonest = np.arange(len(counts)) == counts.argmax()
-    return [commonest, tensors.valid & ~commonest]
 
 
 def unlike(tensors: Tensors, having: Array, own: Shape, wanted: Shape) -> Cause:

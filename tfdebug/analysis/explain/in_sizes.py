@@ -52,7 +52,8 @@ def crop(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
                 yield unlike(tensors, raising, came, (came[0], came[1], size[2]))
                 return
             small = tensors.count(tensors.valid & (sides < size[:2]).any(axis=1))
-            message = f"{tensors.describe(raising)}, too small for a crop of {size}. In all, {small:,} are."
+            message = f"{tensors.describe(raising)}, too small for a crop of {size}."
+            message += f" With those of other sizes, {small:,} are too small." * (small > tensors.count(raising))
         else:
             size = sides[tensors.valid].min(axis=0).tolist()
             raising = tensors.valid & (sides == size).any(axis=1)

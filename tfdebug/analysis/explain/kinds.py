@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from tfdebug.analysis.explain import in_counts, in_files, in_shapes, in_sizes, in_spec, in_values
+from tfdebug.analysis.explain import in_batches, in_counts, in_files, in_shapes, in_sizes, in_spec, in_values
 from tfdebug.analysis.explain import suspects as usual
 from tfdebug.analysis.explain.cause import Cause, Clues
 from tfdebug.scanning.dataset import Dataset
@@ -27,6 +27,8 @@ class Kind:
     """Finds the records that raise it. Yielding nothing means that the data cannot."""
     elsewhere: str = LATER_STEPS
     """Where to look then."""
+    is_general: bool = False
+    """Any Python program can raise it, so a traceback must show that tensors are involved."""
 
 
 # Where a traceback holds several errors, the earliest entry wins: those with numbers come before their symptoms.
@@ -73,7 +75,7 @@ KINDS = (
             r"Failed to convert a NumPy array to a Tensor \(Unsupported object type (?:numpy.ndarray|list)\)",
         ],
         usual.for_shapes,
-        in_shapes.clash,
+        in_batches.clash,
     ),
     Kind(
         "expected_shape",
@@ -271,7 +273,9 @@ KINDS = (
         ],
         [usual.UNKNOWN_DIMENSION],
         in_shapes.lost_dimension,
+        is_general=True,
     ),
+    Kind("empty_stack", ["Tried to stack elements of an empty list"], [usual.NO_PIECES]),
     Kind(
         "operands",
         [
@@ -287,6 +291,8 @@ KINDS = (
         usual.BEHIND_A_QUEUE,
     ),
 )
+TRACEBACK = r'Traceback \(most recent call last\)|File ".{1,300}?", line \d'
+TENSORS = r"tensor|keras|shape|\btf\.|in user code"
 SLOTS = {
     None: r"(?P<{}>\d{{1,18}})",
     "shape": r"[\[(](?P<{}>(?:[\d,? -]|None|newaxis){{0,80}})[\])]",
@@ -299,7 +305,8 @@ def recognise(text: str) -> tuple[Kind, Clues] | None:
     # Terminals add colours and wrap lines, and logs and web pages change the quotes.
     plain = re.sub(r"\x1b\[[\d;]*m|\\(?=')", "", text[-CHARACTERS_READ:]).replace("’", "'").replace("\u2018", "'")
     plain = " ".join(plain.replace("\\n", " ").split())
-    for kind in KINDS:
+    is_unrelated = re.search(TRACEBACK, plain) and not re.search(TENSORS, plain, re.IGNORECASE)
+    for kind in (kind for kind in KINDS if not (kind.is_general and is_unrelated)):
         for wording in kind.wordings:
             pattern = re.sub(r"(?<!P)<(\w+)(?::(\w+))?>", lambda slot: SLOTS[slot[2]].format(slot[1]), wording)
             if matches := list(re.finditer(pattern, plain, re.IGNORECASE)):

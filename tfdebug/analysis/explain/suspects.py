@@ -72,6 +72,12 @@ EMPTY = Cause(
     f"{SCAN}, which counts empty values.",
     "Filter on tf.strings.length(value) > 0 before decoding.",
 )
+NO_PIECES = Cause(
+    "empty",
+    "tf.map_fn was given nothing to map over: a record has no boxes or frames, or a count of pieces came out as 0.",
+    "Print the length of what tf.map_fn is given. If it is width // height, see whether the two are swapped.",
+    "Correct the count, filter such records out, or give fn_output_signature a tf.TensorSpec with a full shape.",
+)
 NOT_THE_DATA = Cause(
     "not_the_data",
     "The numbers come from the model: a Reshape, a Flatten or a head built for another input size or class count.",

@@ -99,7 +99,9 @@ def run_fix(diagnosis: Diagnosis) -> Checked:
 
 def _misread_rows(case: Case, cause: str) -> Array:
     rows = case.request.rows
-    return np.union1d(rows[case.misread], rows[case.turned]) if cause == "varying_sizes" else rows[:0]
+    if cause == "varying_sizes":
+        return np.union1d(rows[case.misread], rows[case.turned])
+    return rows[:0] if cause == "none" else np.unique(rows[case.misread | case.strays])
 
 
 def _readings(case: Case, cause: str) -> tuple[Option, list[Option]]:

@@ -1,5 +1,6 @@
 """Which values to look at, of all that a reshape gets wrong."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from tfdebug.analysis.reshape.request import Request
-from tfdebug.analysis.reshape.shapes import mismatch
+from tfdebug.analysis.reshape.shapes import is_planar, mismatch, picture_in, resolved
 from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.byte_readings import read_bytes
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.item_type import ItemType
+from tfdebug.schema.minority import by_layout, by_type
 from tfdebug.schema.number_readings import read_numbers
 from tfdebug.schema.shapes import Distinct, distinct
 from tfdebug.sources.headers import decode_base64
@@ -61,14 +63,32 @@ class Focus:
         if len(shapes) < 2 or len(reading.shape) < 2 or self.request.misfits.any():
             return np.zeros(len(self.request.stored), bool)
         readings = [replace(reading, shape=tuple(shape)) for shape in shapes]
-        wrong = [not {0, -1} & set(own.shape) and mismatch(self.request.shape, own) != "none" for own in readings]
-        return np.asarray(np.array(wrong)[self.shapes.which])
+        wrong = [
+            -1 in own.shape or (0 not in own.shape and mismatch(self.request.shape, own) != "none") for own in readings
+        ]
+        return np.asarray(np.array(wrong)[self.shapes.which] & (self.request.stored > 0))
+
+    @cached_property
+    def strays(self) -> Array:
+        """For each value, whether a sample shows it to have another dtype or layout, while others are as asked for."""
+        request, strays = self.request, np.zeros(len(self.request.stored), bool)
+        if not request.dtype or self.is_wrapped or request.misfits.any():
+            return strays
+        samples, item = sample_values(self.dataset.column(self.feature.name)), ItemType(request.dtype)
+        others = [group for own, group in by_type(samples) if request.dtype not in (own.dtype, *own.twins)]
+        picture = picture_in(resolved(request.shape, int(request.values.max(initial=0))))
+        if len(others) == 1:
+            strays[others[0]] = True
+        elif picture and picture[2] > 1 and (request.values == math.prod(picture)).all():
+            layouts = by_layout({index: item.read(value) for index, value in samples.items()}, picture)
+            strays[layouts.get(not is_planar(request.shape), [])] = True
+        return strays
 
     @cached_property
     def focus(self) -> Array:
         """The indices of the values looked at. None of them is empty."""
         request, filled = self.request, self.request.stored > 0
-        choices = (request.misfits if self.among is None else self.among, self.misread, filled)
+        choices = (request.misfits if self.among is None else self.among, self.misread, self.strays, filled)
         indices = next((np.flatnonzero(wrong & filled) for wrong in choices if (wrong & filled).any()), None)
         if indices is None:
             return np.zeros(0, np.int64)
@@ -80,6 +100,8 @@ class Focus:
     def is_uniform(self) -> bool:
         """All values that are not empty are like those in focus."""
         filled, first = self.request.stored > 0, self.focus[0]
+        if self.strays[first]:
+            return False
         has_header = self.is_wrapped and self.feature.reading.content not in ("raw", "opaque")
         is_same_size = has_header or (self.request.stored[filled] == self.request.stored[first]).all()
         return bool(is_same_size and (self.shapes.which[filled] == self.shapes.which[first]).all())

@@ -9,7 +9,7 @@ from tfdebug.analysis.reshape.shapes import MOST_COLOURS, picture_in, resolved, 
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.pipeline.code import identifier, literal
 from tfdebug.schema.grid import find_grid
-from tfdebug.schema.item_type import ItemType
+from tfdebug.schema.item_type import ItemType, item_type
 from tfdebug.schema.reading import Reading
 from tfdebug.schema.shapes import common_shape, distinct
 from tfdebug.table.fetch import bytes_values
@@ -27,7 +27,7 @@ def whole_reading(case: Case, cause: str) -> Reading | None:
         return truth if case.is_uniform and len(own.shape) < 2 else own
     if not request.dtype and case.feature.is_bytes:
         return own
-    if cause == "varying_sizes" and len(case.turned):
+    if (cause == "varying_sizes" and len(case.turned)) or case.strays.any():
         return None
     if cause in ("none", "partial_batch") and not truth.channels_first:
         shape = resolved(request.shape, size_of(truth.shape)) if case.is_uniform else request.shape
@@ -48,6 +48,8 @@ def whole_reading(case: Case, cause: str) -> Reading | None:
 def reader_fix(case: Case, cause: str) -> Fix | None:
     request, name = case.request, case.feature.name
     is_single = not (case.feature.is_bytes and case.feature.parsed)
+    if case.strays.any():  # nothing but their content marks them
+        return None
     if (reading := whole_reading(case, cause)) is None:
         return (_recover_sides(case) or _recover_sizes(case) or _keep_usual(case)) if is_single else None
     is_defaulted = not case.feature.is_bytes and not case.feature.parsed
@@ -65,6 +67,8 @@ def writer_fix(case: Case, cause: str) -> str:
         return SKIP_EMPTY
     if cause == "dtype" and (not case.is_uniform or case.truth.reading.dtype in ("float64", "int64")):
         return f"value = array.astype(np.{case.request.dtype}).tobytes()  # if that is the type you meant"
+    if cause == "layout" and case.strays.any():
+        return f"assert array.shape == {case.request.shape}  # transpose those that are not, before tobytes()"
     if cause == "channels" and not case.is_uniform:
         mode = "L" if _channels_wanted(case) == 1 else "RGB"
         return f'array = np.asarray(Image.open(path).convert("{mode}"))'
@@ -150,6 +154,7 @@ def _shapes_by_length(case: Case, item: ItemType) -> dict[int, tuple[int, ...]]:
     for value in bytes_values(case.dataset.column(case.feature.name), np.array(indices, np.int64)):
         if value and len(value) % item.size == 0:
             groups.setdefault(len(value), []).append(value)
+    groups = {length: values for length, values in groups.items() if item_type(values).size == item.size}
     grids = {length: find_grid([item.read(value) for value in values]) for length, values in sorted(groups.items())}
     channels = case.truth.reading.shape[2]
     return {

@@ -13,6 +13,7 @@ from tfdebug.analysis.reshape.shapes import (
     picture_in,
     resolved,
     size_of,
+    squeezed,
     stored_shape,
 )
 from tfdebug.results import Array
@@ -29,9 +30,17 @@ class Case(Focus):
     """The values in focus, with the evidence in them."""
 
     @cached_property
-    def truth(self) -> Candidate:
+    def found(self) -> Candidate:
         """Their reading, with every size that is known filled in."""
-        found = self._own_reading() or self._stray_header() or self._examine()
+        return self._own_reading() or self._stray_header() or self._examine()
+
+    @cached_property
+    def truth(self) -> Candidate:
+        """The same, but with the shape that was asked for where nothing speaks against it."""
+        found = self.found
+        if self._is_flat_in_another_type(found.reading):
+            flat = replace(found.reading, shape=self.request.shape, channels_first=False)
+            return Candidate(flat, found.confidence if flat.dtype == "uint8" else "likely", self._item.evidence)
         if not self._is_as_smooth(found.reading):
             return found
         shape = resolved(self.request.shape, size_of(found.reading.shape))
@@ -61,7 +70,7 @@ class Case(Focus):
         reading = replace(reading, shape=shape, shape_from=()) if is_read else reading
         if self.is_wrapped:
             return Candidate(reading, feature.confidence, evidence)
-        if not is_read or len(shape) < 2 or feature.confidence == "guess":
+        if not is_read or len(shape) < 2 or feature.confidence == "guess" or self.strays[self.focus[0]]:
             return None
         twin = self._twin(own := ItemType(reading.dtype))
         is_same_size = twin.size == own.size
@@ -91,6 +100,13 @@ class Case(Focus):
             item = ItemType(request.dtype)  # noise is as plausible in wide integers as in bytes
         guessed = replace(flat, dtype=item.dtype, shape=guess_shape(request.shape, len(self.arrays(item)[0])))
         return Candidate(guessed, "guess", f"{item.evidence} No shape makes a smooth picture of them.".strip())
+
+    def _is_flat_in_another_type(self, found: Reading) -> bool:
+        """A signal can pass for a picture, so one is not pressed on someone who asks for a list that fits."""
+        request = self.request
+        is_retyped = request.dtype not in (None, found.dtype) and found.encoding == "raw" and not found.zlib
+        is_picture = len(squeezed(found.shape)) > 1 and size_of(found.shape) == request.wanted
+        return is_retyped and is_picture and len(squeezed(request.shape)) == 1 and None not in request.shape
 
     def _is_as_smooth(self, found: Reading) -> bool:
         """A shape that fits has the benefit of the doubt: to be called wrong, it must make a rougher picture."""

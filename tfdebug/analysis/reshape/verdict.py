@@ -8,6 +8,7 @@ from tfdebug.analysis.reshape.shapes import mismatch, picture_in, resolved, size
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.schema.reading import IMAGE_ENCODINGS, Reading
 from tfdebug.sources.cells import Stored
+from tfdebug.table.fetch import SAMPLES
 from tfdebug.text import counted, shape_text
 
 WRAPPERS = {
@@ -31,6 +32,9 @@ def judge(case: Case) -> Verdict:
     if gaps := _gaps(case):
         return gaps
     verdict = _compare_decoding(case) or _compare_shapes(case)
+    if case.strays[case.focus[0]]:
+        lead = f"Of the values read ({SAMPLES} at most), {counted(len(case.focus), 'was', 'were')} written another way."
+        verdict = verdict._replace(why=f"{lead} {verdict.why}")
     if verdict.cause == "none" and (short := len(request.last_batch)):
         why = f"The records are fine, but the last batch holds {short:,} of them and the shape has {request.batch:,}."
         return Verdict("partial_batch", f"{why} Reshape before batching, or write -1 for the batch size.")
@@ -87,14 +91,16 @@ def _compare_decoding(case: Case) -> Verdict | None:
     reading = truth.reading
     if dtype and (reading.encoding != "raw" or reading.zlib):
         cause, what = WRAPPERS[reading.encoding]
-        return Verdict(cause, f"{'The' if case.is_wrapped else 'These'} values are {what}. {truth.evidence}")
+        lead = f"{'The' if case.is_wrapped else 'These'} values are {what}."
+        return Verdict(cause, f"{lead} {truth.evidence.removeprefix(lead).strip()}")
     if case.is_wrapped and case.request.values[case.focus[0]] < 0:
         return Verdict("bad_image", "These values have no header that TensorFlow can read.")
     if dtype and (reading.dtype != dtype or reading.big_endian):
         name = f"{'big-endian ' * reading.big_endian}{reading.dtype}"
         # Plausible or absurd numbers settle the type, even where nothing shows a shape.
         is_sure = truth.confidence != "guess" or reading.dtype != "uint8" or ("float" in dtype and case.stored >= 256)
-        return Verdict("dtype", f"{'The' if case.is_uniform else 'These'} bytes are {name}. {truth.evidence}", is_sure)
+        evidence = truth.evidence.replace(f"As {reading.dtype} they give", "They hold")
+        return Verdict("dtype", f"{'The' if case.is_uniform else 'These'} bytes are {name}. {evidence}", is_sure)
     return None
 
 
@@ -114,9 +120,16 @@ def _compare_shapes(case: Case) -> Verdict:
     if cause == "none":
         unsure = f"The count fits, but the bytes cannot confirm the shape. {truth.evidence}"
         return Verdict("none", f"Nothing is wrong. {truth.evidence}" if is_sure else unsure, is_sure)
-    if not case.is_uniform and (cause != "channels" or _sides_vary(case)):
+    if not (case.is_uniform or _has_one_size(case)) and (cause != "channels" or _sides_vary(case)):
         return Verdict("varying_sizes", f"{_sizes_text(case)} {truth.evidence}".strip())
     return Verdict(cause, f"{_difference(case, cause, reading)} {truth.evidence}".strip(), is_sure)
+
+
+def _has_one_size(case: Case) -> bool:
+    """All are pictures of one height and width."""
+    shapes = case.shapes.shapes[np.unique(case.shapes.which[case.request.stored > 0])]
+    is_known = shapes.shape[1] == 3 and shapes.min() > 0
+    return bool(case.strays[case.focus[0]] or (is_known and not np.ptp(shapes[:, :2], axis=0).any()))
 
 
 def _sides_vary(case: Case) -> bool:
