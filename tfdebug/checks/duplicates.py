@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfdebug.checks import identity
 from tfdebug.checks.evidence import Advice, Evidence, drop_with, listed
-from tfdebug.checks.groups import Groups, differ_within, joined, leaders_of
+from tfdebug.checks.groups import Groups, differ_within, joined
 from tfdebug.checks.quality import level_scale
 from tfdebug.checks.similar import Pictures, near_leaders
 from tfdebug.pixels.units import picture_rows, picture_shapes
 from tfdebug.results import Array, Finding, Severity
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
-from tfdebug.sources.cells import Payload
 from tfdebug.text import counted
 
 CODES = ("split_leak", "conflicting_labels", "exact_duplicate", "near_duplicate")
@@ -37,64 +37,30 @@ CONFLICT = Advice(
     "At most one of the labels is right, unless the task has several labels an example.",
     "Decide on one label for each group, and remove the other records.",
 )
-SPOILING_SHARE = 0.01
-"""Of the smallest split. Well-known public datasets leak a few examples, which moves no score."""
-DISTINCTIVE_BYTES = 128
-"""Shorter records, such as the rows of a table, can be equal by chance."""
+SPOILING_SHARE, SPOILING_LIKENESS = 0.01, 0.1
+"""Of the smallest split, for sure copies and for likely ones. Well-known public datasets leak a few examples."""
 
 
 def check(evidence: Evidence) -> Iterator[Finding]:
-    dataset, subject = evidence.dataset, _subject(evidence.dataset)
-    rows = np.arange(dataset.records)
-    exact = _exact_leaders(evidence, subject)
-    near = _near_leaders(evidence, subject, exact) if subject else exact
-    if (near == rows).all():
+    dataset, subject = evidence.dataset, identity.subject_of(evidence.dataset)
+    same = identity.same_subject(evidence, subject)
+    alike = _near_leaders(evidence, subject, same) if subject else same
+    if (alike == np.arange(dataset.records)).all():
         return
+    # A picture that recurs with another partner or question is another example, though it can still leak.
+    companions = identity.companions(dataset, subject) if subject else []
+    exact, near = (identity.told_apart(evidence, leaders, companions) for leaders in (same, alike))
     noun = "image" if subject and subject.role == "image" and not subject.parsed else "example"
-    stored = sum(feature.stored_bytes for feature in dataset.features.values())
-    is_telling = noun == "image" or stored >= DISTINCTIVE_BYTES * dataset.records
+    is_telling = identity.is_distinctive(dataset, subject)
+    severity: Severity = "warning" if is_telling else "info"
+    # Two short rows under different ids may well be two people, and a repair must not drop one.
+    repeats = (exact, near) if subject or is_telling else (identity.same_record(dataset),) * 2
     findings = [
-        *_repeats(dataset, exact, near, noun, "warning" if is_telling else "info"),
-        *_leaks(dataset, exact, near, noun, is_telling),
-        *_conflicts(dataset, near, noun, "warning" if is_telling else "info"),
+        *_repeats(dataset, repeats[0], repeats[1], noun, severity),
+        *_leaks(dataset, same, alike, noun, is_telling),
+        *_conflicts(dataset, near, noun, severity),
     ]
     yield from (replace(finding, feature=subject.name if subject else None) for finding in findings)
-
-
-def _subject(dataset: Dataset) -> Feature | None:
-    """The feature that an example is. Without one, all of a record's features together are."""
-    main = dataset.main_feature
-    if main is None or main.role == "image":
-        return main
-    others = [feature for feature in dataset.features.values() if feature != main and feature.role != "label"]
-    is_blob = main.reading.encoding != "text" and main.stored_bytes >= DISTINCTIVE_BYTES * dataset.records
-    is_bulk = is_blob and all(10 * other.stored_bytes < main.stored_bytes for other in others)
-    return main if main.is_bytes and (is_bulk or not others) else None
-
-
-def _exact_leaders(evidence: Evidence, subject: Feature | None) -> Array:
-    """By decoded pixels where there are any, so that metadata and lossless formats make no difference."""
-    dataset = evidence.dataset
-    is_example = dataset.table.payload != Payload.OTHER
-    keys = np.where(is_example, dataset.table.content, np.arange(dataset.records, dtype=np.uint64))
-    measures = (evidence.pixels or {}).get(subject.name) if subject else None
-    if subject is None or not (subject.is_bytes or measures):
-        return leaders_of(keys)
-    column, rows = dataset.column(subject.name), picture_rows(dataset, subject)
-    digests, is_filled = (column["digest"], column["length"] > 0) if subject.is_bytes else (keys, column["count"] > 0)
-    if measures:
-        height, width, _ = picture_shapes(dataset, subject).astype(np.int64).T
-        decoded = (measures.values["digest"] + (height << 32) + width).view(np.uint64)
-        digests = np.where(measures.values["decoded"], decoded, digests)
-    keys[rows[is_filled]] = 0
-    _add_in_order(keys, rows[is_filled], digests[is_filled])
-    return leaders_of(keys)
-
-
-def _add_in_order(keys: Array, rows: Array, values: Array) -> None:
-    """Fold each record's values into its key, weighted by their place in the record."""
-    places = np.arange(len(rows)) - np.searchsorted(rows, rows) if (rows[1:] == rows[:-1]).any() else np.zeros(1, int)
-    np.add.at(keys, rows, values * (2 * places + 1).astype(np.uint64))
 
 
 def _near_leaders(evidence: Evidence, subject: Feature, exact: Array) -> Array:
@@ -131,8 +97,17 @@ def _leaks(dataset: Dataset, exact: Array, near: Array, noun: str, is_telling: b
         if identical < len(groups):
             message += f" {len(groups) - identical:,} of them only as a near duplicate."
         spoils = is_telling and identical >= SPOILING_SHARE * splits.counts[codes].min()
+        spoils = spoils or any(_is_beyond_chance(near, splits.codes == code, rows) for code in codes)
         finding = _grouped(LEAK, dataset, "error" if spoils else "warning", groups, rows, message)
         yield replace(finding, detail=lambda row: splits.of(row)[0])
+
+
+def _is_beyond_chance(leaders: Array, is_own: Array, leaked: Array) -> bool:
+    """Whether much of a split recurs in the others, and far more of it than recurs among those others themselves."""
+    own, others = int(is_own.sum()), leaders[~is_own]
+    twins = np.count_nonzero(np.bincount(others)[others] > 1)
+    by_chance = own * (twins + 1) / len(others)
+    return bool(is_own[leaked].sum() >= max(SPOILING_LIKENESS * own, 2 * by_chance + 2))
 
 
 def _conflicts(dataset: Dataset, leaders: Array, noun: str, severity: Severity) -> Iterator[Finding]:
