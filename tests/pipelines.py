@@ -1,5 +1,7 @@
 """Pipelines as their authors would write them. A comment `# here` marks the line that a trace must name."""
 
+import itertools
+
 import numpy as np
 import tensorflow as tf
 from tensorflow.data import AUTOTUNE, Dataset
@@ -139,6 +141,144 @@ def ignored_errors():
 def count_mismatch():
     images = pictures("sizes").map(lambda image, _: image)
     return Dataset.zip((images, Dataset.from_tensor_slices([0, 1, 0, 1, 0])))  # here
+
+
+def raw_image(record):
+    return tf.io.decode_raw(tf.io.parse_single_example(record, SPEC)["image"], tf.uint8)
+
+
+def float64_under_set_shape():
+    def parse_raw(record):
+        features = tf.io.parse_single_example(record, SPEC)
+        image = tf.io.decode_raw(features["image"], tf.float32)
+        image.set_shape([299 * 299])  # here
+        return image, features["label"]
+
+    return tf.data.TFRecordDataset(f"{DATA}/float64.tfrecord").map(parse_raw).batch(2)
+
+
+class Loader:
+    def decode(self, record):
+        features = tf.io.parse_single_example(record, SPEC)
+        return tf.reshape(tf.io.decode_raw(features["image"], out_type=tf.float32),
+                          shape=(299, 299, 1)), features["label"]  # fmt: skip  # here
+
+
+def float64_on_two_lines():
+    return tf.data.TFRecordDataset(f"{DATA}/float64.tfrecord").map(Loader().decode)
+
+
+def float64_in_batches():
+    def parse_raw(records):
+        return tf.reshape(tf.io.decode_raw(tf.io.parse_example(records, SPEC)["image"], "float32"), [2, 299, 299])
+
+    return tf.data.TFRecordDataset(f"{DATA}/float64.tfrecord").batch(2, drop_remainder=True).map(parse_raw)
+
+
+def files_as_pixels():
+    dataset = tf.data.TFRecordDataset(f"{DATA}/jpeg.tfrecord").map(lambda record: (raw_image(record), 0))
+    return dataset.batch(2)  # here
+
+
+def resized_to_another_size():
+    def load(path):
+        return tf.reshape(tf.image.resize(tf.io.decode_png(tf.io.read_file(path)), [5, 5]), [10, 10, 3])
+
+    return Dataset.list_files(f"{DATA}/folder/*/*").map(load)
+
+
+def two_sizes_then_scaled():
+    return pictures("sizes").batch(2).map(lambda x, y: (tf.image.convert_image_dtype(x, tf.float32), y))
+
+
+def two_sizes_batched_before_shuffle():
+    return pictures("sizes").batch(2).shuffle(10)
+
+
+def scaled_grid():
+    def split(image, label):
+        h, w, _ = image.shape
+        pieces = [
+            tf.cast(image[y : y + 5, x : x + 5], tf.float32) / 255 for y in range(0, h, 5) for x in range(0, w, 5)
+        ]
+        return Dataset.from_tensor_slices(pieces)
+
+    return pictures("wide").flat_map(split)
+
+
+def squares_by_split(flips=False):
+    def split(image, label):
+        height, width, _ = image.shape
+        pieces = tf.stack(tf.split(image, width // height, axis=1))  # here
+        return Dataset.from_tensor_slices((pieces[:, ::-1] if flips else pieces, tf.fill([len(pieces)], label)))
+
+    return pictures("wide").flat_map(split)
+
+
+def squares_by_map_fn():
+    def split(image, label):
+        size = tf.shape(image)
+        width, height = size[0], size[1]
+        lefts = tf.range(width // height) * height
+        pieces = tf.map_fn(lambda left: image[:, left : left + height], lefts, fn_output_signature=tf.uint8)  # here
+        return Dataset.from_tensor_slices((pieces, tf.zeros_like(lefts)))
+
+    return pictures("wide").flat_map(split)
+
+
+def batches_cached_then_shuffled():
+    return Dataset.range(40).batch(4).cache().shuffle(100)
+
+
+def shuffled_augmented_cached():
+    dataset = Dataset.from_tensor_slices(np.arange(40.0)[:, None]).shuffle(40)
+    return dataset.map(lambda x: x + tf.random.uniform([1], 0, 0.1, tf.float64)).batch(4).cache()
+
+
+def shuffled_mapped_augmented_cached():
+    dataset = Dataset.from_tensor_slices(np.arange(40.0)[:, None]).shuffle(40).map(tf.abs)
+    return dataset.map(lambda x: x + tf.random.uniform([1], 0, 0.1, tf.float64)).cache().batch(4)
+
+
+def sorted_batches_in_a_small_buffer():
+    return Dataset.from_tensor_slices((np.zeros((300, 2)), np.arange(300) // 100)).batch(4).shuffle(10)
+
+
+def sorted_arrays():
+    return Dataset.from_tensor_slices((np.zeros((2000, 2)), np.arange(2000) // 1000)).shuffle(20).batch(16)
+
+
+def sorted_stream():
+    return Dataset.range(2000).map(lambda n: (n, n // 100)).shuffle(20).batch(16)
+
+
+def whole_array_for_ever():
+    data = np.random.default_rng(0).random((1920, 60, 2), np.float32)
+    signature = tf.TensorSpec(data.shape)
+    return Dataset.from_generator(lambda: itertools.repeat(data), output_signature=signature).batch(128)
+
+
+def counts_that_repeat():
+    images = pictures("sizes").map(lambda image, _: image).repeat()
+    return Dataset.zip((images, Dataset.from_tensor_slices([0, 1, 0, 1, 0]).repeat()))  # here
+
+
+def converted_mask():
+    def resize(image, mask):
+        mask = tf.image.convert_image_dtype(mask, tf.float32)
+        return tf.image.resize(image, [17, 17]), tf.image.resize(mask, [17, 17])  # here
+
+    return pictures("sizes").map(_with_mask).map(resize)
+
+
+def sound_unpaired_pictures():
+    one, other = (pictures(name).map(lambda x, y: small(x, y)[0]).shuffle(10).batch(1) for name in ("sizes", "wide"))
+    return Dataset.zip((one, other))
+
+
+def sound_black_and_white():
+    digits = np.random.default_rng(0).integers(0, 2, (4, 8, 8, 1)).astype(np.float32)
+    return Dataset.from_tensor_slices(digits).map(lambda digit: tf.image.resize(digit, [11, 11]))
 
 
 def sound_keras_tutorial():

@@ -50,6 +50,13 @@ class Component:
         sides = shape[-3:-1] if len(shape) > 2 and shape[-1] <= 4 else shape[-2:]
         return len(sides) == 2 and min(sides) > 4
 
+    @property
+    def is_one_array(self) -> bool:
+        """The first elements and the latest are the same array, and it is not a blank one."""
+        if self.form != "dense" or len(self.samples) < 2 or len(self.shapes[0]) < 2 or not self.low < self.high:
+            return False
+        return all(np.array_equal(sample, self.latest) for sample in self.samples)
+
     def contradictions(self) -> list[int]:
         """The elements whose real shape is not the static one."""
         static = tf.TensorShape(self.static)

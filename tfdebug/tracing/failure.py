@@ -17,12 +17,16 @@ from tfdebug.text import counted, shape_text
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
 from tfdebug.tracing.culprits import Clash, after_batch, narrowed, subject
+from tfdebug.tracing.frames import Place
 from tfdebug.tracing.graphs import op_types
 from tfdebug.tracing.origins import Origins, described, rows_of
 from tfdebug.tracing.probes import Blame
 from tfdebug.tracing.report import Failure
+from tfdebug.tracing.reshapes import as_written, misread, raw_reads, resized_otherwise
+from tfdebug.tracing.rewrites import function_of
 
 SCANNED_BYTES, SCANNED_RECORDS = 256 << 20, 2000
+MISREAD = {"dtype", "encoded_image", "serialized_tensor", "npy_header", "base64"}
 IN_BUILDING = "No record is to blame: this failed while the graph was built, before any was read."
 
 
@@ -40,13 +44,10 @@ def diagnose(tried: Attempt) -> Diagnosis:
     if blame and not clash:
         blame = narrowed(blame)
     locations = origins.of(clash.culprits) if clash else origins.of_blame(blame) if blame else []
-    dataset = _scanned(tried, locations, origins) if locations and not clash else None
-    cause = (
-        clash.cause(origins)
-        if clash
-        else _seen_cause(tried, error) or _explained(error, dataset, _ruled_out(blame, error))
-    )
-    place, call = tried.place, tried.call
+    needs_data = not clash or (blame and raw_reads(blame.probe))
+    dataset = _scanned(tried, locations, origins) if locations and needs_data else None
+    cause = _clash_cause(clash, error, dataset, origins) if clash else _cause(tried, error, dataset)
+    place, call = _promise(blame) or tried.place, tried.call
     failure = Failure(
         phase="run" if blame else "build",
         stage=call.name if call else "",
@@ -73,6 +74,31 @@ def words_of(error: BaseException) -> str:
     return text if isinstance(error, tf.errors.OpError) else f"{type(error).__name__}: {text}"
 
 
+def _clash_cause(clash: Clash, error: str, dataset: Dataset | None, origins: Origins) -> Cause:
+    """Sizes that `decode_raw` gave may be those of files, and not of the arrays in them."""
+    found = _explained(error, dataset) if dataset else None
+    return found if found and found.confirmed and found.cause in MISREAD - {"dtype"} else clash.cause(origins)
+
+
+def _cause(tried: Attempt, error: str, dataset: Dataset | None) -> Cause | None:
+    if seen := _seen_cause(tried, error, dataset):
+        return seen
+    cause = _explained(error, dataset, _ruled_out(tried.blame, error))
+    return as_written(cause, tried.blame, tried.op, error) if cause and tried.blame else cause
+
+
+def _broken(blame: Blame) -> Component | None:
+    return next((part for part in blame.probe.components if part.contradictions()), None)
+
+
+def _promise(blame: Blame | None) -> Place | None:
+    """The `set_shape` that the data broke. It leaves no op, so it is known only where the function has just one."""
+    if not blame or not _broken(blame) or not (found := function_of(blame.probe)):
+        return None
+    calls = found[0].calls("set_shape", within=found[1])
+    return Place(found[0].file, calls[0].lineno) if len(calls) == 1 else None
+
+
 def _explained(error: str, dataset: Dataset | None, ruled_out: Collection[str] = ()) -> Cause | None:
     """The data may be fine and a later stage at fault, which the message alone then describes better."""
     causes = find_causes(error, dataset).causes if error else []
@@ -90,27 +116,30 @@ def _ruled_out(blame: Blame | None, error: str) -> set[str]:
     if blame is None or "reshape" not in error:
         return set()
     reads_raw = any("DecodeRaw" in op_types(probe) for probe in blame.probe.upstream())
-    misread = set() if reads_raw else {"dtype", "encoded_image", "serialized_tensor", "npy_header", "base64"}
-    return misread | {"partial_batch"} | ({"wrong_size"} if blame.probe.count else set())
+    impossible = set() if reads_raw else MISREAD
+    return impossible | {"partial_batch"} | ({"wrong_size"} if blame.probe.count else set())
 
 
-def _seen_cause(tried: Attempt, error: str) -> Cause | None:
+def _seen_cause(tried: Attempt, error: str, dataset: Dataset | None) -> Cause | None:
     """Causes that the stages show and the message does not."""
     blame, inputs = tried.blame, [part for root in tried.roots for part in root.components]
     if blame is None:
         return _cause_in_building(inputs, error)
-    if broken := next((part for part in blame.probe.components if part.contradictions()), None):
+    if broken := _broken(blame):
         real = shape_text(broken.shapes[broken.contradictions()[0]])
         message = f"{subject(broken)} is {real}, but set_shape promised {shape_text(broken.static)}."
         cause = "varying_sizes" if len(broken.counts) > 1 else "wrong_size"
-        return Cause(cause, message, "", "Resize to that shape: set_shape changes no data.", confirmed=True)
+        fix = "Resize to that shape: set_shape changes no data."
+        if found := misread(broken, blame.probe, dataset):
+            return replace(found, message=f"{message} {found.message}")
+        return Cause(cause, message, "", fix, confirmed=True)
     batch = after_batch(blame.probe.inputs[0]) if blame.items and blame.probe.node.kind == "map" else None
     rows = rows_of(blame.items[0]) if batch else None
     if batch and rows and rows < (batch.node.size or 0) and re.search(r"reshape|[Ss]hape", error):
         message = f"The last batch has {counted(rows, 'element')}, not {batch.node.size}."
         fix = "Use -1 for the batch dimension, or batch with drop_remainder=True."
         return Cause("partial_batch", message, "", fix, confirmed=blame.probe.count > 0)
-    return None
+    return resized_otherwise(blame.probe, tried.op)
 
 
 def _cause_in_building(inputs: list[Component], error: str) -> Cause | None:

@@ -1,10 +1,11 @@
 """The fixes worth trying for a failure, likeliest first."""
 
 import ast
+import functools
 from collections.abc import Iterator
 
 from tfdebug.text import shape_text
-from tfdebug.tracing import rewrites
+from tfdebug.tracing import pieces, rewrites
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.components import Component
 from tfdebug.tracing.culprits import after_batch
@@ -13,6 +14,7 @@ from tfdebug.tracing.failure import Diagnosis
 from tfdebug.tracing.graphs import PYTHON_OPS, operations, place_of
 from tfdebug.tracing.probes import Probe
 from tfdebug.tracing.recording import Call
+from tfdebug.tracing.reshapes import raw_reads
 
 DECODERS = ("decode_image", "decode_jpeg", "decode_png")
 
@@ -23,6 +25,10 @@ def failure_fixes(tried: Attempt, diagnosis: Diagnosis) -> Iterator[Fix]:
         yield from _in_building(tried, cause)
     elif cause == "dtype":
         yield from _other_dtype(failed, diagnosis)
+    elif cause == "encoded_image":
+        yield from _decoded(failed)
+    elif cause == "empty":
+        yield from pieces.swapped_sides(failed)
     elif (
         cause == "partial_batch"
         and (batch := after_batch(failed.inputs[0]))
@@ -46,12 +52,19 @@ def failure_fixes(tried: Attempt, diagnosis: Diagnosis) -> Iterator[Fix]:
 def _other_dtype(failed: Probe, diagnosis: Diagnosis) -> Iterator[Fix]:
     features = diagnosis.dataset.features.values() if diagnosis.dataset else ()
     stored = [feature.reading.dtype for feature in features if feature.reading.encoding == "raw"]
-    for op in (op for probe in reversed([*failed.upstream()]) for op in operations(probe, "DecodeRaw")):
+    for op in raw_reads(failed):
         asked = op.outputs[0].dtype.name
         for source, call in rewrites.calls_at(place_of(op), "decode_raw"):
             for dtype in dict.fromkeys([*stored, "float64", "uint8", "float32"]):
                 if dtype != asked and (given := argument(call, 1, "out_type")):
                     yield Fix(f"Read the bytes as {dtype}, not {asked}.", [source.edit(given, f"tf.{dtype}")])
+
+
+def _decoded(failed: Probe) -> Iterator[Fix]:
+    for source, call in (found for op in raw_reads(failed) for found in rewrites.calls_at(place_of(op), "decode_raw")):
+        if given := argument(call, 0, "input_bytes"):
+            decoded = f"tf.io.decode_image({source.text(given)}, channels=3, expand_animations=False)"
+            yield Fix("Decode the pictures: decode_raw gives the bytes of their files.", [source.edit(call, decoded)])
 
 
 def _one_size(batch: Probe, before: Probe) -> Iterator[Fix]:
@@ -61,17 +74,23 @@ def _one_size(batch: Probe, before: Probe) -> Iterator[Fix]:
             min(shape for shape, count in pictures[0].counts.items() if count == max(pictures[0].counts.values()))[:2]
         )
 
-        def resize(part: Component, value: str) -> str:
+        def resize(part: Component, value: str, method: str) -> str:
             if part not in pictures:
                 return value
             value = f"tf.ensure_shape({value}, [None, None, None])" if part.static is None else value
-            is_mask = part is not pictures[0] and "int" in part.dtype
-            return f"tf.image.resize({value}, {size}{', method=' + repr('nearest') if is_mask else ''})"
+            if method == "nearest" or (part is not pictures[0] and "int" in part.dtype):
+                return f"tf.image.resize({value}, {size}, method='nearest')"
+            resized = f"tf.image.resize({value}, {size})"
+            # Later stages may rely on the dtype, as convert_image_dtype does.
+            resized = f"tf.round({resized})" if "int" in part.dtype else resized
+            return resized if part.dtype == "float32" else f"tf.cast({resized}, tf.{part.dtype})"
 
         advice = (
             f"Resize the pictures to {size[0]} × {size[1]} before batching. The labels stay, and nothing is padded."
         )
-        yield Fix(advice, rewrites.inserted_before(batch.call, rewrites.mapping(before, resize)))
+        for method in ("bilinear", "nearest"):
+            step = rewrites.mapping(before, functools.partial(resize, method=method))
+            yield Fix(advice, rewrites.inserted_before(batch.call, step))
     for method, advice in (
         ("padded_batch", "Pad each batch to its longest element."),
         ("ragged_batch", "Batch raggedly."),
@@ -97,9 +116,12 @@ def _in_building(tried: Attempt, cause: str | None) -> Iterator[Fix]:
             "Take the sizes from tf.shape, which is read as each element goes by.",
             rewrites.dynamic_shapes(source, function),
         )
+    untouched = Source(place.file)  # dynamic_shapes has changed the other's tree
+    if function := untouched.around(place.line):
+        yield from pieces.loops_in_graph(untouched, function)
     if before:
         yield from declared_shapes(before, rewrites.inserted_before, tried.call)
-        yield from squares(before, tried.call)
+        yield from pieces.squares(before, tried.call)
 
 
 def in_the_graph(probe: Probe) -> Iterator[Fix]:
@@ -121,22 +143,3 @@ def declared_shapes(probe: Probe, insert: rewrites.Insert, call: Call | None) ->
 
     if "ensure_shape" in (step := rewrites.mapping(probe, declare)):
         yield Fix("Declare the shape that every traced element has, with tf.ensure_shape.", insert(call, step))
-
-
-def squares(before: Probe, call: Call | None) -> Iterator[Fix]:
-    """For a `flat_map` over wide pictures whose function counts its pieces in Python, which no graph can."""
-    picture = next((part for part in before.components if part.is_picture and len(part.shapes[0]) == 3), None)
-    if not picture or not call or call.name != "flat_map" or any(shape[1] < shape[0] for shape in picture.counts):
-        return
-    values: list[str] = []
-
-    def cut(part: Component, value: str) -> str:
-        values.extend([value] if part is picture else [])
-        return f"{value}[:, left : left + tf.shape({value})[0]]" if part is picture else value
-
-    names, piece = rewrites.element_function(before, cut)
-    height, width = (f"tf.shape({values[0]})[{axis}]" for axis in (0, 1))
-    lefts = f"tf.data.Dataset.from_tensor_slices(tf.range({width} // {height}) * {height})"
-    if (found := rewrites.written(call)) and (function := argument(found[1], 0, "map_func")):
-        advice = "If the aim is squares as high as the picture: tf.shape gives height first, and the graph counts them."
-        yield Fix(advice, [found[0].edit(function, f"lambda {names}: {lefts}.map(lambda left: {piece})")])

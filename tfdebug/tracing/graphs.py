@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tfdebug.pipeline.runtime import tf
 from tfdebug.results import Array
+from tfdebug.text import Shape
 from tfdebug.tracing.frames import Place, innermost
 from tfdebug.tracing.nodes import called_graphs
 from tfdebug.tracing.probes import Probe
@@ -56,6 +57,12 @@ def failing_op(probe: Probe, message: str) -> Any:
         if found := next((op for op in [*named, *holders] if place_of(op)), None):
             return found
     return None
+
+
+def static_shape_asked(op: Any) -> Shape | None:
+    """What a reshape was given, if that is a constant. -1 becomes None."""
+    sizes = tf.get_static_value(op.inputs[1]) if op is not None and op.type == "Reshape" else None
+    return None if sizes is None else tuple(None if size < 0 else int(size) for size in sizes)
 
 
 def history(probe: Probe, index: int) -> Iterator[Use]:

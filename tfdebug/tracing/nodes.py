@@ -44,6 +44,8 @@ class Node:
     size: int | None = None
     """Of a batch or a shuffle buffer; how often a `repeat` does."""
     drops_remainder: bool = False
+    seed: tuple[int | None, ...] = ()
+    """Of a shuffle. Empty where it has none."""
     is_whole: bool = False
     """It has stages inside that the adapter does not know, so it runs as one piece."""
 
@@ -87,6 +89,11 @@ def called_graphs(graph: Any) -> list[Any]:
     return [function.graph for function in graph._functions.values()]
 
 
+def sliced_tensors(node: Node) -> list[Any]:
+    """The whole of each tensor that `from_tensor_slices` was given."""
+    return list(getattr(node.dataset, "_tensors", ())) if node.name == "from_tensor_slices" else []
+
+
 def map_tensors(dataset: Any, function: Callable[..., Any], element_spec: Any) -> Any:
     """A `map` over the plain tensors that encode each element. One over the element can change how it is encoded."""
     flat = tuple(map(tf.TensorSpec, dataset._flat_shapes, dataset._flat_types))
@@ -109,7 +116,10 @@ def _compound(d: Any, kind: str) -> Node | None:
     if home.endswith(("ops.from_generator_op", "ops.counter_op")):
         return Node(d, home.rpartition(".")[2].removesuffix("_op"))
     if _lists_files(d) or (kind == "_ShuffleDataset" and _lists_files(first) and _is_full_shuffle(d)):
-        return Node(d, "list_files", size=_number(d._buffer_size) if kind == "_ShuffleDataset" else None)
+        is_shuffled = kind == "_ShuffleDataset"
+        return (
+            Node(d, "list_files", size=_number(d._buffer_size), seed=_seed(d)) if is_shuffled else Node(d, "list_files")
+        )
     if kind == "_UnbatchDataset" and type(first).__name__ == "_RestructuredDataset":
         return Node(d, "unbatch", "unbatch", [first._input_dataset._input_dataset], Dataset.unbatch)
     if kind == "_RebatchDataset":
@@ -149,7 +159,7 @@ def _transformation(d: Any, kind: str) -> Node | None:
         case "DenseToSparseBatch":
             return _batch(d, "sparse_batch", lambda s: s.sparse_batch(d._batch_size, d._row_shape))
         case "Shuffle":
-            return unary("shuffle", "hold", lambda s: _shuffled(d, s), size=_number(d._buffer_size))
+            return unary("shuffle", "hold", lambda s: _shuffled(d, s), size=_number(d._buffer_size), seed=_seed(d))
         case "Cache" | "Snapshot":
             return unary("cache" if kind == "CacheDataset" else "snapshot", "hold", Dataset.cache)
         case "Repeat":
@@ -223,6 +233,11 @@ def _typed(variant: Any, element_spec: Any) -> Any:
 def _number(tensor: Any) -> int | None:
     value = tf.get_static_value(tensor)
     return None if value is None else int(value)
+
+
+def _seed(d: Any) -> tuple[int | None, ...]:
+    seed = (_number(d._seed), _number(d._seed2))
+    return seed if any(seed) else ()
 
 
 def _lists_files(d: Any) -> bool:

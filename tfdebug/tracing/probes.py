@@ -17,6 +17,7 @@ from tfdebug.tracing.recording import Call
 
 OUTERMOST = -1
 """The context of a stage that is not inside a `flat_map` or an `interleave`."""
+STUCK_CHECKED_EVERY = 256
 READING_SHARE = 0.75
 """Sources stop after this much of the time, so that what waits in a shuffle buffer still reaches the later stages."""
 
@@ -223,9 +224,18 @@ class Probe:
             self._cut("endless")
         elif multiplies and not self.outer and self.count >= run.budget.elements:
             self._cut("elements")
+        elif self._is_stuck():
+            self._cut("stuck")
         elif run.held_bytes > HELD_BYTES and self.consumer and self.consumer.holds:
             self._cut("memory")
         return self._is_late()
+
+    def _is_stuck(self) -> bool:
+        """A generator has given one large array so often that more of it would show nothing."""
+        if self.node.name != "from_generator" or self.outer or self.count % STUCK_CHECKED_EVERY:
+            return False
+        first = self.components[0]
+        return first.is_one_array and first.latest.nbytes * self.count > HELD_BYTES
 
     def _cut(self, reason: str) -> None:
         self.is_cut, self.run.stopped_by = True, self.run.stopped_by or reason

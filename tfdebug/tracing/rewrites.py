@@ -1,6 +1,7 @@
 """Edits to a pipeline's source that fixes are made of. Each gives none where the code is not of a form it knows."""
 
 import ast
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -24,6 +25,22 @@ def written(call: Call | None) -> tuple[Source, ast.Call] | None:
     return (source, (exact or found)[0]) if found else None
 
 
+def function_of(probe: Probe) -> tuple[Source, Function] | None:
+    """A stage's function in the source."""
+    if not (code := getattr(inspect.unwrap(probe.node.function or len), "__code__", None)):
+        return None
+    source = Source(code.co_filename)
+    function = source.around(code.co_firstlineno)
+    return (source, function) if function else None
+
+
+def step_of(call: Call) -> str:
+    """`batch(8)` for `dataset.batch(8)`."""
+    if not (found := written(call)) or not isinstance(method := found[1].func, ast.Attribute):
+        return ""
+    return ast.unparse(found[1])[len(ast.unparse(method.value)) :].removeprefix(".")
+
+
 def replaced(call: Call | None, text: Callable[[Source, ast.Call], str]) -> list[Edit]:
     return [found[0].edit(found[1], text(*found))] if (found := written(call)) else []
 
@@ -39,12 +56,17 @@ def inserted_after(call: Call | None, step: str) -> list[Edit]:
     return replaced(call, lambda source, node: f"{source.text(node)}.{step}")
 
 
-def moved(call: Call, before: Call) -> list[Edit]:
-    """A later call goes in front of an earlier one, whether they are in one chain or in two statements."""
-    if not (found := written(call)) or not isinstance(method := found[1].func, ast.Attribute):
+def surrounded(call: Call, before: str, after: str) -> list[Edit]:
+    if not after or not (found := written(call)) or not isinstance(method := found[1].func, ast.Attribute):
         return []
-    step = ast.unparse(found[1])[len(ast.unparse(method.value)) :].removeprefix(".")
-    return [*inserted_before(before, step), *removed(call)]
+    return [found[0].edit(found[1], f"{found[0].text(method.value)}.{before}.{step_of(call)}.{after}")]
+
+
+def moved(call: Call, before: Call, followed_by: Call | None = None) -> list[Edit]:
+    """A later call goes in front of an earlier one, whether they are in one chain or in two statements."""
+    steps = [step_of(each) for each in (call, followed_by) if each]
+    inserted = inserted_before(before, ".".join(steps)) if all(steps) else []
+    return [*inserted, *removed(call)] if inserted else []
 
 
 def removed(call: Call) -> list[Edit]:
@@ -64,10 +86,17 @@ def with_keyword(source: Source, call: ast.Call, keyword: str, value: str, posit
 
 
 def calls_at(place: Place | None, *names: str) -> list[tuple[Source, ast.Call]]:
-    """Those that span the line."""
-    source = Source(place.file if place else "")
-    spanning = (call for call in source.calls(*names) if place and call.lineno <= place.line <= (call.end_lineno or 0))
-    return [(source, call) for call in spanning]
+    """Those that span the line, else those of its statement: AutoGraph may name any line of a statement."""
+    if not place:
+        return []
+    source = Source(place.file)
+
+    def spans(node: ast.expr | ast.stmt) -> bool:
+        return node.lineno <= place.line <= (node.end_lineno or 0)
+
+    simple = (node for node in ast.walk(source.tree) if isinstance(node, ast.stmt) and not hasattr(node, "body"))
+    calls = [call for statement in filter(spans, simple) for call in source.calls(*names, within=statement)]
+    return [(source, call) for call in [*filter(spans, source.calls(*names))] or calls]
 
 
 def element_function(probe: Probe, change: Callable[[Component, str], str]) -> tuple[str, str]:
@@ -160,20 +189,6 @@ def _expressions(node: ast.AST) -> Iterator[ast.expr]:
             yield child
         else:
             yield from _expressions(child)
-
-
-def swapped_sides(source: Source, function: Function) -> list[Edit]:
-    """Height and width change places where they are read from a shape."""
-    edits = []
-    for node in ast.walk(function):
-        match node:
-            case ast.Subscript(value, ast.Constant(0 | 1 as axis)) if "shape" in ast.unparse(value).lower():
-                edits.append(source.edit(node.slice, "0" if axis else "1"))
-            case ast.Assign([ast.Tuple([first, second, *_])], ast.Call() | ast.Subscript() as value) if (
-                "shape" in ast.unparse(value)
-            ):
-                edits += [source.edit(first, source.text(second)), source.edit(second, source.text(first))]
-    return edits
 
 
 def out_of_python(source: Source, call: ast.Call) -> list[Edit]:

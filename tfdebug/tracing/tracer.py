@@ -64,6 +64,8 @@ def _coverage(tried: Attempt, budget: Budget) -> str | None:
     read = counted(elements_read(roots), "element")
     if reason == "endless":
         return f"The pipeline repeats on and on. The trace stopped after one whole pass over its {read}."
+    if reason == "stuck":
+        return f"A generator gives the same array again and again. The trace stopped after {read}."
     why = {
         "elements": f"its budget of {counted(budget.elements, 'element')} from one stage",
         "time": "its time budget",

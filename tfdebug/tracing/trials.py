@@ -1,5 +1,6 @@
-"""Running fixes. One is offered as checked only if the edited pipeline no longer has the fault."""
+"""Running fixes. One is offered as checked only if the edited pipeline no longer has the fault, nor a new one."""
 
+import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -9,6 +10,7 @@ from tfdebug.text import counted, shape_text
 from tfdebug.tracing.attempt import Attempt, elements_read
 from tfdebug.tracing.edits import Fix, applied, changes
 from tfdebug.tracing.findings import check
+from tfdebug.tracing.findings.order import has_frozen_order
 from tfdebug.tracing.report import Failure, PipelineFinding, Remedy
 
 Fault = TypeVar("Fault", Failure, PipelineFinding)
@@ -21,15 +23,30 @@ class Trials:
     enabled: bool
 
     def fixed(self, fault: Fault, fixes: Iterable[Fix]) -> Fault:
-        """With the first fix that leaves a working pipeline, else the first that gets past the fault."""
-        partial = None
+        """With the first fix that leaves a sound pipeline, else the one that gets furthest past the fault."""
+        fallbacks = []
         for fix in fixes if self.enabled else ():
-            after = self._run(fix)
-            if after and self._cures(fault, after):
-                if not after.error:
-                    return _with(fault, fix, after)
-                partial = partial or (fix, after)
-        return _with(fault, *partial) if partial else fault
+            if not (after := self._run(fix)):
+                continue
+            found = [each.finding() for each in check(after)]
+            new = [finding for finding in found if finding.code not in self._known]
+            if self._cures(fault, after, found) and not self._harms(fault, after, new):
+                if not after.error and not new:
+                    return _with(fault, fix, after, new)
+                fallbacks.append((fix, after, new))
+        if not fallbacks:
+            return fault
+        return _with(fault, *min(fallbacks, key=lambda trial: (bool(trial[1].error), len(trial[2]))))
+
+    @functools.cached_property
+    def _known(self) -> set[str]:
+        return {found.code for found in check(self.before)}
+
+    def _harms(self, fault: Failure | PipelineFinding, after: Attempt, new: list[PipelineFinding]) -> bool:
+        """An error hides the faults behind it, so its fix may bring those to light. The fix of a warning may not."""
+        if new and isinstance(fault, PipelineFinding) and fault.severity != "error":
+            return True
+        return not self.before.error and has_frozen_order(after) and not has_frozen_order(self.before)
 
     def _run(self, fix: Fix) -> Attempt | None:
         try:
@@ -38,9 +55,9 @@ class Trials:
         except (TfdebugError, SyntaxError):
             return None
 
-    def _cures(self, fault: Failure | PipelineFinding, after: Attempt) -> bool:
-        codes = [{found.code for found in check(tried)} for tried in (self.before, after)]
-        if "empty_dataset" in codes[1] or (isinstance(fault, PipelineFinding) and fault.code in codes[1]):
+    def _cures(self, fault: Failure | PipelineFinding, after: Attempt, found: list[PipelineFinding]) -> bool:
+        codes = {finding.code for finding in found}
+        if "empty_dataset" in codes or (isinstance(fault, PipelineFinding) and fault.code in codes):
             return False
         if not after.error:
             return True
@@ -50,13 +67,14 @@ class Trials:
         return lines[1] > lines[0] if isinstance(fault, Failure) else lines[1] >= lines[0]
 
 
-def _with(fault: Fault, fix: Fix, after: Attempt) -> Fault:
+def _with(fault: Fault, fix: Fix, after: Attempt, new: list[PipelineFinding]) -> Fault:
     read, root = elements_read(after.roots), after.roots[-1]
     if after.error:
         result = f"The pipeline then gets as far as line {after.place.line if after.place else '?'}, and fails there."
     else:
         shapes = ", ".join(shape_text(part.shapes[0]) for part in root.components[:4] if part.shapes)
         result = f"It then yields {counted(root.count, 'element')}, the first of shape {shapes}."
-    remedy = Remedy(fix.advice, changes(fix.edits), read, result)
+    remains = "".join(f" Another fault then shows, {finding.code}: {finding.message}" for finding in new)
+    remedy = Remedy(fix.advice + remains, changes(fix.edits), read, result)
     code = "\n".join(f"line {change.line}: {change.after}" for change in remedy.changes)
-    return replace(fault, fix=f"{fix.advice} Checked on {counted(read, 'element')}:\n{code}", remedy=remedy)
+    return replace(fault, fix=f"{remedy.advice} Checked on {counted(read, 'element')}:\n{code}", remedy=remedy)

@@ -1,18 +1,17 @@
 """Elements that never arrive."""
 
-import inspect
 import re
 from collections.abc import Iterator
 
 from tfdebug.results import Location
 from tfdebug.text import counted, shape_text
-from tfdebug.tracing import rewrites
+from tfdebug.tracing import pieces, rewrites
 from tfdebug.tracing.attempt import Attempt
 from tfdebug.tracing.culprits import error_on
-from tfdebug.tracing.edits import Fix, Source
+from tfdebug.tracing.edits import Fix
 from tfdebug.tracing.failure import words_of
 from tfdebug.tracing.findings.fault import Fault, named
-from tfdebug.tracing.fixes import squares
+from tfdebug.tracing.findings.order import shuffle_of
 from tfdebug.tracing.origins import Origins
 from tfdebug.tracing.probes import Blame, Probe
 from tfdebug.tracing.recording import Recording
@@ -69,12 +68,8 @@ def _why_empty(probe: Probe) -> tuple[str, str]:
 
 
 def _refills(probe: Probe) -> Iterator[Fix]:
-    if probe.node.kind == "expand" and (code := getattr(inspect.unwrap(probe.node.function or len), "__code__", None)):
-        source = Source(code.co_filename)
-        if function := source.around(code.co_firstlineno):
-            advice = "Height and width are swapped: tf.shape(image) gives the height first."
-            yield Fix(advice, rewrites.swapped_sides(source, function))
-        yield from squares(probe.inputs[0], probe.call)
+    if probe.node.kind == "expand":
+        yield from pieces.swapped_sides(probe)
     if probe.node.name == "batch" and (found := rewrites.written(probe.call)):
         yield Fix("Keep the short batch.", [rewrites.with_keyword(*found, "drop_remainder", "False", 1)])
 
@@ -120,14 +115,41 @@ def count_mismatch(tried: Attempt) -> Iterator[Fault]:
     if lengths and tried.call and tried.call.name == "from_tensor_slices":
         message = f"{named(tried.call)} is given arrays of {int(lengths[1]):,} and {int(lengths[2]):,} elements."
         yield Fault("count_mismatch", "error", tried.call, abs(int(lengths[1]) - int(lengths[2])), message, why, advice)
-    for probe in (probe for probe in tried.probes if probe.node.kind == "zip" and not _shares_a_source(probe)):
-        counts = [(source, count) for source in probe.inputs if (count := _length(source, probe)) is not None]
+    for probe in (probe for probe in tried.probes if probe.node.kind == "zip"):
+        if _shares_a_source(probe) or _is_unpaired(probe):
+            continue
+        sides = _passes(probe) or probe.inputs
+        counts = [(source, count) for source in sides if (count := _length(source, probe)) is not None]
         least = min((count for _, count in counts), default=0)
         sizes = [count for source, count in counts if source.node.name != "range" or count < FAR_LONGER * least]
         if len(set(sizes)) > 1:
             listed = " and ".join(f"{size:,}" for size in sizes)
-            message = f"{named(probe.call)} pairs datasets of {listed} elements, and stops at the shortest."
+            effect = "stops at the shortest" if sides is probe.inputs else "they fall out of step as they repeat"
+            message = f"{named(probe.call)} pairs datasets of {listed} elements, and {effect}."
             yield Fault("count_mismatch", "error", probe.call, max(sizes) - least, message, why, advice)
+
+
+def _is_unpaired(zipped: Probe) -> bool:
+    """Sets of like pictures, each shuffled in its own way, as for a CycleGAN: no element belongs with another."""
+    shuffles = [shuffle_of(source) for source in zipped.inputs]
+    seeds = [shuffle.node.seed for shuffle in shuffles if shuffle and shuffle.node.seed]
+    if not all(shuffles) or len(set(seeds)) < len(seeds):
+        return False
+    pictures = [next((part for part in source.components if part.is_picture), None) for source in zipped.inputs]
+    return all(pictures) and len({(part.dtype, part.shapes[0][-1]) for part in pictures if part}) == 1
+
+
+def _passes(zipped: Probe) -> list[Probe]:
+    """Where every side repeats and one has only labels or masks, the stages that each repeats."""
+    passes = []
+    for side in zipped.inputs:
+        while side.node.name in ("map", "prefetch", "with_options", "shuffle"):
+            side = side.inputs[0]
+        if side.node.name != "repeat" or (side.node.size or 0) >= 0 or side.inputs[0].per_pass == 1:
+            return []
+        passes.append(side.inputs[0])
+    forms = {tuple((part.dtype, (part.static or ())[-1:]) for part in side.components) for side in zipped.inputs}
+    return passes if len(forms) > 1 and min(map(len, forms)) == 1 else []
 
 
 def _shares_a_source(zipped: Probe) -> bool:

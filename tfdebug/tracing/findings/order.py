@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tfdebug.pipeline.runtime import tf
 from tfdebug.results import Array
 from tfdebug.text import counted
 from tfdebug.tracing import rewrites
@@ -14,10 +15,13 @@ from tfdebug.tracing.edits import Fix, argument
 from tfdebug.tracing.findings.fault import Fault, named
 from tfdebug.tracing.findings.structure import earlier_batch
 from tfdebug.tracing.graphs import PYTHON_OPS, op_types, operations, sampled
+from tfdebug.tracing.nodes import sliced_tensors
 from tfdebug.tracing.probes import Probe
 
 WINDOW, TRIALS, CLUMPED = 32, 20, 0.12
 """Classes are clumped where windows differ from the whole by this much more than in any of the random orders."""
+CACHES = ("cache", "snapshot")
+MOST_LABELS = 2_000_000
 RANDOM_OPS = re.compile(r"Random(Uniform|Standard|Shuffle|Gamma|Poisson)|TruncatedNormal|Multinomial|SampleDist|Rng")
 
 
@@ -25,53 +29,74 @@ def weak_shuffle(tried: Attempt) -> Iterator[Fault]:
     shuffles = [p for p in tried.probes if p.node.name == p.call.name == "shuffle" and not earlier_batch(p)]
     for probe in shuffles[-1:]:
         size, length = probe.node.size or 0, min(p.per_pass or p.count for p in (probe, probe.inputs[0]))
-        labels = _labels_after(probe) if size < length else None
-        if labels is not None and _is_clumped(labels):
+        is_part = False
+        if (labels := _all_labels(probe) if probe.is_partial else None) is not None:
+            length = len(labels)
+        elif size < length:
+            labels, is_part = _labels_after(probe), probe.is_partial and probe.run.stopped_by != "endless"
+        if labels is not None and size < length and _is_clumped(labels):
             seen = np.mean([len(set(labels[start : start + WINDOW])) for start in range(0, len(labels), WINDOW)])
+            elements = f"the {counted(length, 'element')} traced, which" if is_part else f"{length:,} elements that"
             message = (
-                f"{named(probe.call)} has a buffer of {size:,} for {counted(length, 'element')} that come class by "
-                f"class. After it, {WINDOW} elements in a row average {seen:.1f} of {labels.max() + 1} classes, "
-                "in shares far from the dataset's."
+                f"{named(probe.call)} has a buffer of {size:,} for {elements} come class by class. After it, "
+                f"{WINDOW} elements in a row average {seen:.1f} of {'their ' * is_part}{labels.max() + 1} classes, "
+                "in shares far from the overall ones."
             )
             why = "The model drifts towards whichever class it is being shown."
             advice = "Shuffle all of the data before decoding it, or write the records in a random order."
-            yield Fault(
-                "weak_shuffle", "warning", probe.call, length, message, why, advice, _larger_buffer(probe, length)
-            )
+            is_whole = not probe.is_partial or len(labels) == int(probe.node.dataset.cardinality())
+            fixes = _larger_buffer(probe, length) if is_whole else ()
+            yield Fault("weak_shuffle", "warning", probe.call, length, message, why, advice, fixes)
 
 
 def _larger_buffer(probe: Probe, length: int) -> Iterator[Fix]:
-    found = rewrites.written(probe.call)
-    if found and not probe.is_partial and (size := argument(found[1], 0, "buffer_size")):
+    if (found := rewrites.written(probe.call)) and (size := argument(found[1], 0, "buffer_size")):
         yield Fix("Give the buffer room for every element.", [found[0].edit(size, str(length))])
+
+
+def _all_labels(shuffle: Probe) -> Array | None:
+    """An array of labels is at hand whole, however little of it the budget let through. It is shuffled on its own."""
+    source, *between, _ = shuffle.upstream()
+    is_in_order = all(p.node.name in ("map", "cache", "prefetch", "with_options") for p in between)
+    is_mixed_later = any(len(p.inputs) > 1 and p.node.kind != "zip" for p in shuffle.downstream())
+    arrays = sliced_tensors(source.node)
+    if not is_in_order or is_mixed_later or len(arrays) != len(source.components):
+        return None
+    for part, array in reversed([*zip(source.components, arrays, strict=True)]):
+        is_worth_it = (shuffle.node.size or 0) < len(array) <= MOST_LABELS
+        if _may_be_label(part) and is_worth_it and (labels := _classes(array.numpy())) is not None:
+            shuffled = tf.data.Dataset.from_tensor_slices(labels).shuffle(shuffle.node.size, seed=0)
+            return np.asarray(shuffled.batch(len(labels)).get_single_element())
+    return None
 
 
 def _labels_after(shuffle: Probe) -> Array | None:
     """Class numbers in the order that the last stage with labels yields them."""
     for probe in reversed([shuffle, *shuffle.downstream()]):
         batched = any(stage.node.kind == "batch" for stage in probe.upstream())
-        for part in reversed(probe.components):
-            if (values := _class_values(part, batched)) is not None:
-                classes, labels = np.unique(values, return_inverse=True)
-                if 2 <= len(classes) <= len(labels) / 5:
-                    return labels
+        for part in filter(_may_be_label, reversed(probe.components)):
+            rows = [np.asarray(value) if batched else np.asarray(value)[None] for value in part.small]
+            is_even = len({row.shape[1:] for row in rows}) == 1 and rows[0].ndim
+            if is_even and (labels := _classes(np.concatenate(rows))) is not None:
+                return labels
     return None
 
 
-def _class_values(part: Component, batched: bool) -> Array | None:
+def _may_be_label(part: Component) -> bool:
     key = part.path[-1] if part.path else 0
     is_named = isinstance(key, int) or re.search(r"label|class|target|categor|^y$", key.lower())
-    if not is_named or part.form != "dense" or not part.small or any(value is None for value in part.small):
-        return None
-    rows = [np.asarray(value) if batched else np.asarray(value)[None] for value in part.small]
-    if len({row.shape[1:] for row in rows}) > 1 or not rows[0].ndim:
-        return None
-    values = np.concatenate(rows)
+    return bool(is_named and part.form == "dense" and part.small) and all(value is not None for value in part.small)
+
+
+def _classes(values: Array) -> Array | None:
+    """Class numbers, from single values or one-hot rows of a few classes."""
     values = values.reshape(len(values), -1)
-    if values.shape[1] == 1:
-        return values[:, 0]
-    is_one_hot = part.dtype != "string" and (values.sum(axis=1) == 1).all() and np.isin(values, (0, 1)).all()
-    return values.argmax(axis=1) if is_one_hot else None
+    if values.shape[1] != 1:
+        if values.dtype.kind not in "biuf" or (values.sum(axis=1) != 1).any() or not np.isin(values, (0, 1)).all():
+            return None
+        values = values.argmax(axis=1)
+    classes, labels = np.unique(values.ravel(), return_inverse=True)
+    return labels if 2 <= len(classes) <= len(labels) / 5 else None
 
 
 def _is_clumped(labels: Array) -> bool:
@@ -89,28 +114,53 @@ def _distance(labels: Array) -> float:
 
 def shuffle_after_batch(tried: Attempt) -> Iterator[Fault]:
     for probe in tried.probes:
-        if probe.node.name == "shuffle" and (batch := earlier_batch(probe)) and not _is_shuffled(batch.inputs[0]):
+        if probe.node.name == "shuffle" and (batch := earlier_batch(probe)) and not shuffle_of(batch.inputs[0]):
             message = f"{named(probe.call)} comes after {named(batch.call)}, so it moves whole batches."
-            fix = Fix("Shuffle before batching.", rewrites.moved(probe.call, batch.call))
+            fix = _shuffle_first(probe, batch)
             why = "Each batch holds the same examples in every epoch."
             yield Fault("shuffle_after_batch", "warning", probe.call, 1, message, why, fix.advice, [fix])
 
 
-def _is_shuffled(probe: Probe) -> bool:
-    """Its elements, and not only the files that they were read from."""
+def _shuffle_first(shuffle: Probe, batch: Probe) -> Fix:
+    if not any(probe.node.name in CACHES and batch in probe.upstream() for probe in shuffle.upstream()):
+        return Fix("Shuffle before batching.", rewrites.moved(shuffle.call, batch.call))
+    advice = "Unbatch after the cache, shuffle, and batch again. A shuffle before the cache would run only once."
+    return Fix(advice, rewrites.surrounded(shuffle.call, "unbatch()", rewrites.step_of(batch.call)))
+
+
+def shuffle_of(probe: Probe) -> Probe | None:
+    """The latest stage that shuffles its elements, and not only the files that they were read from."""
     if probe.node.name == "shuffle" or (probe.node.name == "list_files" and probe.node.size):
-        return True
-    return probe.node.kind not in ("reader", "expand") and any(map(_is_shuffled, probe.inputs))
+        return probe
+    earlier = () if probe.node.kind in ("reader", "expand") else probe.inputs
+    return next(filter(None, map(shuffle_of, earlier)), None)
+
+
+def has_frozen_order(tried: Attempt) -> bool:
+    """A cache keeps the order of the last shuffle's first epoch."""
+    shuffles = [probe for probe in tried.probes if probe.node.name == "shuffle"]
+    return bool(shuffles) and any(later.node.name in CACHES for later in shuffles[-1].downstream())
 
 
 def cached_randomness(tried: Attempt) -> Iterator[Fault]:
-    for cache in (probe for probe in tried.probes if probe.node.name in ("cache", "snapshot")):
+    for cache in (probe for probe in tried.probes if probe.node.name in CACHES):
         random = next((probe for probe in cache.upstream(inner=True) if _augments(probe)), None)
         if random:
             message = f"{named(cache.call)} keeps what the random {named(random.call)} made in the first epoch."
-            fix = Fix("Cache before the random step.", rewrites.moved(cache.call, random.call))
+            fix = _cache_first(cache, random)
             why = "Every epoch repeats the same augmentation."
             yield Fault("cached_randomness", "warning", cache.call, 1, message, why, fix.advice, [fix])
+
+
+def _cache_first(cache: Probe, random: Probe) -> Fix:
+    shuffle = shuffle_of(random)
+    is_shuffled_later = any(later.node.name == "shuffle" for later in random.downstream())
+    if not shuffle or shuffle.call.name != "shuffle" or is_shuffled_later:
+        return Fix("Cache before the random step.", rewrites.moved(cache.call, random.call))
+    advice = "Cache before the random step, and shuffle after the cache so that each epoch has its own order."
+    if shuffle.consumer is random:
+        return Fix(advice, rewrites.moved(cache.call, shuffle.call))
+    return Fix(advice, rewrites.moved(cache.call, random.call, followed_by=shuffle.call))
 
 
 def _augments(probe: Probe) -> bool:

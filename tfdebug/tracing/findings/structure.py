@@ -49,7 +49,7 @@ def double_batch(tried: Attempt) -> Iterator[Fault]:
 
 def whole_array_element(tried: Attempt) -> Iterator[Fault]:
     for source in (probe for probe in tried.probes if not probe.inputs and probe.node.kind == "source"):
-        is_single = source.per_pass == 1 and source.node.name in (
+        is_single = (source.per_pass == 1 or _yields_one_array(source)) and source.node.name in (
             "from_tensors",
             "from_tensor_slices",
             "from_generator",
@@ -69,6 +69,15 @@ def whole_array_element(tried: Attempt) -> Iterator[Fault]:
         )
         why = "Every step gets all of the data, under an extra axis."
         yield Fault("whole_array_element", "error", source.call, 1, f"{message}.", why, advice, _sliced(source, advice))
+
+
+def _yields_one_array(source: Probe) -> bool:
+    """A generator that did not end gave the same array each time, with more rows than the batch after it."""
+    batch = next((later for later in source.downstream() if later.node.kind == "batch"), None)
+    if source.node.name != "from_generator" or source.total is not None or not batch:
+        return False
+    first = source.components[0]
+    return first.is_one_array and first.shapes[0][0] > (batch.node.size or 0)
 
 
 def _takes_as_example(source: Probe, rows: int) -> Probe | None:
@@ -100,7 +109,10 @@ def _sliced(source: Probe, advice: str) -> Iterator[Fix]:
         yield Fix(advice, [code.edit(call.func, code.text(call.func).removesuffix("s") + "_slices")])
     wrapped = [node for given in call.args[:1] for node in ast.walk(given) if isinstance(node, ast.List)]
     yield Fix(advice, [code.edit(node, code.text(node.elts[0])) for node in wrapped if len(node.elts) == 1])
-    yield Fix("Split the array into its rows.", rewrites.inserted_after(source.call, "unbatch()"))
+    yield Fix(
+        "Split the array into its rows, as from_tensor_slices does, or enqueue_many in TensorFlow 1.",
+        rewrites.inserted_after(source.call, "unbatch()"),
+    )
 
 
 def shape_lost(tried: Attempt) -> Iterator[Fault]:

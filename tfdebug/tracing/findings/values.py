@@ -95,13 +95,18 @@ def interpolated_mask(tried: Attempt) -> Iterator[Fault]:
     pictures = _pictures(tried)
     for part, uses in pictures:
         for use in (use for use in uses if use.op.type in BLENDING):
-            # Beside a picture, any few levels are classes. Alone, only small numbers are.
+            # Beside a picture, any few levels are classes. Alone, only three or more small numbers are.
             is_beside = len(pictures) > 1 and (part is not pictures[0][0] or "mask" in part.name.lower())
             is_beside = is_beside and not re.search("image|img", part.name.rpartition("/")[2].lower())
             if not is_beside and (part.high >= MASK_CLASSES or use.op.inputs[0].shape[-1] in (3, 4)):
                 continue
-            before, after = _classes(use), np.unique(np.concatenate([np.ravel(value) for value in part.samples]))
+            before, after = (
+                _classes(use, is_beside),
+                np.unique(np.concatenate([np.ravel(value) for value in part.samples])),
+            )
             if before is None or (not is_beside and before.max() >= MASK_CLASSES):
+                continue
+            if not is_beside and len(before) == 2 and "mask" not in part.name.lower():
                 continue
             is_whole = not (after % 1).any()
             if len(after) > len(before) or (is_whole and len(before) > 2):
@@ -115,11 +120,13 @@ def interpolated_mask(tried: Attempt) -> Iterator[Fault]:
                 break
 
 
-def _classes(use: Use) -> Array | None:
+def _classes(use: Use, may_be_scaled: bool) -> Array | None:
     """The values that go into a resize, if they are a few whole numbers, the same in every channel."""
     masks = sampled(use.probe, use.op.inputs[0])
     if not masks or any((mask != mask[..., :1]).any() for mask in masks):
         return None
     classes = np.unique(np.concatenate([np.unique(mask) for mask in masks]))
+    if may_be_scaled and (classes % 1).any():  # as by convert_image_dtype
+        classes = (classes.astype(np.float64) * 255).round(3)
     is_mixed = any(mask.min() != mask.max() for mask in masks if mask.size)
     return classes if is_mixed and len(classes) <= MASK_CLASSES and not (classes % 1).any() else None
