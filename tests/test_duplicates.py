@@ -9,8 +9,8 @@ from tests.photos import encoded, found, photos, records
 from tests.support import write
 
 INPUTS = {
-    "vector": lambda random: {"x": random.random(32)},
-    "tokens": lambda random: {"input_ids": random.integers(1, 30_000, 32), "attention_mask": [1] * 32},
+    "vector": lambda random: {"x": random.random(200)},
+    "tokens": lambda random: {"input_ids": random.integers(1, 30_000, 64), "attention_mask": [1] * 64},
     "text": lambda random: {"text": f"review {random.integers(1 << 40)}: " + "this film was long " * 8},
     "columns": lambda random: {f"c{n}": random.random() for n in range(40)},
 }

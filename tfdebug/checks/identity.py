@@ -129,10 +129,8 @@ def _stored_keys(dataset: Dataset, feature: Feature) -> Array:
         return _in_order(dataset.records, column.value_rows, column["digest"])
     if feature.summary.count == (1, 1) and feature.summary.values["numbers"] == len(column.numbers) == dataset.records:
         return column.numbers.view(np.uint64)
-    # The table keeps short lists only. Two long ones are known to be equal where their whole records are.
-    numbers = column.numbers.view(np.uint64) + ABSENT
-    keys = _in_order(dataset.records, column.number_rows, (numbers ^ numbers >> np.uint64(32)) * SCRAMBLE)
-    return np.where(column["kept"] == column["count"], keys, dataset.table.content)
+    single = np.where(column["count"] == 1, column.first_numbers().view(np.uint64), ABSENT)
+    return np.where(column["count"] > 1, column["list_digest"], single)
 
 
 def _in_order(records: int, rows: Array, values: Array) -> Array:

@@ -76,6 +76,8 @@ def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str
         columns |= {"steps": cells.steps, "step_low": _reduce(np.minimum, cells.step_counts, cells.steps)}
         columns["step_high"] = _reduce(np.maximum, cells.step_counts, cells.steps)
         facts |= {"steps": _range(cells.steps[cells.kind != Stored.ABSENT]), "step_count": _range(cells.step_counts)}
+    if values["numbers"]:  # a single number is kept, and stands for itself
+        columns["list_digest"] = digests * (cells.count > 1)
     by_kind = {Stored(kind).name: count for kind, count in enumerate(kinds) if kind and count}
     return columns, Summary(by_kind, values, **facts), digests
 

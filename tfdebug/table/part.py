@@ -33,6 +33,7 @@ ATTRIBUTES = {
     "kind": Attribute(np.uint8),
     "count": Attribute(np.int32),
     "kept": Attribute(np.int32),
+    "list_digest": Attribute(np.uint64),
     "steps": Attribute(np.int32),
     "step_low": Attribute(np.int32),
     "step_high": Attribute(np.int32),
