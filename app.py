@@ -11,7 +11,7 @@ from tfdebug.ui.widgets import reading_editor
 
 with frame("Overview"):
     dataset = open_dataset()
-    show(overview(dataset, pixels_so_far(dataset), read_config()))
+    show(overview(dataset, pixels_so_far(dataset, asked=False), read_config()))
     if dataset.features:
         with st.expander("Change a reading", icon=":material/edit:"):
             reading_editor(dataset)

@@ -1,4 +1,4 @@
-"""The dashboard in Chromium: from the command to the first records, and from a changed control to the redrawn page."""
+"""The dashboard in Chromium: from the command to the first records, and from a changed control to its answer."""
 
 import os
 import statistics
@@ -11,34 +11,44 @@ from tests.browser import driver
 
 DATASETS = {
     "10,000 JPEG records": lambda: data.photo_records(10_000, 500, 375),
-    "10,000 photos, a folder": lambda: data.photo_folder(10_000, 500, 375),
+    "1,000,000 small records": lambda: data.small_records(1_000_000, 8),
     "5,000,000 small records": lambda: data.small_records(5_000_000, 10),
 }
 CONTROLS = {
     "Records": {"Page": (2, 3, 4, 5, 6), "Go to record": (9000, 17, 5000, 400, 7777)},
     "Reshape": {"Shape": ("28,28", "64,64,3", "-1,4", "14,56", "375,500,3")},
-    "Batches": {"Batch size": (8, 16, 24, 20, 12)},
+    "Batches": {"Batch size": (32, 16, 24, 20, 12)},
     "Patches": {"Size": ("8,8", "16,16", "12,12", "20,20", "24,24")},
 }
 WATCH = """() => { window.finished = new Promise((resolve) => {
     const app = document.querySelector("[data-testid=stApp]");
-    let began;
+    const main = document.querySelector("[data-testid=stMain]");
+    const since = () => (performance.now() - began) / 1000;
+    let began, answered;
     document.addEventListener("keydown", () => (began = performance.now()), { once: true, capture: true });
-    new MutationObserver((_, observer) => {
+    const answer = () => [...main.querySelectorAll(".tfdebug")].slice(0, 3).map((part) => part.textContent).join();
+    const before = answer();
+    new MutationObserver((changes, observer) => {
+        if (answer() !== before) answered ??= since();
+        if (!changes.some((change) => change.type === "attributes")) return;
         if (app.dataset.testScriptState !== "notRunning") return;
         observer.disconnect();
-        requestAnimationFrame(() => resolve((performance.now() - began) / 1000));
-    }).observe(app, { attributeFilter: ["data-test-script-state"] });
+        requestAnimationFrame(() => resolve([answered ?? since(), since()]));
+    }).observe(app, { attributeFilter: ["data-test-script-state"], childList: true, subtree: true });
 }) }"""
 
 
 def control_seconds(page, label, value):
-    """From Enter to the end of the run, the real tf.data output included."""
+    """From Enter to the new answer, and to the end of the run, the real tf.data output included."""
     box = page.get_by_label(label, exact=True)
     box.fill(str(value))
     page.evaluate(WATCH)
     box.press("Enter")
-    return page.evaluate("window.finished")
+    return page.evaluate("Promise.race([window.finished, new Promise((_, fail) => setTimeout(fail, 60000))])")
+
+
+def spread(seconds):
+    return f"median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s"
 
 
 def measure(browser, name, folder):
@@ -50,16 +60,13 @@ def measure(browser, name, folder):
             page.goto(url)
             page.wait_for_selector("figure img")
             print(f"{name}: first records on screen after {time.perf_counter() - began:.1f} s", flush=True)
+            time.sleep(15)  # TensorFlow loads, and the pixel pass runs, behind the page
             page.wait_for_selector("[data-testid=stProgress]", state="detached")
-            time.sleep(10)  # TensorFlow loads behind the page
             for title, controls in CONTROLS.items():
                 driver.visit(page, url, title)
                 for label, values in controls.items():
-                    seconds = [control_seconds(page, label, value) for value in values]
-                    print(
-                        f"  {title}, {label}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s",
-                        flush=True,
-                    )
+                    answer, whole = zip(*(control_seconds(page, label, value) for value in values), strict=True)
+                    print(f"  {title}, {label}: answer {spread(answer)}; whole page {spread(whole)}", flush=True)
     page.context.close()
 
 

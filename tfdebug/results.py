@@ -16,6 +16,12 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 LOCATIONS_LISTED = 100
 
 
+def once_each(values: Array) -> Array:
+    """As `np.unique`, which hashes integers and is ten times slower where most are distinct, as rows are."""
+    ordered = np.sort(values)
+    return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]])
+
+
 @dataclass(frozen=True)
 class Location:
     """`record` counts from 0 within the file; `offset` is where its frame starts in the decompressed stream."""

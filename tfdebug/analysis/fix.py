@@ -16,7 +16,7 @@ from tfdebug.results import Array
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.text import Shape, counted
 
-RECORDS_CHECKED, CULPRITS_CHECKED, BYTES_CHECKED = 1000, 200, 48 << 20
+RECORDS_CHECKED, CULPRITS_CHECKED, BYTES_CHECKED = 1000, 200, 24 << 20
 SKIP_ERRORS = "dataset = dataset.ignore_errors(log_warning=True)"
 
 

@@ -14,6 +14,7 @@ from tfdebug.pipeline.epoch_code import Batching
 from tfdebug.pipeline.graph_source import definitions_for
 from tfdebug.pipeline.patch_code import Cropping, patches_expression
 from tfdebug.pipeline.reader import Reader
+from tfdebug.results import once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.text import size_text
@@ -67,7 +68,7 @@ def _verify(dataset: Dataset, feature: Feature, expression: str, values: float, 
     device, stage, reader = devices.Device(choice), device_stage(expression), Reader(dataset, [feature.name])
     steps, batch = _one_image_an_element(feature), int(np.clip(BATCH_BYTES // needed, 1, BATCH))
     decoded = np.bincount(images.rows, sizes[images.which] * images.frames).cumsum()
-    rows = np.unique(images.rows)
+    rows = once_each(images.rows)
     began, counts = time.perf_counter(), [np.zeros(0, np.int64)]
     for run in np.split(rows, np.flatnonzero(np.diff(decoded[rows] // RUN_BYTES)) + 1):
         elements = reader.decoded(run, steps, definitions_for("\n".join(steps)))

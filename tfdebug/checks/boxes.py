@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tfdebug.checks.evidence import Advice, Evidence, drop_with, image_sides, sentence, share
-from tfdebug.results import Array, Finding
+from tfdebug.results import Array, Finding, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.annotations import Boxes
 from tfdebug.sources.cells import Stored
@@ -50,7 +50,7 @@ def check(evidence: Evidence) -> Iterator[Finding]:
         return
     bad = bad[np.argsort(-faults[bad], kind="stable")]
     kinds = [f"{count:,} {FAULTS[fault]}" for fault, count in enumerate(np.bincount(faults)) if fault and count]
-    lead = sentence(share(len(np.unique(rows[bad])), dataset.records, "record", "have"))
+    lead = sentence(share(len(once_each(rows[bad])), dataset.records, "record", "have"))
     read_as = f", read as [{layout}]" if is_packed else ""
 
     def detail(at: int) -> str:

@@ -11,7 +11,7 @@ from tfdebug.checks.groups import Groups, differ_within, joined
 from tfdebug.checks.quality import level_scale
 from tfdebug.checks.similar import Pictures, near_leaders
 from tfdebug.pixels.units import picture_rows, picture_shapes
-from tfdebug.results import Array, Finding, Severity
+from tfdebug.results import Array, Finding, Severity, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted
@@ -114,7 +114,8 @@ def _conflicts(dataset: Dataset, leaders: Array, noun: str, severity: Severity) 
     """Where a record has several labels, they are compared as a set."""
     if (labels := dataset.labels) is None:
         return
-    entries = np.unique(labels.rows * len(labels.names) + labels.codes)
+    shared = (np.bincount(leaders) > 1)[leaders[labels.rows]]
+    entries = once_each(labels.rows[shared] * len(labels.names) + labels.codes[shared])
     entries = entries[np.array([name != "-1" for name in labels.names])[entries % len(labels.names)]]  # unlabelled
     keys, salts = np.zeros(dataset.records, np.int64), np.random.default_rng(0).integers(1, 1 << 48, len(labels.names))
     np.add.at(keys, entries // len(labels.names), salts[entries % len(labels.names)])

@@ -7,14 +7,20 @@ import numpy as np
 
 from tfdebug.results import Array
 
+SIEVE = 1 << 22
+
 
 def leaders_of(keys: Array) -> Array:
     """Equal keys make a set."""
-    ordered = np.sort(keys)
-    if not (ordered[1:] == ordered[:-1]).any():  # the usual case, and much quicker to see
-        return np.arange(len(keys))
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return np.asarray(first[inverse])
+    ordered, leaders = np.sort(keys), np.arange(len(keys))
+    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        # Sorting with indices is slow, so only the keys that share their low bits with a repeated one take part.
+        suspect = np.zeros(SIEVE, bool)
+        suspect[repeated % SIEVE] = True
+        rows = np.flatnonzero(suspect[keys % SIEVE])
+        _, first, inverse = np.unique(keys[rows], return_index=True, return_inverse=True)
+        leaders[rows] = rows[first[inverse]]
+    return leaders
 
 
 def joined(leaders: Array, left: Array, right: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from tfdebug.checks.evidence import Evidence
 from tfdebug.checks.groups import leaders_of
 from tfdebug.pixels.units import picture_rows, picture_shapes
-from tfdebug.results import Array
+from tfdebug.results import Array, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.sources.cells import Payload
@@ -103,7 +103,7 @@ def _is_identifier(dataset: Dataset, feature: Feature) -> bool:
         and not re.search(r"source|image|example|sample|record", name)
     ):
         values = _stored_keys(dataset, feature)[:: dataset.records // 100_000 + 1]
-        return len(np.unique(values)) >= 0.9 * len(values)
+        return len(once_each(values)) >= 0.9 * len(values)
     return bool(NUMBER.search(name) or (feature.is_bytes and NAME.search(name)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfdebug.checks.evidence import Advice, Evidence, drop_with, listed, share
-from tfdebug.results import Array, Finding, Severity
+from tfdebug.results import Array, Finding, Severity, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.annotations import Categories
 from tfdebug.schema.feature import Feature
@@ -55,7 +55,7 @@ def _out_of_range(dataset: Dataset, feature: Feature) -> Iterator[Finding]:
     if len(outside := np.flatnonzero(is_outside & ~_is_withheld(dataset, numbers, rows))):
         values = listed([str(value) for value in np.unique(numbers[outside]).tolist()])
         fault = f"a label that is not in {feature.classes_from}" if is_mapped else "a negative label"
-        message = f"{share(len(np.unique(rows[outside])), dataset.records, 'record', 'have')} {fault}: {values}."
+        message = f"{share(len(once_each(rows[outside])), dataset.records, 'record', 'have')} {fault}: {values}."
         severity: Severity = "error" if is_mapped else "warning"
         yield OUT_OF_RANGE.finding(
             dataset, severity, rows[outside], message, feature.name, lambda at: f"label {numbers[outside[at]]}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tfdebug.checks.evidence import Advice, Evidence, drop_with, share
-from tfdebug.results import Array, Finding, Severity
+from tfdebug.results import Array, Finding, Severity, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.neighbours import axis_features, declared_shapes
@@ -100,7 +100,7 @@ def _misfits(dataset: Dataset, feature: Feature) -> Iterator[Finding]:
         is_wrong &= (sizes > 0) & (dataset.column(feature.name)["kind"] == feature.kind)
     if len(wrong := np.flatnonzero(is_wrong)):
         shape = " × ".join(map(str, reading.shape_from)) or shape_text(reading.shape)
-        lead = share(len(np.unique(rows[wrong])), dataset.records, "record", "do")
+        lead = share(len(once_each(rows[wrong])), dataset.records, "record", "do")
         message = f"{lead} not hold {reading.dtype} {shape}. The first has {counted(sizes[wrong[0]], unit)}."
         yield MISFIT.finding(
             dataset, "error", rows[wrong], message, feature.name, lambda at: counted(sizes[wrong[at]], unit)

@@ -17,7 +17,7 @@ from tfdebug.sources.headers import read_header
 from tfdebug.table.fetch import Record
 from tfdebug.text import shape_text
 
-THUMBNAIL = 200
+THUMBNAIL = 160
 MASKS_DRAWN = 64
 
 

@@ -57,17 +57,27 @@ def _named_for(table: Table, axis: str) -> list[str]:
 
 def declared_shapes(table: Table, parts: tuple[str | int, ...]) -> Array:
     """[records, rank]: the sizes that `Reading.shape_from` names; -1 where a record lacks one."""
-    axes = []
-    for part in parts:
-        if isinstance(part, int):
-            axes.append(np.full((table.rows, 1), part))
-            continue
-        column = Column(table, Key(part))
-        width = int((column.summary.count or (1, 1))[1])
-        rows = column.number_rows
-        whole = column["kept"][rows] == width
-        axes.append(column.per_record(column.numbers[whole].reshape(-1, width), rows[whole][::width]))
-    return np.concatenate(axes, axis=1)
+    axes = [_sizes_in(table, part) for part in parts]
+    if all(len(sizes) == 1 for sizes in axes):  # the same in every record, which takes no memory
+        return np.broadcast_to(row := np.concatenate(axes, axis=1), (table.rows, row.size))
+    return np.concatenate([np.broadcast_to(sizes, (table.rows, sizes.shape[1])) for sizes in axes], axis=1)
+
+
+def _sizes_in(table: Table, part: str | int) -> Array:
+    """A row for each record, or one row for all."""
+    if isinstance(part, int):
+        return np.array([[part]])
+    column = Column(table, Key(part))
+    summary, width = column.summary, int((column.summary.count or (1, 1))[1])
+    if (
+        summary.number
+        and summary.number[0] == summary.number[1]
+        and summary.values["ints"] == summary.filled == table.rows
+    ):
+        return np.array([[summary.number[0]]], np.int64)
+    rows = column.number_rows
+    whole = column["kept"][rows] == width
+    return column.per_record(column.numbers[whole].reshape(-1, width), rows[whole][::width])
 
 
 def find_neighbours(table: Table, name: str, rows: Array, sizes: Array, slack: int = 0) -> list[Neighbours]:

@@ -35,6 +35,11 @@ def distinct(shapes: Array) -> Distinct:
     return Distinct(shapes[member].astype(np.int64), index, np.bincount(index))
 
 
+def _is_constant(array: Array) -> bool:
+    """A column of one value is broadcast, and can be worked out once."""
+    return len(array) > 1 and not array.strides[0]
+
+
 def _renumber(codes: Array, size: int) -> tuple[Array, int]:
     if size > max(4 * len(codes), 1 << 16):
         values, inverse = np.unique(codes, return_inverse=True)
@@ -46,6 +51,7 @@ def _renumber(codes: Array, size: int) -> tuple[Array, int]:
 
 def common_shape(shapes: Array) -> Shape:
     """The sizes that all known shapes share."""
+    shapes = shapes[:1] if _is_constant(shapes) else shapes
     known = (shapes >= 0).all(axis=1)
     shapes = shapes if known.all() else shapes[known]
     return tuple(int(axis[0]) if len(axis) and (axis == axis[0]).all() else None for axis in shapes.T)
@@ -111,8 +117,18 @@ def fit(values: Array, shape: Shape, declared: Array | None = None, slack: int =
 
 
 def _raw_shapes(column: Column, reading: Reading) -> Array:
-    lengths, item = column["length"].astype(np.int64), numpy_dtype(reading.dtype).itemsize
-    declared = declared_shapes(column.table, reading.shape_from)[column.value_rows] if reading.shape_from else None
+    lengths, declared = (
+        column["length"],
+        declared_shapes(column.table, reading.shape_from) if reading.shape_from else None,
+    )
+    if _is_constant(lengths) and (declared is None or _is_constant(declared)):
+        one = _shapes_of_lengths(lengths[:1], reading, None if declared is None else declared[:1])
+        return one.repeat(len(lengths), axis=0)
+    return _shapes_of_lengths(lengths, reading, None if declared is None else declared[column.value_rows])
+
+
+def _shapes_of_lengths(lengths: Array, reading: Reading, declared: Array | None) -> Array:
+    lengths, item = lengths.astype(np.int64), numpy_dtype(reading.dtype).itemsize
     if reading.zlib:  # the table has only the compressed length
         claimed = [-1 if size is None else size for size in reading.shape]
         return np.array(

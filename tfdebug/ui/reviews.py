@@ -9,13 +9,16 @@ import streamlit as st
 from tfdebug.analysis.overview import overview
 from tfdebug.pixels.measures import Pixels
 from tfdebug.pixels.scan import PixelScan
-from tfdebug.render.blocks import Verdict
+from tfdebug.pixels.units import picture_features
+from tfdebug.render.blocks import Link, Verdict
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.ui import state
 from tfdebug.ui.draw import draw, markdown_text
 from tfdebug.ui.settings import Settings
 
 KEPT = 8
+UNASKED_RECORDS = 200_000
+"""A larger dataset would keep the machine busy for minutes, so its pass waits to be asked for."""
 FIRST_WAIT_SECONDS = 0.3
 """Enough for a pass that the cache holds."""
 
@@ -43,9 +46,12 @@ _passes: dict[Dataset, _Pass] = {}
 _lock = threading.Lock()
 
 
-def pixels_so_far(dataset: Dataset) -> Pixels | None:
+def pixels_so_far(dataset: Dataset, asked: bool = True) -> Pixels | None:
     """The measures if the pass has finished. Otherwise this starts it, and draws its progress."""
     if not dataset.complete:
+        return None
+    if not asked and dataset.records > UNASKED_RECORDS and dataset not in _passes and picture_features(dataset):
+        draw([Link("Check the pixels", "Review")])
         return None
     with _lock:
         is_new = dataset not in _passes

@@ -15,7 +15,7 @@ from tfdebug.analysis.reshape import Diagnosis, Request, diagnose, run_fix
 from tfdebug.analysis.reshape.request import can_reshape, default_dtype
 from tfdebug.analysis.reshape.shapes import picture_in, size_of, square, stored_shape
 from tfdebug.analysis.reshape.truth import Case
-from tfdebug.results import Array
+from tfdebug.results import Array, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.item_type import ItemType
@@ -84,7 +84,7 @@ def undecoded_lengths(dataset: Dataset, first: Shape, second: Shape) -> Iterator
         rare, common = sorted((one, other), key=lambda count: np.count_nonzero(way.values == count))
         diagnosis = diagnose(_as_stored(replace(way, shape=(common,))), way.values == rare)
         is_usual = np.count_nonzero(way.values == common) * 2 > dataset.records
-        rows = np.unique(way.rows[np.isin(way.values, [rare] if is_usual else [rare, common])])
+        rows = once_each(way.rows[np.isin(way.values, [rare] if is_usual else [rare, common])])
         lead = f"{way.feature.name}: {one:,} and {other:,} are the lengths of stored values, read as {way.dtype}."
         yield from (replace(cause, message=f"{lead} {diagnosis.why}") for cause in _causes([(diagnosis, rows)]))
 
@@ -193,7 +193,7 @@ def _resized(dataset: Dataset, have: int, want: int) -> Iterator[Cause]:
 
 
 def _match(request: Request, among: Array) -> Match:
-    return diagnose(request, among), np.unique(request.rows[among])
+    return diagnose(request, among), once_each(request.rows[among])
 
 
 def _unrepeated(matches: list[Match]) -> list[Match]:

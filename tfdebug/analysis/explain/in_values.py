@@ -9,7 +9,7 @@ from tfdebug.analysis.explain import suspects as usual
 from tfdebug.analysis.explain.cause import Cause, Clues, confirmed, is_data, unfixable
 from tfdebug.analysis.fix import SKIP_ERRORS, Fix, not_empty
 from tfdebug.pipeline.decoding import tensorflow_decodes
-from tfdebug.results import Array
+from tfdebug.results import Array, once_each
 from tfdebug.scanning.dataset import Dataset
 from tfdebug.schema.feature import Feature
 from tfdebug.sources.dtypes import DTYPE_NUMBERS
@@ -80,7 +80,7 @@ def other_decoder(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     name = clues.word("format").upper()
     for feature in (feature for feature in _binary(dataset) if name in feature.summary.formats):
         column = dataset.column(feature.name)
-        rows = np.unique(column.value_rows[column["format"] == Format[name]])
+        rows = once_each(column.value_rows[column["format"] == Format[name]])
         message = f"{feature.name} is {name} in {counted(len(rows), 'record')}, and the decoder is for another format."
         yield confirmed("bad_image", message, rows, Fix(dataset, feature.name))
         return
@@ -90,7 +90,7 @@ def tensor_type(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
     for feature in (feature for feature in _binary(dataset) if feature.reading.content == "serialized_tensor"):
         column, stored = dataset.column(feature.name), clues.dtype("stored")
         if (having := column["dtype"] == DTYPE_NUMBERS.get(stored, -1)).any():
-            rows = np.unique(column.value_rows[having])
+            rows = once_each(column.value_rows[having])
             message = f"{feature.name} was serialized as {stored} in {counted(len(rows), 'record')}."
             yield confirmed("dtype", f"{message} {usual.TENSOR_DTYPE.message}", rows, Fix(dataset, feature.name))
             return
@@ -110,7 +110,7 @@ def base64_alphabet(dataset: Dataset, clues: Clues) -> Iterator[Cause]:
         column = dataset.column(feature.name)
         values = bytes_values(column, np.arange(len(column["length"])))
         if (standard := np.array([b"+" in value or b"/" in value for value in values])).any():
-            rows = np.unique(column.value_rows[standard])
+            rows = once_each(column.value_rows[standard])
             message = f"{feature.name} has + or / in {counted(len(rows), 'record')}. TensorFlow decodes only - and _."
             converting = dataset.with_reading(feature.name, replace(feature.reading, web_safe=False))
             yield confirmed("base64", message, rows, Fix(converting, feature.name))
@@ -134,7 +134,7 @@ def _holds_something_else(dataset: Dataset, feature: Feature, values: Array, exp
         return None
     cause, content = CONTENTS.get(reading.encoding, ("encoded_image", "image files"))
     message = f"{feature.name} holds {content}, not {expected}. {feature.evidence}"
-    rows = np.unique(dataset.column(feature.name).value_rows[values])
+    rows = once_each(dataset.column(feature.name).value_rows[values])
     if reading.dtype == "string":
         advice = "Store the file's bytes, not its path or str()." if content == "text" else usual.RAW_NOT_ENCODED.fix
         return unfixable(cause, message, advice, dataset.locations(rows), feature.name)
@@ -142,7 +142,7 @@ def _holds_something_else(dataset: Dataset, feature: Feature, values: Array, exp
 
 
 def _bad_images(dataset: Dataset, feature: Feature, bad: Array, what: str) -> Cause:
-    rows = np.unique(dataset.column(feature.name).value_rows[bad])
+    rows = once_each(dataset.column(feature.name).value_rows[bad])
     message = f"{feature.name}: {counted(int(bad.sum()), 'image is', 'images are')} {what}"
     repair = "To leave such images out for good: tfdebug repair SOURCE --out DIR --drop undecodable_image"
     return confirmed("bad_image", f"{message} {repair}", rows, Fix(dataset, feature.name, steps=[SKIP_ERRORS]))

@@ -11,7 +11,7 @@ from tfdebug.analysis.reshape.remedy import reader_fix, whole_reading, writer_fi
 from tfdebug.analysis.reshape.request import Request, make_request
 from tfdebug.analysis.reshape.truth import Case
 from tfdebug.analysis.reshape.verdict import arithmetic, judge, tally
-from tfdebug.results import Array, Location, Result
+from tfdebug.results import Array, Location, Result, once_each
 from tfdebug.schema.reading import Candidate
 from tfdebug.text import Shape
 
@@ -101,7 +101,7 @@ def _misread_rows(case: Case, cause: str) -> Array:
     rows = case.request.rows
     if cause == "varying_sizes":
         return np.union1d(rows[case.misread], rows[case.turned])
-    return rows[:0] if cause == "none" else np.unique(rows[case.misread | case.strays])
+    return rows[:0] if cause == "none" else once_each(rows[case.misread | case.strays])
 
 
 def _readings(case: Case, cause: str) -> tuple[Option, list[Option]]:

@@ -93,6 +93,8 @@ class Focus:
         if indices is None:
             return np.zeros(0, np.int64)
         sizes = request.values if self.is_wrapped and not request.dtype else request.stored
+        if len(self.shapes.counts) == 1 and sizes.min() == sizes.max():
+            return indices
         groups = distinct(np.stack([self.shapes.which[indices], sizes[indices]], axis=1))
         return np.asarray(indices[groups.which == groups.counts.argmax()])
 

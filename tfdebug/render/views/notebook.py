@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from tfdebug.render.blocks import Block, Code, Heading, Text, Verdict
+from tfdebug.render.blocks import Block, Code, Heading, Table, Text, Verdict
 from tfdebug.render.views import trace
 from tfdebug.tracing.notebook import Cell, Notebook
 
@@ -16,6 +16,17 @@ def view(notebook: Notebook) -> Iterator[Block]:
 def summary(notebook: Notebook) -> Iterator[Block]:
     failing = [f"Cell {number}, {cell.name}," for number, cell in enumerate(notebook.cells, 1) if cell.failure]
     yield from trace.summary(notebook.trace, "".join(failing))
+    yield Table([row for number, cell in enumerate(notebook.cells, 1) for row in _at_a_glance(number, cell)])
+
+
+def _at_a_glance(number: int, cell: Cell) -> Iterator[dict[str, str]]:
+    """The cell's tensor of the highest rank, which is the one that shapes go wrong on."""
+    if cell.stage and cell.stage.tensors:
+        tensor = max(
+            cell.stage.tensors,
+            key=lambda tensor: (tensor.static is None, len(tensor.static or ()), tensor.dtype == "string"),
+        )
+        yield {"cell": f"{number}. {cell.name}", "tensor": tensor.name, **trace.tensor_row(tensor)}
 
 
 def cell_blocks(cell: Cell) -> Iterator[Block]:

@@ -69,7 +69,7 @@ def stage_blocks(stage: Stage) -> Iterator[Block]:
     """Shapes, values, counts, time and thumbnails."""
     yield Table(
         [
-            {"tensor": tensor.name or "element", **_tensor_row(tensor), "note": _note(tensor)}
+            {"tensor": tensor.name or "element", **tensor_row(tensor), "note": _note(tensor)}
             for tensor in stage.tensors[: TENSORS_SHOWN * 4]
         ]
     )
@@ -96,7 +96,7 @@ def _overview_rows(stage: Stage, prefix: str = "") -> Iterator[dict[str, Any]]:
     time = _time(stage) + (" slowest" if stage.slowest else "")
     lead = {"stage": prefix + stage.name + mark, "line": str(stage.line or ""), "out": stage.elements, "each": time}
     for index, tensor in enumerate(stage.tensors[:TENSORS_SHOWN]):
-        yield {**(lead if not index else {}), "tensor": tensor.name, **_tensor_row(tensor)}
+        yield {**(lead if not index else {}), "tensor": tensor.name, **tensor_row(tensor)}
     if not stage.tensors:
         yield lead
     if len(stage.tensors) > TENSORS_SHOWN:
@@ -105,7 +105,7 @@ def _overview_rows(stage: Stage, prefix: str = "") -> Iterator[dict[str, Any]]:
         yield from _overview_rows(inner, f"{prefix}↳ ")
 
 
-def _tensor_row(tensor: Tensor) -> dict[str, str]:
+def tensor_row(tensor: Tensor) -> dict[str, str]:
     seen = [f"{shape_text(each.shape)} ×{each.count:,}" for each in tensor.dynamic[:SHAPES_SHOWN]]
     seen += [f"{tensor.distinct_shapes - SHAPES_SHOWN:,} more"] if tensor.distinct_shapes > SHAPES_SHOWN else []
     values = [f"{cell_text(tensor.low)} to {cell_text(tensor.high)}"] if tensor.low is not None else []
