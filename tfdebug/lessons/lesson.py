@@ -57,7 +57,7 @@ def _fits(shape: Shape, pattern: Shape) -> bool:
     return len(shape) == len(pattern) and all(want in (None, size) for size, want in zip(shape, pattern, strict=True))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lesson:
     name: str
     """As it appears in links, so it must not change."""

@@ -48,9 +48,14 @@ def mistake_lines(lesson: Lesson) -> str:
     return lesson.mistake or "\n\n".join("\n".join(cell) for cell in cells)
 
 
+@functools.cache
 def run_mistake(lesson: Lesson) -> Trace:
-    run = functools.partial(trace_source, mistake_module(lesson), Budget(ELEMENTS, SECONDS))
-    return dataset_of(lesson.folder).remember("mistake", run)
+    return trace_source(mistake_module(lesson), Budget(ELEMENTS, SECONDS))
+
+
+@functools.cache
+def _picture(lesson: Lesson) -> list[Block]:
+    return list(lesson.picture(dataset_of(lesson.folder)))
 
 
 def question(lesson: Lesson) -> Iterator[Block]:
@@ -71,7 +76,7 @@ def outcome(lesson: Lesson, guess: str) -> Iterator[Block]:
         yield from trace_view.stage_blocks(trace.stages[-1])
     yield Heading("See why")
     yield Text(lesson.why)
-    yield from lesson.picture(dataset_of(lesson.folder))
+    yield from _picture(lesson)
 
 
 def mark(lesson: Lesson, dataset: Dataset, trace: Trace) -> Verdict:

@@ -20,8 +20,11 @@ def cores() -> int:
 
 
 @contextlib.contextmanager
-def open_executor(workers: int, scheduler: str | None = None) -> Iterator[Executor]:
-    """With no workers, the work runs in one thread of this process. Leaving the block abandons what is unfinished."""
+def open_executor(workers: int, scheduler: str | None = None, background: bool = False) -> Iterator[Executor]:
+    """With no workers, the work runs in one thread of this process. Leaving the block abandons what is unfinished.
+
+    `background` workers give way to the pages that wait for their first records.
+    """
     if scheduler:
         with _cluster(scheduler) as cluster:
             yield cluster
@@ -30,7 +33,7 @@ def open_executor(workers: int, scheduler: str | None = None) -> Iterator[Execut
         import loky
 
         processes = loky.ProcessPoolExecutor(
-            workers, initializer=_leave_with, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+            workers, initializer=_start_worker, initargs=(os.getpid(), background), env={"OPENBLAS_NUM_THREADS": "1"}
         )
         try:
             yield processes
@@ -44,7 +47,7 @@ def open_executor(workers: int, scheduler: str | None = None) -> Iterator[Execut
             thread.shutdown(cancel_futures=True)
 
 
-def _leave_with(parent: int) -> None:
+def _start_worker(parent: int, background: bool) -> None:
     """A worker whose parent was killed would wait for work for ever. Ctrl-C is for the parent to handle."""
 
     def watch() -> None:
@@ -52,6 +55,8 @@ def _leave_with(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
+    if background and hasattr(os, "nice"):
+        os.nice(15)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()

@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
+from dataclasses import replace
 
 import numpy as np
 
@@ -82,33 +84,30 @@ class Scan:
 
     def run(self, on_progress: OnProgress | None = None) -> None:
         remaining = self._plan[len(self._done) :]
-        keys = [cache.key_of(unit) for _, unit in remaining]
-        saved = [cache.load(key) for key in keys]
-        fresh = [place for place, parts in enumerate(saved) if parts is None]
-        self.progress = Progress(
-            "Reading", self.progress.total, self.progress.done, self.progress.done, self.progress.records
-        )
-        with open_executor(
-            self._workers([remaining[place][1] for place in fresh]), self.scheduler if fresh else None
-        ) as executor:
-            # The first unit runs here while the workers start.
-            here = fresh[:1] if not self.scheduler else []
-            jobs = {place: self._submit(executor, remaining[place][1], keys[place]) for place in fresh[len(here) :]}
-            for place, (indices, unit) in enumerate(remaining):
-                if place in here:
-                    saved[place] = self._keep(keys[place], scan_unit(unit))
-                parts = self._join(executor, unit, saved[place] or self._result(jobs.pop(place)))
-                self._done.append((indices, parts))
-                self.progress.done += unit.weight
-                self.progress.cached += 0 if place in here or saved[place] is None else unit.weight
-                self.progress.records += sum(part.rows for part in parts)
-                if self.progress.records:
-                    self._has_records.set()
+        saved = {unit: cache.load(cache.key_of(unit)) for _, unit in remaining}
+        fresh = [unit for unit, parts in saved.items() if parts is None]
+        self.progress = replace(self.progress, cached=self.progress.done, started=time.monotonic())
+        with open_executor(self._workers(fresh), self.scheduler if fresh else None, self.running) as executor:
+            # Without a cluster, the first unit runs here while the workers start.
+            jobs = {unit: self._submit(executor, unit) for unit in (fresh if self.scheduler else fresh[1:])}
+            for indices, unit in remaining:
+                if stored := saved[unit]:
+                    self.progress.cached += unit.weight
+                else:
+                    stored = self._result(jobs.pop(unit)) if unit in jobs else self._keep(unit, scan_unit(unit))
+                self._add(indices, unit, self._join(executor, unit, stored))
                 if on_progress:
                     on_progress(self.progress)
         self.scanned_units += len(fresh)
         if fresh:
             cache.trim(cache.size_cap())
+
+    def _add(self, indices: Sequence[int], unit: Unit, parts: list[Part]) -> None:
+        self._done.append((indices, parts))
+        self.progress.done += unit.weight
+        self.progress.records += sum(part.rows for part in parts)
+        if self.progress.records:
+            self._has_records.set()
 
     def _run_in_background(self) -> None:
         try:
@@ -127,16 +126,16 @@ class Scan:
         )
         return min(cores(), len(units) - 1, cost // WORTH_A_PROCESS) if cost > 2 * WORTH_A_PROCESS else 0
 
-    def _submit(self, executor: Executor, unit: Unit, key: str) -> Future[list[bytes]]:
+    def _submit(self, executor: Executor, unit: Unit) -> Future[list[bytes]]:
         """A part is saved as soon as it is done, in any order, so that a killed scan loses little."""
         job = executor.submit(scan_unit, unit)
         kept: Future[list[bytes]] = Future()
-        job.add_done_callback(functools.partial(_forward, kept, functools.partial(self._keep, key)))
+        job.add_done_callback(functools.partial(_forward, kept, functools.partial(self._keep, unit)))
         return kept
 
-    def _keep(self, key: str, parts: list[bytes]) -> list[bytes]:
+    def _keep(self, unit: Unit, parts: list[bytes]) -> list[bytes]:
         try:
-            cache.save(key, parts)
+            cache.save(cache.key_of(unit), parts)
         except OSError as error:
             self._notices[f"The scan was not cached, because {cache.folder()} cannot be written: {error.strerror}."] = (
                 None
@@ -163,8 +162,8 @@ class Scan:
         if before["seeking"] or before["position"] == parts[-1].notes["first"]:
             return parts
         exact = unit._replace(start=before["position"], seeking=False)
-        key = cache.key_of(exact)
-        return self._join(executor, exact, cache.load(key) or self._result(self._submit(executor, exact, key)))
+        saved = cache.load(cache.key_of(exact)) or self._result(self._submit(executor, exact))
+        return self._join(executor, exact, saved)
 
     def _table(self, done: list[tuple[Sequence[int], list[Part]]]) -> Table:
         file_rows = np.zeros(len(self.source.files), np.int64)

@@ -15,7 +15,6 @@ from tfdebug import limits
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline import device
 from tfdebug.sources import storage
-from tfdebug.tracing.script import Script
 from tfdebug.ui import scans, settings
 from tfdebug.ui.settings import LOOPBACK, Settings
 
@@ -39,6 +38,8 @@ def _flattened(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
 def serve(chosen: Settings, port: int | None = None, browser: bool = True) -> None:
     device.check(chosen.device)
     if chosen.pipeline:
+        from tfdebug.tracing.script import Script
+
         Script.parse(chosen.pipeline)
     settings.current = chosen = replace(chosen, sources=tuple(map(storage.normalise, chosen.sources)))
     if chosen.sources:  # a wrong path is an error here, and the scan runs while the server starts
