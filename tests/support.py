@@ -26,7 +26,9 @@ def feature(value):
 
 def example(features):
     """Values are bytes, strings, numbers, lists or arrays. None is a feature with no kind."""
-    return tf.train.Example(features={"feature": {k: feature(v) for k, v in features.items()}}).SerializeToString()
+    return tf.train.Example(features={"feature": {k: feature(v) for k, v in features.items()}}).SerializeToString(
+        deterministic=True
+    )
 
 
 def sequence_example(context, lists):
@@ -35,7 +37,7 @@ def sequence_example(context, lists):
         feature_lists={
             "feature_list": {k: {"feature": [feature(step) for step in steps]} for k, steps in lists.items()}
         },
-    ).SerializeToString()
+    ).SerializeToString(deterministic=True)
 
 
 def write(path, records, compression=None):

@@ -81,6 +81,12 @@ def test_a_mangled_payload_never_disturbs_its_neighbours(payload, place, inserte
         assert records.payload[1] == Payload.OTHER
 
 
+@pytest.mark.parametrize(("size", "payload"), [(10, Payload.EXAMPLE), (11, Payload.OTHER)])
+def test_a_varint_has_at_most_ten_bytes(size, payload):
+    stored = example({"a": [0] * 12}).replace(bytes(12), (b"\x80" * (size - 1)).ljust(12, b"\x01"))
+    assert parse([example({"a": [-1, -1]}), stored])[0].payload.tolist() == [Payload.EXAMPLE, payload]
+
+
 def test_unpacked_numbers_and_repeated_keys_read_as_in_tensorflow():
     def field(number, content):
         return bytes([number << 3 | 2, len(content)]) + content

@@ -10,6 +10,7 @@ from tensorflow.data import AUTOTUNE, Dataset
 import tfdebug
 from tests.support import cli, cli_json, example, write
 from tests.test_trace import png
+from tfdebug.lessons.scenes import encode, scene
 from tfdebug.results import Location
 
 
@@ -226,3 +227,20 @@ def test_a_script_that_cannot_be_traced_gets_a_message(tmp_path, target, words):
         (tmp_path / name).write_text(text)
     status, _, message = cli("trace", tmp_path / target)
     assert status == 2 and words in message and "Traceback" not in message
+
+
+def test_files_of_other_sizes_read_as_pixels_are_decoded_and_resized(tmp_path):
+    path = write(tmp_path / "a.tfrecord", [{"image": encode(scene(n, 30 + n, 50 - n))} for n in range(4)])
+
+    def parse(record):
+        stored = tf.io.parse_single_example(record, {"image": tf.io.FixedLenFeature([], tf.string)})["image"]
+        return tf.reshape(tf.io.decode_raw(stored, tf.uint8), [24, 32, 3])
+
+    def make():
+        return tf.data.TFRecordDataset(str(path)).map(parse).batch(2)
+
+    failure = tfdebug.trace(make).failure
+    assert (failure.cause, failure.remedy.verified) == ("encoded_image", 4)
+    assert "tf.image.resize" in failure.remedy.changes[0].after
+    # 24 × 32 × 3 is also 48 × 48 × 1, which colour pictures make the less likely.
+    assert "[24, 32, 3]" in tfdebug.explain(failure.error, path).causes[0].message

@@ -68,6 +68,7 @@ def _read_map(data: bytes, maps: Fields, sequence: bool, foreign: Array) -> _Map
     row = maps.owner[entries.owner]
     halves = inside(entries.start, entries.end, row, FIRST, SECOND)
     keys, values = halves.where(halves.tag == FIRST), halves.where(halves.tag == SECOND)
+    foreign[row[keys.owner[1:][np.diff(keys.owner) == 0]]] = True  # an entry has one key
     key_starts, key_ends = np.zeros((2, len(row)), np.int64)
     key_starts[keys.owner], key_ends[keys.owner] = keys.start, keys.end
     raw_names, name = _intern(data, key_starts, key_ends)
@@ -81,17 +82,26 @@ def _read_map(data: bytes, maps: Fields, sequence: bool, foreign: Array) -> _Map
     lists = inside(steps.start, steps.end, row[entry_of_step], FIRST, SECOND, THIRD)
     kind_of_step = np.full(len(entry_of_step), Stored.NO_KIND, np.uint8)
     kind_of_step[lists.owner] = lists.tag >> 3
-    lists = lists.where(kind_of_step[lists.owner] == lists.tag >> 3)
-
     items = fields(array, lists.start, lists.end)
+    kind = lists.tag[items.owner] >> 3
     items = items._replace(owner=lists.owner[items.owner])
-    kind, length, packed = kind_of_step[items.owner], items.end - items.start, items.tag == FIRST
-    whole_varints = (length == 0) | (array.take(items.end - 1, mode="clip") < 0x80)
+    foreign[row[entry_of_step[items.owner[~_are_well_formed(data, items, kind)]]]] = True
+    return _Map(names, name, row, entry_of_step, kind_of_step, items.where(kind == kind_of_step[items.owner]))
+
+
+def _are_well_formed(data: bytes, items: Fields, kind: Array) -> Array:
+    length, packed, is_int = items.end - items.start, items.tag == FIRST, kind == Stored.INT
+    whole_varints = (length == 0) | (np.frombuffer(data, np.uint8).take(items.end - 1, mode="clip") < 0x80)
     fits = (kind == Stored.BYTES) & packed
     fits |= (kind == Stored.FLOAT) & (packed | (items.tag == UNPACKED_FLOAT)) & (length & 3 == 0)
-    fits |= (kind == Stored.INT) & (packed | (items.tag == UNPACKED_INT)) & whole_varints
-    foreign[row[entry_of_step[items.owner[~fits]]]] = True
-    return _Map(names, name, row, entry_of_step, kind_of_step, items)
+    fits |= is_int & (packed | (items.tag == UNPACKED_INT)) & whole_varints
+    # No varint is longer than ten bytes, so ten in a row must not all say that another follows.
+    long = np.flatnonzero(fits & is_int & (length > 10))
+    goes_on = np.frombuffer(gather(data, items.start[long], items.end[long]), np.uint8) > 0x7F
+    for shift in (1, 2, 4, 2):
+        goes_on = goes_on[:-shift] & goes_on[shift:]
+    fits[long[np.searchsorted(length[long].cumsum(), np.flatnonzero(goes_on), "right")]] = False
+    return np.asarray(fits)
 
 
 def _intern(data: bytes, starts: Array, ends: Array) -> tuple[list[bytes], Array]:

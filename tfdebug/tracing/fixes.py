@@ -4,6 +4,7 @@ import ast
 import functools
 from collections.abc import Iterator
 
+from tfdebug.analysis.reshape.shapes import picture_in
 from tfdebug.text import shape_text
 from tfdebug.tracing import pieces, rewrites
 from tfdebug.tracing.attempt import Attempt
@@ -11,7 +12,7 @@ from tfdebug.tracing.components import Component
 from tfdebug.tracing.culprits import after_batch
 from tfdebug.tracing.edits import Fix, Source, argument
 from tfdebug.tracing.failure import Diagnosis
-from tfdebug.tracing.graphs import PYTHON_OPS, operations, place_of
+from tfdebug.tracing.graphs import PYTHON_OPS, operations, place_of, static_shape_asked
 from tfdebug.tracing.probes import Probe
 from tfdebug.tracing.recording import Call
 from tfdebug.tracing.reshapes import raw_reads
@@ -65,6 +66,14 @@ def _decoded(failed: Probe) -> Iterator[Fix]:
         if given := argument(call, 0, "input_bytes"):
             decoded = f"tf.io.decode_image({source.text(given)}, channels=3, expand_animations=False)"
             yield Fix("Decode the pictures: decode_raw gives the bytes of their files.", [source.edit(call, decoded)])
+            for shape in filter(None, map(static_shape_asked, operations(failed, "Reshape"))):
+                if (picture := picture_in(shape)) and picture[2] in (1, 3, 4):
+                    sized = decoded.replace("channels=3", f"channels={picture[2]}")
+                    sized = f"tf.cast(tf.round(tf.image.resize({sized}, {list(picture[:2])})), tf.uint8)"
+                    advice = (
+                        f"Decode the pictures, and resize them to {picture[0]} × {picture[1]}, which is not their size."
+                    )
+                    yield Fix(advice, [source.edit(call, sized)])
 
 
 def _one_size(batch: Probe, before: Probe) -> Iterator[Fix]:

@@ -132,7 +132,8 @@ def _likely_shape(want: int, stored: Shape, feature: Feature) -> Shape:
     if want == size_of(feature.reading.shape) and picture_in(feature.reading.shape):
         return stored_shape(feature.reading)
     if not (picture := picture_in(stored)):
-        return (square(want, 3, 1) if want >= 256 else None) or (want,)
+        channels = feature.reading.shape[2] if feature.is_encoded_image else None
+        return (_usual_picture(want, channels) or square(want, 3, 1) if want >= 256 else None) or (want,)
     height, width, channels = picture
     depth, rest = divmod(want, height * width)
     # Four times a grey picture is more often twice its size than RGBA.
@@ -140,7 +141,16 @@ def _likely_shape(want: int, stored: Shape, feature: Feature) -> Shape:
         return height, width, depth
     scale = math.sqrt(want / size_of(picture))
     scaled = (round(height * scale), round(width * scale), channels)
-    return scaled if size_of(scaled) == want else square(want, channels, 3, 1) or (want,)
+    return scaled if size_of(scaled) == want else _usual_picture(want, channels) or square(want, 3, 1) or (want,)
+
+
+def _usual_picture(want: int, channels: int | None) -> Shape | None:
+    """One of the usual proportions, with the channels that the images have."""
+    for down, across in ((1, 1), (3, 4), (2, 3), (9, 16)) if channels else ():
+        unit = math.isqrt(want // (down * across * (channels or 1)))
+        if size_of(shape := (unit * down, unit * across, channels)) == want:
+            return shape
+    return None
 
 
 def _in_batches(dataset: Dataset, ways: list[Request], have: int, clues: Clues) -> list[Cause]:
