@@ -16,6 +16,7 @@ from tfdebug.schema.annotations import Boxes, Categories
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.infer import infer_features
 from tfdebug.schema.reading import Reading
+from tfdebug.schema.roles import with_picture_role
 from tfdebug.schema.shapes import Distinct, distinct, record_shapes, value_shapes
 from tfdebug.schema.sidecars import read_sidecars
 from tfdebug.table.column import Column
@@ -76,7 +77,7 @@ class Dataset:
         """The same table, with one feature read as the user says."""
         changed = copy.copy(self)
         chosen = replace(self.feature(name), reading=reading, confidence="chosen", evidence="You chose this reading.")
-        changed.features, changed._memory = {**self.features, name: annotations.with_picture_role(chosen)}, {}
+        changed.features, changed._memory = {**self.features, name: with_picture_role(chosen)}, {}
         return changed
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tfdebug.schema.annotations import assign_roles, is_box_name
+from tfdebug.schema.annotations import is_box_name
 from tfdebug.schema.byte_readings import read_bytes
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.number_readings import read_numbers
 from tfdebug.schema.reading import Candidate, Reading
+from tfdebug.schema.roles import assign_roles
 from tfdebug.schema.sidecars import Sidecars
 from tfdebug.sources.cells import Key, Payload, Stored
 from tfdebug.table.column import Column

@@ -85,7 +85,10 @@ def _step(data: Array, owner: Array, at: Array, limit: Array | int) -> Fields:
     if not (kind == SIZED).all():
         cases = [kind == SIZED, kind == VARINT, kind == FIXED32, kind == FIXED64]
         start, end = np.where(kind == SIZED, start, body), np.select(cases, [end, start, body + 4, body + 8], NOWHERE)
-    if (broken := (end > limit) | (tag < 8) | (tag >> 32 != 0) | (body - at > 5) | (start - body > 5)).any():
+    broken = (end > limit) | (tag < 8)
+    if (start - at).max(initial=0) > 5:  # tags and lengths have at most 32 bits
+        broken |= (tag >> 32 != 0) | (body - at > 5) | (start - body > 5)
+    if broken.any():
         tag[broken], start[broken], end[broken] = 0, at[broken], at[broken]
     return Fields(owner, tag, start, end)
 
