@@ -30,6 +30,7 @@ def test_a_student_predicts_runs_and_fixes(page, url):
 def test_the_solution_link_sets_the_controls(page, url, name):
     assert "Not yet" in visit(page, url, "Learn", lesson=name, guess=LESSONS[name].guesses[0].text)
     page.get_by_text("A hint").click()
+    settle(page)
     page.get_by_role("link", name="Show a solution").click()
     expect(page.get_by_text(FIXED).first).to_be_visible()
     expect(page.get_by_role("combobox", name="Way")).to_have_value("float64" if name == "bytes" else "as inferred")

@@ -31,8 +31,15 @@ document.body.onclick = (event) => {
     const link = event.target.closest(".tfdebug a");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    history.pushState({}, "", link.href);
-    dispatchEvent(new PopStateEvent("popstate"));
+    const app = document.querySelector("[data-testid=stApp]");
+    const go = () => {
+        // A run that is under way can put its own query back, so let it end first.
+        if (app.dataset.testScriptState !== "notRunning") return (window.pendingLink = setTimeout(go, 50));
+        history.pushState({}, "", link.href);
+        dispatchEvent(new PopStateEvent("popstate"));
+    };
+    clearTimeout(window.pendingLink);
+    go();
 };
 </script>"""
 """A plain link would load the page anew, and so end the session and its upload. This goes there as Back does."""
