@@ -19,6 +19,14 @@ QUIET = [
     "--disable-sync",
 ]
 PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 120_000))
+IS_STILL = """() => {
+    const text = document.body.textContent;
+    const state = document.querySelector("[data-testid=stApp]")?.dataset.testScriptState;
+    const isBusy = state !== "notRunning" || document.querySelector("[data-testid=stSkeleton]");
+    if (isBusy || window.still?.text !== text) window.still = { text, since: performance.now() };
+    return performance.now() - window.still.since > 600;
+}"""
+"""One action can start two runs, with a moment's rest between them."""
 
 
 def free_port():
@@ -74,9 +82,8 @@ def visit(page, url, name="", **query):
 
 def settle(page):
     """Wait until the script has run, fail on a traceback, and return the page's text."""
-    page.wait_for_timeout(250)
-    page.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"]')
-    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')")
+    page.evaluate("delete window.still")
+    page.wait_for_function(IS_STILL, polling=25)
     assert not page.get_by_test_id("stException").all_inner_texts()
     return page.get_by_test_id("stMain").inner_text()
 

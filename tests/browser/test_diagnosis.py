@@ -4,6 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from tests.browser.driver import choose, fill, settle, visit
 from tests.pictures_for_diagnosis import photos
@@ -36,7 +37,8 @@ def test_a_reading_is_adopted_for_every_page(page, url, tmp_path):
     path = write(tmp_path / "a", [{"x": picture.tobytes()} for picture in noise])
     assert "cannot decide" in visit(page, url, "Reshape", source=path, feature="x", dtype="uint8", shape="20,30")
     page.get_by_role("button", name="Use on every page").first.click()
-    assert "In use" in settle(page)
+    expect(page.get_by_role("button", name="In use")).to_be_visible()
+    settle(page)
     page.get_by_role("link", name="Records").click()
     page.wait_for_url("**/Records*")
     assert "[20, 30, 3]" in settle(page)
