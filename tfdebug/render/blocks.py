@@ -5,7 +5,7 @@ Galleries and charts are given as functions, because the terminal leaves them ou
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 
@@ -88,6 +88,16 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Diagram:
+    """A drawing in HTML and CSS, so that it follows the theme and can hold links. The terminal leaves it out.
+
+    A subclass holds the data. Its template in `render/templates` gets it as `block`, with a style sheet beside it.
+    """
+
+    template: ClassVar[str]
+
+
+@dataclass(frozen=True)
 class Link:
     """A way to another page of the dashboard. Other front ends leave it out."""
 
@@ -109,7 +119,7 @@ class Columns:
     columns: Sequence[Sequence["Block"]]
 
 
-Block = Verdict | Heading | Text | Facts | Sheet | Code | Gallery | Chart | Link | Section | Columns
+Block = Verdict | Heading | Text | Facts | Sheet | Code | Gallery | Chart | Diagram | Link | Section | Columns
 
 
 class Drawable(Protocol):

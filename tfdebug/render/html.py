@@ -8,12 +8,13 @@ from typing import Any
 
 import jinja2
 
-from tfdebug.render.blocks import Block, Chart, Drawable, Link, cell_text
+from tfdebug.render.blocks import Block, Chart, Diagram, Drawable, Link, cell_text
 from tfdebug.render.images.pixels import shrink, to_png
 from tfdebug.results import Array
 from tfdebug.text import printable
 
-STYLE = resources.files("tfdebug.render").joinpath("templates/style.css").read_text("utf-8")
+TEMPLATES = resources.files("tfdebug.render").joinpath("templates")
+STYLE = "".join(file.read_text("utf-8") for file in sorted(TEMPLATES.iterdir(), key=str) if file.name.endswith(".css"))
 
 
 def to_html(result: Drawable) -> str:
@@ -59,4 +60,5 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters |= {"cell": cell_text, "image_uri": _image_uri, "chart_uri": _chart_uri}
     environment.filters |= {"kind": lambda block: type(block).__name__}
+    environment.tests |= {"diagram": lambda block: isinstance(block, Diagram)}
     return environment

@@ -15,6 +15,7 @@ from tfdebug.render.blocks import (
     Chart,
     Code,
     Columns,
+    Diagram,
     Facts,
     Gallery,
     Heading,
@@ -37,7 +38,7 @@ ICONS = {
     "info": ":material/info:",
     "success": ":material/check_circle:",
 }
-STATIC = (Verdict, Heading, Text, Facts, Sheet, Link)
+STATIC = (Verdict, Heading, Text, Facts, Sheet, Diagram, Link)
 """Neighbours of these kinds are drawn as one piece of HTML."""
 COLOURS = {"error": "red", "warning": "orange", "info": "blue", "success": "green"}
 
