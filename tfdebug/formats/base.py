@@ -30,6 +30,8 @@ Lines = tuple[list[str], list[str]]
 """Generated code: constants, and statements."""
 Target = Callable[[str], Path]
 """Where the copy of a path goes. Its folder is made."""
+Elements = Callable[[Any], Any]
+"""Makes a tf.data.Dataset, given `tf`. It may be sent to another process, so it must not hold the whole source."""
 
 
 class Standing(IntEnum):
@@ -209,10 +211,10 @@ class Format(ABC):
     def read_lines(self, source: Source, files: Sequence[File], order: Order) -> Lines:
         """The constants and the body of `read()`, which returns a tf.data.Dataset. Begin with `code.file_code`."""
 
-    def elements(self, tf: Any, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Any:
-        """A tf.data.Dataset of what `read()` yields for these records, with at least the named features."""
+    def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
+        """What `read()` yields for these records, with at least the named features."""
         examples = [example({key.name: values for key, values in record.values.items()}) for _, record in records]
-        return tf.data.Dataset.from_tensor_slices(tf.constant(examples, tf.string))
+        return lambda tf: tf.data.Dataset.from_tensor_slices(tf.constant(examples, tf.string))
 
     # Rewriting
 

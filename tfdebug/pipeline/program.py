@@ -108,11 +108,13 @@ class Program:
 
         For rows, the statements that open and order the stored records are swapped for them. Nothing else differs.
         """
+        from tfdebug.runtime.tensorflow import tf
+
         text = self.module
         given = {}
         if rows is not None:
             text = self._text(replace(self._source, lines=("dataset = chosen_records", *self.after_reading)))
-            given = {"chosen_records": self.reader.stored(rows)}
+            given = {"chosen_records": self.reader.stored(rows)(tf)}
             split = split or self._split_of(rows)
         with loaded(text, **given) as names:
             return names["make_dataset"](split) if split and self.splits.names else names["make_dataset"]()

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from tfdebug.formats.arrays import reading
 from tfdebug.formats.arrays.groups import group_arrays
 from tfdebug.formats.arrays.reading import StoredArray, array_records, arrays_of, examples_in, runs_of
 from tfdebug.formats.arrays.rewrite import Rewrite
-from tfdebug.formats.base import Chosen, Format, Found, Lines, Order, SideEffects, Standing, Target
+from tfdebug.formats.base import Chosen, Elements, Format, Found, Lines, Order, SideEffects, Standing, Target
 from tfdebug.formats.cells import Key, Record, Records
 from tfdebug.formats.code import secret_code
 from tfdebug.formats.code.file_code import list_lines, name_of, path_code
@@ -123,15 +122,16 @@ class NumpyArrays(Format):
             body += [f"if split == {literal(split)}:", *indent(joined(f for f in files if split_name(f) == split))]
         return list_lines("SPLITS = ", splits), [*body, "return examples"]
 
-    def elements(self, tf: Any, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Any:
+    def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
         specs = {name: self.stated_spec(source, name) for name in names}
 
         def examples() -> Iterator[dict[str, Array]]:
             for file, record in records:
                 yield {name: _shaped(file, record, name, *spec) for name, spec in specs.items()}
 
-        signature = {name: tf.TensorSpec(*spec) for name, spec in specs.items()}
-        return tf.data.Dataset.from_generator(examples, output_signature=signature)
+        return lambda tf: tf.data.Dataset.from_generator(
+            examples, output_signature={name: tf.TensorSpec(*spec) for name, spec in specs.items()}
+        )
 
     def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target) -> None:
         Rewrite(source, kept).write(target)

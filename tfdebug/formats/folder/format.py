@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from tfdebug import limits, storage
 from tfdebug.codecs.registry import read_header
 from tfdebug.errors import LimitError
 from tfdebug.formats import names
-from tfdebug.formats.base import Chosen, Format, Found, Lines, Order, Standing, Target
+from tfdebug.formats.base import Chosen, Elements, Format, Found, Lines, Order, Standing, Target
 from tfdebug.formats.cells import Cells, Key, Record, Records, Stored
 from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, root_of
 from tfdebug.formats.folder.keras_rules import as_image_folder, keras_view
@@ -96,11 +95,11 @@ class ImageFolder(Format):
         lines.append(f"files = tf.data.Dataset.from_tensor_slices({{{columns}}})")
         return constants, [*lines, 'return files.map(lambda file: {**file, "image": tf.io.read_file(file["image"])})']
 
-    def elements(self, tf: Any, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Any:
-        columns = {"image": tf.constant([record.payload for _, record in records], tf.string)}
+    def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
+        columns = {"image": np.array([record.payload for _, record in records], object)}
         if source.classes:
-            columns["label"] = tf.constant([file.label for file, _ in records], tf.int64)
-        return tf.data.Dataset.from_tensor_slices(columns)
+            columns["label"] = np.array([file.label for file, _ in records], np.int64)
+        return lambda tf: tf.data.Dataset.from_tensor_slices(columns)
 
     def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target) -> None:
         """The kept images, and the files that annotate them."""

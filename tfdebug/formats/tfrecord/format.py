@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from tfdebug.errors import TfdebugError
 from tfdebug.formats import beside, names, units
-from tfdebug.formats.base import Format, Found, Lines, Order, Standing
+from tfdebug.formats.base import Elements, Format, Found, Lines, Order, Standing
 from tfdebug.formats.cells import Key, Record, Records
 from tfdebug.formats.code.file_code import download_lines, file_code, name_of
 from tfdebug.formats.listing import Listing
@@ -128,5 +127,6 @@ class TFRecords(Format):
         lines.append(f"files = tf.data.Dataset.from_tensor_slices({slices}){shuffling}")
         return constants, [*lines, f"return files.interleave({opening}, cycle_length={order.interleave})"]
 
-    def elements(self, tf: Any, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Any:
-        return tf.data.Dataset.from_tensor_slices(tf.constant([record.payload for _, record in records], tf.string))
+    def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
+        payloads = [record.payload for _, record in records]
+        return lambda tf: tf.data.Dataset.from_tensor_slices(tf.constant(payloads, tf.string))

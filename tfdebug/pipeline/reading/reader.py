@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from tfdebug.codecs.images.image_file import check_pixels
 from tfdebug.dataset import Dataset
+from tfdebug.formats.base import Elements
 from tfdebug.formats.cells import Stored
 from tfdebug.pipeline.expressions import definition, stored
 from tfdebug.pipeline.reading.decode_code import decode_lines
@@ -67,17 +67,15 @@ class Reader:
         """What will stop the module, for its first lines to say."""
         return [*_damage_warnings(self.dataset), *_type_warnings(self.features)]
 
-    def stored(self, rows: Iterable[int] | Array) -> Any:
-        """A tf.data.Dataset of what `read()` yields for these rows, in the order given. They are held in memory."""
-        from tfdebug.runtime.tensorflow import tf
-
+    def stored(self, rows: Iterable[int] | Array) -> Elements:
+        """What `read()` yields for these rows, in the order given. They are held in memory."""
         records = self.dataset.read(rows)
         source = self.dataset.source
         for feature, record in itertools.product([f for f in self.features if f.is_encoded_image], records):
             for value in record.values.get(feature.key, ()):
                 check_pixels(value if isinstance(value, bytes) else b"")
         with_files = [(self.dataset.table.source_file(record.row), record) for record in records]
-        return source.format.elements(tf, source, with_files, [feature.name for feature in self.features])
+        return source.format.elements(source, with_files, [feature.name for feature in self.features])
 
     def _feature_lines(self, feature: Feature, variable: str) -> list[str]:
         if self.dataset.source.format.states_shapes:  # they come with their shape
