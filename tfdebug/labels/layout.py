@@ -1,0 +1,121 @@
+"""What tfdebug asks of a way to keep labels beside images, such as COCO or a CSV file."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple, Self
+
+from tfdebug.formats.base import Target
+from tfdebug.results import Array
+from tfdebug.storage import Entry
+
+LABEL = "label"
+MASK = "mask"
+BOXES = "objects/bbox"
+BOX_LABEL = "objects/label"
+
+
+class Column(NamedTuple):
+    """One feature of the images that a label file lists."""
+
+    values: Array
+    """Integers, floats, or an object array of texts. Further axes, such as the four of a box, are flattened."""
+    entries: Array | None = None
+    """For a list, such as boxes: each value's index into `Annotations.images`. Else there is one value an entry."""
+    role: str = "none"
+    """As after `role=` in `--read-as`: `label`, or `box layout=xywh units=pixels`. Empty to have it inferred."""
+    classes: Mapping[int, str] | None = None
+    """The name of each valid label. Labels that are texts need none: they are numbered in sorted order."""
+
+
+class Problem(NamedTuple):
+    """Something in a label file that could not be taken in, while the rest could."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """An entry is one mention of an image. Where several name the same image, their lists are joined."""
+
+    images: Sequence[str]
+    """Each entry's image as the labels spell it, with or without folders, suffix and leading zeros."""
+    columns: Mapping[str, Column]
+    splits: Sequence[str] | None = None
+    """Each entry's split, or "", where the labels say it. Otherwise the names of folders and files do."""
+    problems: Sequence[Problem] = ()
+    unread: Sequence[tuple[str, str]] = ()
+    """What the files hold and tfdebug does not check: a few words, and the reason."""
+
+
+class Code(NamedTuple):
+    """The labels in the generated reader, which has no tfdebug.
+
+    It may call `read_bytes(name)` and `find_files(pattern)`, whose names start from the root, with forward slashes.
+    """
+
+    imports: tuple[str, ...]
+    function: str
+    """Defines a generator of `(image, {feature: value})`, one for each entry, as `LabelSet.read` gives them.
+
+    A list is flat, and the key "split" has any of `Annotations.splits`. Label sets with the same text share it.
+    """
+    call: str
+    """The expression that calls it."""
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Where to look for labels."""
+
+    root: str
+    images: Sequence[str]
+    """The sorted paths of the image files, masks too."""
+    others: Sequence[Entry]
+    """Every other file that is not hidden, sorted."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The user's choice of a table's columns, by what they hold."""
+
+    def ending(self, *suffixes: str) -> list[Entry]:
+        return [entry for entry in self.others if entry.path.lower().endswith(suffixes)]
+
+
+@dataclass(frozen=True)
+class LabelSet(ABC):
+    """One label file, or one folder with a file for each image. A subclass is a layout, and is listed in `LAYOUTS`."""
+
+    layout: ClassVar[str]
+    """As people call it."""
+    lists_every_image: ClassVar[bool] = True
+    """False where an image with nothing in it may go without an entry, so that `unannotated` is only a note."""
+
+    path: str
+    """The file or the folder. Its name and its place tell which images are meant, where their names repeat."""
+    files: tuple[str, ...]
+    """All that `read` takes in or `write` writes, lists of classes and of splits too."""
+
+    @classmethod
+    @abstractmethod
+    def find(cls, beside: Beside) -> Iterable[Self]:
+        """Those of this layout, by their names and first bytes. Every image folder is asked, so it must be quick."""
+
+    @property
+    def preference(self) -> int:
+        """Of sets that label the same images differently, the highest is read. Between equals, the user is asked."""
+        return 0
+
+    @abstractmethod
+    def read(self) -> Annotations:
+        """Raises `ReadError` where nothing can be made of the files."""
+
+    @abstractmethod
+    def write(self, keep: Array, target: Target) -> None:
+        """Copy `files` to `target(path)` in their own format, with the entries that `keep` marks.
+
+        A file that sets share, such as a list of classes, may have been written already.
+        """
+
+    @abstractmethod
+    def code(self, root: str) -> Code:
+        """`root` is the folder that names start from."""
