@@ -2,7 +2,6 @@ import streamlit as st
 
 import tfdebug
 from tfdebug.render.blocks import Code
-from tfdebug.tools.review.config import read_config
 from tfdebug.tools.review.report import overview
 from tfdebug.ui import state
 from tfdebug.ui.draw import download, draw, show
@@ -15,7 +14,7 @@ if state.came_for_the_script():
 
 with frame("Overview"):
     dataset = open_dataset()
-    show(overview(measured_if_ready(dataset, asked=False), read_config()))
+    show(overview(measured_if_ready(dataset, asked=False), state.config()))
     if dataset.features:
         with st.expander("Change a reading", icon=":material/edit:"):
             reading_editor(dataset)

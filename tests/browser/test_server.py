@@ -14,7 +14,7 @@ from tests.browser.driver import fill, new_page, server, settle, visit
 from tests.support import cli, write
 from tests.web_server import web_server
 from tfdebug.lessons.scenes import encode, scene
-from tfdebug.ui.state import PAGES
+from tfdebug.ui.pages import PAGES
 
 ROOT = Path(__file__).parents[2]
 UPGRADE = {
@@ -85,7 +85,7 @@ def test_the_wheel_serves_every_page_by_deep_link_from_a_cold_start(page, tmp_pa
     with server(cwd=tmp_path / "installed") as url:
         assert "Record 7" in visit(page, url, "Records", record=7)
         for name in PAGES:
-            assert visit(page, url, name.removesuffix("Overview")).startswith(name)
+            assert visit(page, url, name.removesuffix("Overview")).startswith(f"tfdebug\n{name}\n")
         assert not page.get_by_test_id("stSidebarNav").count(), "the wheel's own configuration is in force"
     assert all(request.startswith((url, "data:", "blob:")) for request in requests)
 
@@ -143,7 +143,7 @@ def tour(page, names=("Review", "Shapes", "Overview")):
 
 def upload(page, path):
     if not page.get_by_text("Upload files", exact=True).is_visible():
-        page.get_by_text("Dataset", exact=True).click()
+        page.get_by_text("Upload", exact=True).click()
     page.locator("input[type=file]").first.set_input_files(path)
 
 

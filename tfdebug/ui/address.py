@@ -4,14 +4,19 @@ An address holds the whole of one view and nothing of any other. The session kee
 dataset, and the navigation's links lead back to those. Streamlit's own `bind` would share a key between them all.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from xxhash import xxh3_64_hexdigest
 
-CARRIED = ("source", "read")
-"""The keys that say which dataset is open, and so follow the visitor from page to page."""
+from tfdebug.tools.review.checks import THRESHOLDS
+
+OPENING = ("source", "read")
+"""The keys that say which dataset is open."""
+CARRIED = (*OPENING, *THRESHOLDS)
+"""The keys that follow the visitor from page to page."""
 Query = dict[str, list[str]]
 
 
@@ -38,11 +43,19 @@ class View:
         return repr((self.page, xxh3_64_hexdigest(ascii(self.dataset).encode()), name))
 
     def reset(self) -> None:
-        self.query = self.carried
+        self.query = self.defaults
+
+    def only(self, names: Collection[str]) -> Query:
+        return {name: values for name, values in self.query.items() if name in names}
+
+    @property
+    def defaults(self) -> Query:
+        """The query with this page's controls untouched. The thresholds are Review's controls."""
+        return self.only(OPENING if self.page == "Review" else CARRIED)
 
     @property
     def carried(self) -> Query:
-        return {name: values for name, values in self.query.items() if name in CARRIED}
+        return self.only(CARRIED)
 
     @property
     def own(self) -> Query:
@@ -56,12 +69,12 @@ def arrive(page: str, start: tuple[str, ...]) -> None:
     last = st.session_state.get("view")
     view = _views().setdefault(_place(page, asked.dataset), asked)
     # Staying on a view, the session is ahead of the browser's address, which may lack the change made a moment ago.
-    is_staying = view is last and view.carried == asked.carried and not came_by_link_or_back()
+    is_staying = view is last and view.only(OPENING) == asked.only(OPENING) and not came_by_link_or_back()
     if not is_staying:
         view.dataset = asked.dataset
         view.query = asked.query
     st.session_state["view"] = view
-    st.session_state.setdefault("readings", {})[view.dataset] = query.get("read", [])
+    st.session_state.setdefault("carried", {})[view.dataset] = view.only({*CARRIED} - {"source"})
     if is_staying or came_by_link_or_back():  # the run before this one may have just put its own query there
         st.query_params.from_dict(view.query)
 
@@ -78,10 +91,10 @@ def left_on(page: str) -> Query:
 
 
 def entrance(dataset: tuple[str, ...]) -> Query:
-    """A dataset's Overview and readings, as the visitor left them."""
+    """A dataset's Overview, readings and thresholds, as the visitor left them."""
     view = _views().get(_place("Overview", dataset))
-    readings = st.session_state["readings"].get(dataset)
-    return (view.own if view else {}) | ({"read": readings} if readings else {})
+    carried: Query = st.session_state["carried"].get(dataset, {})
+    return (view.own if view else {}) | carried
 
 
 def set_readings(readings: list[str]) -> None:

@@ -1,5 +1,7 @@
 """What a visitor has open. It lives in the URL: `source` and `read` follow them from page to page."""
 
+import contextlib
+import os
 from collections.abc import Mapping
 from urllib.parse import urlencode
 
@@ -10,23 +12,11 @@ from tfdebug.errors import TfdebugError
 from tfdebug.lessons import generated_source
 from tfdebug.render.blocks import Link
 from tfdebug.tools.review.checks import THRESHOLDS
+from tfdebug.tools.review.config import Config, read_config
 from tfdebug.ui import address
 from tfdebug.ui.server import privacy, settings, uploads
 from tfdebug.ui.server.settings import Settings
 
-PAGES = {
-    "Overview": ("app.py", "dashboard"),
-    "Records": ("pages/Records.py", "photo_library"),
-    "Review": ("pages/Review.py", "fact_check"),
-    "Shapes": ("pages/Shapes.py", "account_tree"),
-    "Reshape": ("pages/Reshape.py", "aspect_ratio"),
-    "Batches": ("pages/Batches.py", "stacks"),
-    "Patches": ("pages/Patches.py", "grid_on"),
-    "Training": ("pages/Training.py", "rule"),
-    "Explain": ("pages/Explain.py", "help"),
-    "Learn": ("pages/Learn.py", "school"),
-}
-"""Each page's script and icon."""
 Query = Mapping[str, str | int | list[str]]
 
 
@@ -61,6 +51,24 @@ def _resolve(name: str, started: Settings) -> str:
     return path
 
 
+def dataset_name() -> str:
+    """A short name for what is open, which needs no scan."""
+    return ", ".join(map(short_name, address.current().dataset))
+
+
+def short_name(source: str) -> str:
+    """
+    >>> [short_name(source) for source in ("demo:", "lesson:bytes", "/data/pets/", "/data/pets/train-*")]
+    ['demo', 'lesson: bytes', 'pets', 'pets/train-*']
+    """
+    if source.startswith(uploads.PREFIX):
+        return "upload"
+    if source.startswith(("demo:", "lesson:")):
+        return source.replace(":", ": ").strip(": ")
+    folder, name = os.path.split(source.rstrip("/\\"))
+    return f"{os.path.basename(folder)}/{name}" if folder and "*" in name else name
+
+
 def open_source(name: str) -> None:
     if storage.is_remote(name):  # a password or a signature must not reach the address
         name = storage.normalise(name)
@@ -92,6 +100,15 @@ def adopt_reading(name: str, text: str | None) -> None:
     address.set_readings([f"{name}::{reading}" for name, reading in chosen.items() if reading])
 
 
+def config() -> Config:
+    """`tfdebug.toml`, with the thresholds that the visitor has moved for the open dataset."""
+    in_force = read_config()
+    for code, values in address.current().only(THRESHOLDS).items():
+        with contextlib.suppress(ValueError, TfdebugError):  # a bad value in a link gives the default
+            in_force = in_force.amended(thresholds={code: float(values[-1])})
+    return in_force
+
+
 def carried(query: Query | None = None) -> dict[str, str | list[str]]:
     """The query for a link to another page."""
     query = query or {}
@@ -100,9 +117,8 @@ def carried(query: Query | None = None) -> dict[str, str | list[str]]:
 
 
 def href(link: Link) -> str:
-    """A link says what to show, so it starts its page afresh, but for the thresholds moved for this dataset."""
-    moved = {code: value for code, value in address.left_on(link.page).items() if code in THRESHOLDS}
-    query = carried(link.query if "source" in link.query else {**moved, **link.query})
+    """A link says what to show, so it starts its page afresh."""
+    query = carried(link.query)
     return f"./{link.page.removesuffix('Overview')}?{urlencode(query, doseq=True, errors='replace')}"
 
 
