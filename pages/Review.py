@@ -7,8 +7,9 @@ from tfdebug.tools.review.checks.images.quality import scored_features
 from tfdebug.tools.review.config import Config, read_config
 from tfdebug.tools.review.export import report_csv, report_html
 from tfdebug.tools.review.report import ScanReport, overview
-from tfdebug.tools.review.views.findings import review, scan_code
-from tfdebug.tools.review.views.overview import borderline, histogram
+from tfdebug.tools.review.views.charts import borderline, histogram
+from tfdebug.tools.review.views.findings import scan_code
+from tfdebug.tools.review.views.review import review
 from tfdebug.ui import address
 from tfdebug.ui.draw import download, draw
 from tfdebug.ui.frame import frame, open_dataset
@@ -42,7 +43,7 @@ def tune(dataset: Dataset, config: Config) -> Config:
         with columns[place % 2]:
             threshold = threshold_slider(code, config.thresholds[code])
             moved[code] = threshold
-            draw([histogram(code, values, threshold), borderline(dataset, feature, code, values, threshold)])
+            draw([histogram(feature, code, values, threshold), borderline(dataset, feature, code, values, threshold)])
     moved["near_duplicate"] = threshold_slider("near_duplicate", config.thresholds["near_duplicate"])
     return config.amended(thresholds=moved)
 

@@ -199,6 +199,11 @@ class Finding:
         return self.locations.rows if isinstance(self.locations, Locations) else np.zeros(0, np.int64)
 
     @property
+    def title(self) -> str:
+        """The first sentence of the message, which says what is wrong. The others give details."""
+        return self.message.partition(". ")[0].removesuffix(".")
+
+    @property
     def best_fix(self) -> Fix:
         """The one that was run, or else the advice."""
         return self.remedy or Fix(self.fix.removesuffix(self.command).strip(), command=self.command)

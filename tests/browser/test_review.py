@@ -18,7 +18,7 @@ def source(tmp_path):
 def test_overview_leads_to_the_finding_and_its_records(page, url, source):
     visit(page, url, source=source)
     expect(page.get_by_role("alert").first).to_contain_text("jpeg::Uncompress failed")
-    click(page.get_by_text("near_duplicate · image · 2 records"))
+    click(page.locator("summary", has_text="near_duplicate"))
     click(page.get_by_role("link", name="More on the Review page"))
     expect(page.locator("h1")).to_have_text("Review")
     group = page.locator(".images").filter(has_text="#20").first
@@ -29,7 +29,7 @@ def test_overview_leads_to_the_finding_and_its_records(page, url, source):
 
 def test_a_link_that_moves_while_it_is_pressed_is_followed(page, url, source):
     visit(page, url, source=source)
-    click(page.get_by_text("near_duplicate · image · 2 records"))
+    click(page.locator("summary", has_text="near_duplicate"))
     link = page.locator("a[href*=near_duplicate]", has_text="More on the Review page")
     link.hover()
     page.mouse.down()
@@ -42,9 +42,9 @@ def test_a_threshold_moves_the_findings_the_url_and_the_export(page, url, source
     visit(page, url, "Review", source=source, dark=0.0)
     slider = page.get_by_role("slider").first
     expect(slider).to_be_attached()
-    assert "dark · image" not in settle(page)
+    assert "dark: the brightness" not in settle(page)
     slider.press("End")
-    expect(page.get_by_text("dark · image")).to_be_visible()
+    expect(page.locator("summary", has_text="dark: the brightness")).to_be_visible()
     assert "dark=1" in page.url
     with page.expect_download() as download:
         page.get_by_role("button", name="Flagged records as CSV").click()
@@ -57,7 +57,7 @@ def test_a_link_to_a_finding_keeps_the_moved_thresholds(page, url, source):
     click(page.get_by_test_id("stSidebar").get_by_role("link", name="Overview"))
     expect(page.locator("h1")).to_have_text("Overview")
     settle(page)
-    click(page.get_by_text("near_duplicate · image · 2 records"))
+    click(page.locator("summary", has_text="near_duplicate"))
     click(page.locator("a[href*=near_duplicate]", has_text="More on the Review page"))
     expect(page.get_by_role("slider").first).to_have_value("1")
     assert "dark=1" in page.url and "finding=near_duplicate" in page.url

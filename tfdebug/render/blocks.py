@@ -42,6 +42,8 @@ class Facts:
 @dataclass(frozen=True)
 class Sheet:
     rows: Sequence[Mapping[str, Any]]
+    links: Sequence["Link | None"] = ()
+    """Where each row leads."""
 
     @property
     def titles(self) -> list[str]:
@@ -76,7 +78,7 @@ class Gallery:
 @dataclass(frozen=True)
 class Chart:
     """`bars`: x categories, y heights. `histogram`: x bin edges, y counts. `scatter`: x, y, z counts.
-    `heat`: x columns, y rows, z a [rows, columns] grid.
+    `heat`: x columns, y rows, z a [rows, columns] grid. The data may also have `links`: where each bar or point leads.
     """
 
     kind: Literal["bars", "histogram", "scatter", "heat"]
@@ -112,6 +114,8 @@ class Section:
     blocks: Callable[[], Sequence["Block"]]
     tone: Tone | None = None
     opened: bool = False
+    tag: str = ""
+    """A code beside the title. The section stays open or shut under it while the title's figures change."""
 
 
 @dataclass(frozen=True)

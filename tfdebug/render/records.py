@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from tfdebug.dataset import Dataset
-from tfdebug.render.blocks import Block, Gallery, Sheet, Text, Tile, Verdict
-from tfdebug.results import Array, Location
+from tfdebug.render.blocks import Block, Gallery, Link, Sheet, Text, Tile, Verdict
+from tfdebug.results import Array, Location, Locations
 from tfdebug.schema.feature import Feature
 
 LOCATIONS_SHOWN = 10
@@ -21,8 +21,14 @@ def location_cells(dataset: Dataset, location: Location) -> dict[str, object]:
     return {"file": source.relative(location.file)} | {name: cell for name, cell in place.items() if cell is not None}
 
 
+def record_link(dataset: Dataset, row: int) -> Link:
+    number = dataset.table.number(int(row))
+    return Link(f"Open record {number}", "Records", {"record": number})
+
+
 def location_table(dataset: Dataset, locations: Sequence[Location], most: int = LOCATIONS_SHOWN) -> Iterator[Block]:
-    yield Sheet([location_cells(dataset, location) for location in locations[:most]])
+    links = [record_link(dataset, row) for row in locations.rows[:most]] if isinstance(locations, Locations) else []
+    yield Sheet([location_cells(dataset, location) for location in locations[:most]], links)
     if len(locations) > most:
         yield Text(f"The first {most} of {len(locations):,}.", quiet=True)
 

@@ -61,7 +61,7 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[console.RenderableType]:
             case Section() if _is_passed(block):
                 yield _plain(block.title if _is_passed(before) else f"\n{block.title}", STYLES[block.tone])
             case Section() if block.tone or block.opened:
-                yield _plain(f"\n{block.title}", STYLES[block.tone])
+                yield _plain(f"\n{block.title}", STYLES[block.tone]) + _plain(block.tag and f"  [{block.tag}]", "dim")
                 yield from _pieces(block.blocks())
             case Columns():
                 yield from _pieces(inner for column in block.columns for inner in column)

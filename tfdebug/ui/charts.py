@@ -1,10 +1,11 @@
 """Charts as Vega-Lite."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tfdebug.render.blocks import Chart
+from tfdebug.render.blocks import Chart, Link
 from tfdebug.text import printable
 
 NAMED: dict[str, Any] = {"type": "ordinal", "sort": None, "axis": {"labelOverlap": True}}
@@ -16,7 +17,7 @@ def _values(array: Any) -> list[Any]:
     return [printable(value) if isinstance(value, str) else value for value in np.asarray(array).tolist()]
 
 
-def vega_lite(chart: Chart) -> dict[str, Any]:
+def vega_lite(chart: Chart, href: Callable[[Link], str]) -> dict[str, Any]:
     data = chart.data()
     x = _values(data["x"])
     y = _values(data["y"])
@@ -46,10 +47,14 @@ def vega_lite(chart: Chart) -> dict[str, Any]:
             "y": up | NAMED,
             "color": count | {"title": None, "scale": {"scheme": "blues"}},
         }
-    layers = [{"data": {"values": values}, "mark": {"type": mark, "tooltip": True}, "encoding": encoding}]
+    style = {"type": mark, "tooltip": True}
+    if "links" in data:  # the page's script follows them, since Vega's own `href` would load the page anew
+        style["cursor"] = "pointer"
+        values = [value | {"link": href(link)} for value, link in zip(values, data["links"], strict=True)]
+    layers = [{"data": {"values": values}, "mark": style, "encoding": encoding}]
     if chart.marker is not None:
         rule = {"type": "rule", "color": "#e5484d", "strokeWidth": 2}
         layers.append(
             {"data": {"values": [{}]}, "mark": rule, "encoding": {"x": {"datum": chart.marker, "type": "quantitative"}}}
         )
-    return {"layer": layers, "height": 280}
+    return {"layer": layers, "height": 280, "usermeta": {"embedOptions": {"renderer": "svg"}}}

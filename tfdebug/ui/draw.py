@@ -86,22 +86,24 @@ def _draw_live(block: Block) -> None:
         case Gallery():
             st.html(fragment([block], state.href))
         case Chart():
-            st.vega_lite_chart(spec=vega_lite(block), width="stretch")
+            st.vega_lite_chart(spec=vega_lite(block, state.href), width="stretch")
         case Section():
-            icon = f":{COLOURS[block.tone]}[{ICONS[block.tone]}] " if block.tone else ""
-            section = st.expander(
-                icon + markdown_text(block.title),
-                block.opened,
-                key=address.current().key(_key(block.title)),
-                on_change="rerun",
-            )
-            if section.open:  # a closed section costs nothing
-                with section:
-                    _draw_in_turn(block.blocks())
+            _section(block)
         case Columns() if block.columns:
             for column, blocks in zip(st.columns(len(block.columns)), block.columns, strict=True):
                 with column:
                     _draw_in_turn(blocks)
+
+
+def _section(block: Section) -> None:
+    icon = f":{COLOURS[block.tone]}[{ICONS[block.tone]}] " if block.tone else ""
+    tag = f" :gray-badge[{markdown_text(block.tag)}]" if block.tag else ""
+    key = address.current().key(_key(block.tag or block.title))
+    is_open = st.session_state.get(key, block.opened)  # to Streamlit, another title is another widget
+    section = st.expander(icon + markdown_text(block.title) + tag, is_open, key=key, on_change="rerun")
+    if section.open:  # a closed section costs nothing
+        with section:
+            _draw_in_turn(block.blocks())
 
 
 def _key(content: str) -> str:

@@ -35,7 +35,7 @@ def test_each_page_exists_and_each_advised_drop_is_allowed():
 
 
 def test_a_new_check_is_reported_ignored_and_repaired(tmp_path, monkeypatch):
-    @Check("too_old", "Nobody lives that long.", Advice("Leave them out", "drop"), counts="person")
+    @Check("too_old", "Nobody lives that long.", Advice("Leave them out", "drop"))
     @each_feature(lambda feature: feature.name == "age")
     def too_old(evidence, feature):
         rows = np.flatnonzero(evidence.dataset.column(feature.name).numbers > 130)
@@ -47,6 +47,6 @@ def test_a_new_check_is_reported_ignored_and_repaired(tmp_path, monkeypatch):
     [finding] = report.findings
     assert (finding.message, finding.rows.tolist()) == ("age: over 130.", [1])
     assert finding.fix == f"Leave them out: {finding.command}" and finding.command.endswith("--drop too_old")
-    assert "too_old · age · 1 person" in repr(report)
+    assert "age: over 130  [too_old]" in repr(report)
     assert tfdebug.scan(path, ignore=["too_old"]).ignored == {"too_old": 1}
     assert tfdebug.repair(path, tmp_path / "out", ["too_old"]).kept == 2

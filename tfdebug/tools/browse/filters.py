@@ -15,6 +15,7 @@ from tfdebug.results import Array
 from tfdebug.text import parse_shape, shape_text
 
 PAGE_RECORDS = 24
+SIDES = ("height", "width", "channels")
 OPERATORS = {"<=": le, ">=": ge, "!=": ne, "==": eq, "=": eq, "<": lt, ">": gt}
 CONDITION = re.compile(rf"\s*(.+?)\s*({'|'.join(OPERATORS)})\s*(.*?)\s*")
 
@@ -78,6 +79,9 @@ def _satisfying(dataset: Dataset, condition: str) -> Array:
     name = match[1].strip("'\"`")
     compare = OPERATORS[match[2]]
     text = match[3].strip("'\"")
+    if name not in dataset.features and (measured := _measured(dataset, name)):
+        values, rows = measured
+        return _any_in_record(dataset, rows, compare(values, _number(name, text)) & (values >= 0))
     feature = dataset.feature(name)
     column = dataset.column(name)
     if feature.is_bytes:
@@ -87,15 +91,30 @@ def _satisfying(dataset: Dataset, condition: str) -> Array:
     is_annotation = bool(feature.role and not feature.has_pixels) or feature.describes_objects
     if len(column.numbers) < column.summary.values["numbers"] and not is_annotation:
         raise TfdebugError(f"{name} holds long or mixed lists, which cannot be filtered on.")
-    try:
-        number = int(text) if re.fullmatch(r"[+-]?\d+", text) else float(text)
-    except ValueError:
-        raise TfdebugError(f"{name} holds numbers, and {text!r} is not one.") from None
+    number = _number(name, text)
     numbers, rows = dataset.numbers(name)
     if feature.reading.dtype == "float32":  # compared at the stored precision, a float32 0.1 equals 0.1
         numbers = numbers.astype(np.float32)
     passes = compare(np.isnan(numbers), True) if math.isnan(number) else compare(numbers, number)
     return _any_in_record(dataset, rows, passes)
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return int(text) if re.fullmatch(r"[+-]?\d+", text) else float(text)
+    except ValueError:
+        raise TfdebugError(f"{name} holds numbers, and {text!r} is not one.") from None
+
+
+def _measured(dataset: Dataset, name: str) -> tuple[Array, Array] | None:
+    """A side or a score of each image, and its row. `image.height` names a feature, and `height` means the main one."""
+    owner, _, measure = name.rpartition(".")
+    feature = dataset.features.get(owner) if owner else dataset.schema.main_image
+    if not feature or not feature.has_pixels:
+        return None
+    measures = dict(zip(SIDES, dataset.image_shapes(feature.name).T, strict=True))
+    measures |= dataset.scores(feature.name) if feature.name in dataset.pixels else {}
+    return (measures[measure], dataset.image_rows(feature.name)) if measure in measures else None
 
 
 def _any_in_record(dataset: Dataset, rows: Array, passes: Array) -> Array:

@@ -22,6 +22,7 @@ MISDECLARED_WHY = (
 MISDECLARED_ADVICE = Advice(
     "Take the size from the decoded image, with tf.shape(image), or correct the code that writes the records."
 )
+CHANNEL_WORDS = {1: "grey", 2: "grey with alpha", 3: "colour", 4: "colour with alpha"}
 USUAL = 0.9
 """A size that this share of the records has is the intended one."""
 SLIPS = 0.05
@@ -177,7 +178,7 @@ def mixed_shapes(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
         odd = known[found.which != usual]
         differ = share(len(odd), len(known), feature.role_name if feature.has_pixels else "value", "differ")
         commonest = shape_text(found.shapes[usual].tolist())
-        message = f"there are {len(found.counts):,} shapes. {differ} from the commonest, {commonest}."
+        message = f"{differ} from the commonest shape, {commonest}. There are {len(found.counts):,} shapes."
         severity: Severity = "warning" if len(odd) <= 0.25 * len(known) else "info"
         yield evidence.in_values(severity, odd, message, feature, lambda index: shape_text(shapes[index].tolist()))
 
@@ -198,8 +199,14 @@ def mixed_channels(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     if len(values) > 1:
         usual = 3 if 3 in values[counts == counts.max()] else values[counts.argmax()]
         odd = known[shapes[known, 2] != usual]
-        others = [f"{count:,} with {value}" for value, count in zip(values, counts, strict=True) if value != usual]
-        lead = share(len(odd), len(known), feature.role_name, "do")
-        message = f"{lead} not have {counted(usual, 'channel')}: {', '.join(others)}."
+        others = {value: count for value, count in zip(values, counts, strict=True) if value != usual}
+        kinds = " or ".join(map(_channel_words, others))
+        tally = ", ".join(f"{count:,} with {counted(value, 'channel')}" for value, count in others.items())
+        lead = share(len(odd), len(known), feature.role_name)
+        message = f"{lead} {kinds}, and the rest {_channel_words(usual)}. That is {tally}, where most have {usual}."
         evidence = evidence.saying(Advice(f"{evidence.check.advice.words}: {rgb_code(feature.summary.formats)}"))
         yield evidence.in_values("warning", odd, message, feature, lambda index: counted(shapes[index, 2], "channel"))
+
+
+def _channel_words(count: int) -> str:
+    return CHANNEL_WORDS.get(count, f"of {count:,} channels")

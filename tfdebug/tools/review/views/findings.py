@@ -4,19 +4,18 @@ import os
 from collections.abc import Iterator
 
 from tfdebug.dataset import Dataset
-from tfdebug.findings import SEVERITIES, Finding
-from tfdebug.render.blocks import Block, Heading, Link, Section, Sheet, Text, Tone, Verdict
+from tfdebug.findings import Finding
+from tfdebug.render.blocks import Block, Link, Section, Sheet, Text, Tone, Verdict
 from tfdebug.render.fix import fix_blocks
-from tfdebug.render.records import location_cells, location_table, record_gallery
+from tfdebug.render.records import location_cells, location_table, record_gallery, record_link
 from tfdebug.render.result import claim
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
-from tfdebug.text import counted, listed
+from tfdebug.text import counted, sentence
 from tfdebug.tools.review.checks import CHECKS
 from tfdebug.tools.review.report import ScanReport
 
-NOUNS = {"error": "error", "warning": "warning", "info": "note"}
-GLANCE, REVIEW = 6, 18
+GLANCE = 6
 GROUP_MEMBERS, ROWS_LISTED = 6, 5
 
 
@@ -38,22 +37,10 @@ def _headline(report: ScanReport) -> tuple[Tone, str]:
     if "error" in severities:
         return "error", f"{counted(severities.count('error'), 'error')} in {records}. {report.findings[0].message}"
     if "warning" in severities:
-        codes = dict.fromkeys(finding.code for finding in report.findings if finding.severity == "warning")
-        return "warning", f"No errors in {records}, and {warnings}: {listed(list(codes), 6)}."
+        return "warning", f"No errors in {records}, and {warnings}."
     if not report.records:
         return "warning", "There are no records."
     return "success", f"No errors in {records}."
-
-
-def review(report: ScanReport, opened_code: str | None = None) -> Iterator[Block]:
-    """The findings by severity, with more of their records than a report shows."""
-    yield from verdicts(report)
-    first = next((finding for finding in report.findings if opened_code in (finding.code, None)), None)
-    for severity in SEVERITIES:
-        if findings := [finding for finding in report.findings if finding.severity == severity]:
-            yield Heading(counted(len(findings), NOUNS[severity]))
-            for finding in findings:
-                yield finding_section(report.dataset, finding, REVIEW, opened=finding is first)
 
 
 def scan_code(report: ScanReport) -> str:
@@ -80,15 +67,23 @@ def scan_code(report: ScanReport) -> str:
 def finding_section(dataset: Dataset, finding: Finding, most: int = GLANCE, opened: bool = False) -> Section:
     def blocks() -> list[Block]:
         links = _links(dataset, finding, to_review=most == GLANCE)
-        words = [Text(finding.message), Text(finding.why, quiet=True), *fix_blocks(finding.best_fix)]
+        details = finding.message.removeprefix(finding.title).lstrip(". ")
+        words = [Text(details)] if details else []
+        advice = [Text(finding.why, quiet=True), *fix_blocks(finding.best_fix)]
         locations = _locations(dataset, finding, ROWS_LISTED if most == GLANCE else most)
-        return [*words, *_galleries(dataset, finding, most), *locations, *links]
+        return [*words, *advice, *_galleries(dataset, finding, most), *locations, *links]
 
-    title = [finding.code, (finding.feature or "")[-40:], counted(finding.count, CHECKS[finding.code].counts)]
-    return Section(" · ".join(filter(None, title)), blocks, finding.severity, opened)
+    return Section(title_of(dataset, finding), blocks, finding.severity, opened, finding.code)
 
 
-def _worst(finding: Finding) -> Array:
+def title_of(dataset: Dataset, finding: Finding) -> str:
+    """A title about the images needs no feature's name, where only one feature holds images."""
+    words = finding.title.removeprefix(f"{finding.feature}: ")
+    is_plain = [image.name for image in dataset.schema.images] == [finding.feature] and "image" in words
+    return sentence(words) if is_plain else finding.title
+
+
+def worst_rows(finding: Finding) -> Array:
     return finding.rows if finding.worst is None else finding.worst
 
 
@@ -98,7 +93,7 @@ def _galleries(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]
         return
     named = dataset.features.get(finding.feature or "")
     detail = None if finding.code == "undecodable_image" else finding.detail  # its images say why already
-    for rows in [group[:GROUP_MEMBERS] for group in finding.groups[: most // 2]] or [_worst(finding)[:most]]:
+    for rows in [group[:GROUP_MEMBERS] for group in finding.groups[: most // 2]] or [worst_rows(finding)[:most]]:
         notes = [detail(row) for row in rows.tolist()] if detail else []
         yield record_gallery(dataset, rows, named if named and named.has_pixels else None, notes)
 
@@ -107,11 +102,12 @@ def _locations(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]
     if not len(finding.rows):
         yield from location_table(dataset, finding.locations, most)
         return
-    entries = [(None, row) for row in _worst(finding)[:most].tolist()]
+    entries = [(None, row) for row in worst_rows(finding)[:most].tolist()]
     grouped = [(n, row) for n, rows in enumerate(finding.groups[:most], 1) for row in rows[:GROUP_MEMBERS].tolist()]
     whole_pairs = most + most % 2
-    table = [_location_row(dataset, finding, group, row) for group, row in (grouped[:whole_pairs] or entries)]
-    yield Sheet(table)
+    shown = grouped[:whole_pairs] or entries
+    table = [_location_row(dataset, finding, group, row) for group, row in shown]
+    yield Sheet(table, [record_link(dataset, row) for _, row in shown])
     if len(table) < finding.count:
         yield Text(f"{len(table)} of {finding.count:,}. The CSV export lists them all.", quiet=True)
 
@@ -119,7 +115,7 @@ def _locations(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]
 def _location_row(dataset: Dataset, finding: Finding, group: int | None, row: int) -> dict[str, object]:
     place = location_cells(dataset, dataset.table.location(row))
     number = str(dataset.table.number(row))
-    cells = {"group": group, "#": number, **place, "detail": finding.detail and finding.detail(row)}
+    cells = {"#": number, "group": group, **place, "detail": finding.detail and finding.detail(row)}
     return {title: cell for title, cell in cells.items() if cell is not None}
 
 
@@ -129,7 +125,6 @@ def _links(dataset: Dataset, finding: Finding, to_review: bool) -> Iterator[Link
     if page and not (page.name == "Reshape" and named and named.is_encoded_image):  # an image file has one shape
         yield Link(page.link_text, page.name, {"feature": named.name} if named and not named.is_label else {})
     if len(finding.rows):
-        number = dataset.table.number(int(_worst(finding)[0]))
-        yield Link(f"Open record {number}", "Records", {"record": number})
+        yield record_link(dataset, worst_rows(finding)[0])
     if to_review:
         yield Link("More on the Review page", "Review", {"finding": finding.code})

@@ -1,44 +1,54 @@
-"""A whole scan as blocks: its features, its statistics, and the scores behind the image findings."""
+"""A whole scan as blocks: its findings, its features and its statistics."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from tfdebug.dataset import Dataset
 from tfdebug.formats.source import File
-from tfdebug.render.blocks import Block, Chart, Code, Columns, Facts, Gallery, Heading, Section, Sheet, Text, cell_text
-from tfdebug.render.records import record_gallery
-from tfdebug.results import Array
+from tfdebug.render.blocks import (
+    Block,
+    Code,
+    Columns,
+    Facts,
+    Heading,
+    Link,
+    Section,
+    Sheet,
+    Text,
+    cell_text,
+)
+from tfdebug.render.records import record_gallery, record_link
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, listed, shape_text, size_text
-from tfdebug.tools.review.checks import THRESHOLDS
 from tfdebug.tools.review.checks.images.quality import scored_features
 from tfdebug.tools.review.report import FeatureReport, ScanReport
+from tfdebug.tools.review.views.charts import charts, histograms
 from tfdebug.tools.review.views.findings import finding_section, verdicts
 
-BARS, POINTS, FIRST_RECORDS = 40, 2000, 6
-BINS, CLASSES_COMPARED, BORDERLINE = 50, 12, 3
+FIRST_RECORDS = 6
+CLASSES_COMPARED = 12
+FILES_LISTED = 1000
 
 
 def view(report: ScanReport) -> Iterator[Block]:
     dataset = report.dataset
     yield from verdicts(report)
     yield Facts(_facts(report))
-    yield from (finding_section(dataset, finding) for finding in report.findings)
     if dataset.schema.images:
         yield record_gallery(dataset, np.arange(min(FIRST_RECORDS, dataset.records)))
+    yield from (finding_section(dataset, finding) for finding in report.findings)
     if report.features:
         yield Heading("Features")
-        yield Sheet([_feature_row(feature, report.records) for feature in report.features])
+        links = [_feature_link(feature) for feature in dataset.features.values()]
+        yield Sheet([_feature_row(feature, report.records) for feature in report.features], links)
         evidence = [{"feature": feature.name, "evidence": feature.evidence} for feature in report.features]
         yield Section("Why each feature is read this way", lambda: [Sheet(evidence)])
-    yield Columns([[chart] for chart in _charts(report)])
+    yield Columns([[chart] for chart in charts(report)])
     yield from _normalisation(report)
     yield from _split_comparison(report)
     if scored := scored_features(dataset):
-        yield Section("Image scores", lambda: [block for feature in scored for block in _histograms(report, feature)])
+        yield Section("Image scores", lambda: [block for feature in scored for block in histograms(report, feature)])
     yield Section("Files", lambda: list(_files(report)))
 
 
@@ -55,6 +65,11 @@ def _facts(report: ScanReport) -> dict[str, str]:
     facts |= {name: f"{count:,}" for name, count in optional.items() if count}
     facts |= {f"Split {name}": f"{count:,}" for name, count in report.splits.items()}
     return facts | ({"Device": report.device} if report.device else {})
+
+
+def _feature_link(feature: Feature) -> Link:
+    query = {"feature": feature.name} if feature.has_pixels else {"table": "true"}
+    return Link("See its values", "Records", query)
 
 
 def _feature_row(feature: FeatureReport, records: int) -> dict[str, Any]:
@@ -84,24 +99,6 @@ def _feature_row(feature: FeatureReport, records: int) -> dict[str, Any]:
     }
 
 
-def _charts(report: ScanReport) -> Iterator[Chart]:
-    if report.labels:
-        largest = sorted(report.labels, key=lambda name: -report.labels[name])[:BARS]
-        names = list(report.labels) if len(report.labels) <= BARS else largest
-        title = "label" if len(names) == len(report.labels) else f"the {BARS} largest of {len(report.labels):,} labels"
-        yield Chart("bars", lambda: {"x": names, "y": [report.labels[name] for name in names]}, title, "count")
-    if image := report.dataset.schema.main_image:
-        yield Chart("scatter", lambda: _sizes(report.dataset.value_shapes(image.name)), "image width", "image height")
-
-
-def _sizes(shapes: Array) -> dict[str, Array]:
-    known = shapes[shapes[:, 0] >= 0, :2]
-    cell = 1
-    while len((found := distinct(known // cell * cell)).counts) > POINTS:  # near sizes share a point
-        cell *= 4
-    return {"x": found.shapes[:, 1], "y": found.shapes[:, 0], "z": found.counts}
-
-
 def _files(report: ScanReport) -> Iterator[Block]:
     source = report.dataset.source
 
@@ -110,7 +107,10 @@ def _files(report: ScanReport) -> Iterator[Block]:
         return cells | {"compression": file.compression or "none", "split": file.split}
 
     if not source.format.is_file_a_record:
-        yield Sheet(list(map(row, source.files[:1000], report.dataset.table.file_rows.tolist())))
+        table = report.dataset.table
+        counts = table.file_rows[:FILES_LISTED].tolist()
+        links = [record_link(report.dataset, table.first_rows[n]) if count else None for n, count in enumerate(counts)]
+        yield Sheet(list(map(row, source.files, counts)), links)
     yield Text(f"{counted(report.files, 'file')} under {source.root}; {report.skipped:,} skipped.", quiet=True)
     yield Sheet([{"skipped": source.relative(path)} for path in report.skipped_files])
 
@@ -146,27 +146,3 @@ def _split_comparison(report: ScanReport) -> Iterator[Block]:
 
 def _numbers(values: list[float]) -> str:
     return ", ".join(map(cell_text, values))
-
-
-def _histograms(report: ScanReport, feature: Feature) -> list[Block]:
-    scored = report.dataset.scores(feature.name)
-    charts = [histogram(code, values, report.config.thresholds[code]) for code, values in scored.items()]
-    pairs = [Columns([[chart] for chart in charts[start : start + 2]]) for start in range(0, len(charts), 2)]
-    return [Text(f"{feature.name}. The line is the threshold.", quiet=True), *pairs]
-
-
-def histogram(code: str, values: Array, threshold: float) -> Chart:
-    def data() -> dict[str, Array]:
-        counts, edges = np.histogram(values[~np.isnan(values)], BINS, (0, 1))
-        return {"x": edges, "y": counts}
-
-    return Chart("histogram", data, f"{code}: {THRESHOLDS[code].score}", "images", threshold)
-
-
-def borderline(dataset: Dataset, feature: Feature, code: str, values: Array, threshold: float) -> Gallery:
-    """The images nearest the threshold, which show whether it is in the right place."""
-    nearest = np.argsort(np.abs(values - threshold))[:BORDERLINE]
-    nearest = nearest[np.argsort(values[nearest])][: np.isfinite(values).sum()]
-    is_flagged = values < threshold if THRESHOLDS[code].flags_below else values > threshold
-    notes = [f"{values[index]:.3f}, {'flagged' if is_flagged[index] else 'passes'}" for index in nearest]
-    return record_gallery(dataset, dataset.image_rows(feature.name)[nearest], feature, notes, width=130)
