@@ -91,12 +91,16 @@ class Chart:
 
 @dataclass(frozen=True)
 class Diagram:
-    """A drawing in HTML and CSS, so that it follows the theme and can hold links. The terminal leaves it out.
+    """A drawing in HTML and CSS, so that it follows the theme and can hold links.
 
     A subclass holds the data. Its template in `render/templates` gets it as `block`, with a style sheet beside it.
     """
 
     template: ClassVar[str]
+
+    def as_text(self) -> Iterable["Block"]:
+        """What the terminal prints in its place."""
+        return ()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from tfdebug.render.blocks import (
     Block,
     Code,
     Columns,
+    Diagram,
     Drawable,
     Facts,
     Heading,
@@ -63,6 +64,8 @@ def _pieces(blocks: Iterable[Block]) -> Iterator[console.RenderableType]:
             case Section() if block.tone or block.opened:
                 yield _plain(f"\n{block.title}", STYLES[block.tone]) + _plain(block.tag and f"  [{block.tag}]", "dim")
                 yield from _pieces(block.blocks())
+            case Diagram():
+                yield from _pieces(block.as_text())
             case Columns():
                 yield from _pieces(inner for column in block.columns for inner in column)
 

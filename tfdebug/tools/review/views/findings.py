@@ -26,6 +26,8 @@ def verdicts(report: ScanReport) -> Iterator[Block]:
     if report.ignored:
         ignored = ", ".join(f"{code} ({count:,})" for code, count in report.ignored.items())
         yield Text(f"Ignored: {ignored}.", quiet=True)
+    if moved := [f"{code} {report.config.thresholds[code]:g}" for code in report.config.moved]:
+        yield Text(f"Thresholds that are not the usual ones: {', '.join(moved)}.", quiet=True)
     if report.config.path:
         yield Text(f"Settings come from {report.config.path}.", quiet=True)
 
