@@ -21,6 +21,8 @@ window.linkOf = (event) => event.target.closest(".tfdebug a, [data-testid=stPage
 window.holdLink ??= (event) => linkOf(event)?.setPointerCapture(event.pointerId);
 window.followClick ??= (event) => {
     const link = linkOf(event);
+    const mark = event.target.__data__?.datum?.link; // a chart's bar or point
+    if (mark) return follow(mark);
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     event.stopPropagation();
