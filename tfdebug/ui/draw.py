@@ -98,7 +98,7 @@ def _draw_live(block: Block) -> None:
 def _section(block: Section) -> None:
     icon = f":{COLOURS[block.tone]}[{ICONS[block.tone]}] " if block.tone else ""
     tag = f" :gray-badge[{markdown_text(block.tag)}]" if block.tag else ""
-    key = address.current().key(_key(block.tag or block.title))
+    key = address.current().key(_key(f"{block.tag or block.title} {block.opened}"))
     is_open = st.session_state.get(key, block.opened)  # to Streamlit, another title is another widget
     section = st.expander(icon + markdown_text(block.title) + tag, is_open, key=key, on_change="rerun")
     if section.open:  # a closed section costs nothing

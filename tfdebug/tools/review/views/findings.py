@@ -27,7 +27,7 @@ def verdicts(report: ScanReport) -> Iterator[Block]:
         ignored = ", ".join(f"{code} ({count:,})" for code, count in report.ignored.items())
         yield Text(f"Ignored: {ignored}.", quiet=True)
     if moved := [f"{code} {report.config.thresholds[code]:g}" for code in report.config.moved]:
-        yield Text(f"Thresholds that are not the usual ones: {', '.join(moved)}.", quiet=True)
+        yield Text(f"Moved thresholds: {', '.join(moved)}.", quiet=True)
     if report.config.path:
         yield Text(f"Settings come from {report.config.path}.", quiet=True)
 
@@ -73,7 +73,7 @@ def finding_section(dataset: Dataset, finding: Finding, most: int = GLANCE, open
         words = [Text(details)] if details else []
         advice = [Text(finding.why, quiet=True), *fix_blocks(finding.best_fix)]
         locations = _locations(dataset, finding, ROWS_LISTED if most == GLANCE else most)
-        return [*words, *advice, *_galleries(dataset, finding, most), *locations, *links]
+        return [*words, *_galleries(dataset, finding, most), *advice, *locations, *links]
 
     return Section(title_of(dataset, finding), blocks, finding.severity, opened, finding.code)
 
