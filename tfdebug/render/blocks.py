@@ -64,6 +64,8 @@ class Tile:
     """uint8, [height, width, 3 or 4]; None where there is nothing to draw."""
     caption: str = ""
     link: "Link | None" = None
+    legend: Mapping[str, tuple[int, int, int] | None] = field(default_factory=dict)
+    """The classes that are drawn on the image, each with its colour."""
 
 
 @dataclass(frozen=True)
