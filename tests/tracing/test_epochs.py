@@ -59,6 +59,23 @@ def test_epochs_have_the_batches_that_tensorflow_gives(name):
     assert np.ravel(numbers(tried.examples.origins)).tolist() == tried.examples.columns[0].values.tolist()
 
 
+def test_a_filter_is_asked_again_only_where_its_answer_may_change(tmp_path):
+    def files():
+        for number in range(20):
+            (tmp_path / str(number)).write_text(str(number))
+        return Dataset.list_files(str(tmp_path / "*")).map(lambda path: tf.strings.to_number(tf.io.read_file(path)))
+
+    def lengths_once_files_fail(dataset):
+        tried = run(dataset)
+        for path in tmp_path.iterdir():
+            path.write_text("no number")
+        return [len(epoch.origins) for epoch in tried.epochs if epoch.is_whole]
+
+    assert lengths_once_files_fail(files().filter(lambda n: n < 7).skip(2).batch(2)) == [5, 5]
+    assert lengths_once_files_fail(files().map(lambda n: n + tf.random.uniform([])).filter(lambda n: n < 7)) == []
+    assert lengths_once_files_fail(files().take(10).filter(lambda n: n < 17)) == []
+
+
 @pytest.mark.parametrize("values", [np.arange(12.0).reshape(6, 2), list("abcdef"), [["a", "b"]] * 6, np.arange(6) > 2])
 def test_an_example_has_one_origin_with_its_values_and_without(values):
     tried = run(Dataset.from_tensor_slices(values).batch(4))

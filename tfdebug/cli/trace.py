@@ -42,6 +42,7 @@ def command(
             config=config,
             fail_on=fail_on,
             ignore=ignore or (),
+            previews=False,
             on_finding=_announce,
         )
     finish(result, as_json, all_locations)

@@ -30,6 +30,8 @@ OBJECTS_BETWEEN_COLLECTIONS = 200_000
 class Startup:
     runs_users_code: bool = True
     """Where none runs, TensorFlow can start without what only such code needs."""
+    is_fresh: bool = False
+    """No object of the user's exists before TensorFlow does, so the collector may leave those alone for good."""
     may_hold_gpu: bool = True
     child_device: str = "cpu"
     """For the child of `isolation`, until some work asks for a device."""
@@ -41,7 +43,7 @@ current = Startup()
 def as_command(runs_users_code: bool) -> None:
     """This process is the `tfdebug` command. Call it before NumPy is imported."""
     global current
-    current = Startup(runs_users_code)
+    current = Startup(runs_users_code, is_fresh=True)
     for name, value in (ONE_BLAS_THREAD | NO_ONEDNN).items():
         os.environ.setdefault(name, value)
     if not runs_users_code:
@@ -57,7 +59,7 @@ def as_dashboard(device: str) -> None:
 def as_child() -> None:
     """This process is the child of `isolation`, and was started with `child_environment`."""
     global current
-    current = Startup(runs_users_code=False)
+    current = Startup(runs_users_code=False, is_fresh=True)
 
 
 def child_environment(device: str) -> dict[str, str]:
@@ -71,10 +73,10 @@ def child_environment(device: str) -> dict[str, str]:
 def importing_tensorflow() -> Iterator[None]:
     """Makes the import quiet, and as quick as this process allows."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    if current.runs_users_code:
+    if not current.is_fresh:
         yield
         return
-    hidden = [name for name in UNUSED_MODULES if name not in sys.modules]
+    hidden = [name for name in UNUSED_MODULES if name not in sys.modules and not current.runs_users_code]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     gc.disable()
     try:

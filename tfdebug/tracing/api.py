@@ -22,6 +22,7 @@ def trace(
     config: str | os.PathLike[str] | None = None,
     fail_on: str | None = None,
     ignore: Iterable[str] = (),
+    previews: bool = True,
     on_finding: Callable[[Finding], None] = lambda _: None,
 ) -> Trace:
     """Audit what a model really gets, and say what is wrong with it, on which line and in which record.
@@ -41,6 +42,7 @@ def trace(
         config: A settings file. By default the nearest `tfdebug.toml`.
         fail_on: The mildest severity that makes `trace.ok` false, or `never`.
         ignore: Codes of findings to leave out.
+        previews: Whether to make the images of a batch and of one record, which a terminal cannot show.
         on_finding: Is called with each finding as soon as it is known, before its fix has been tried.
 
     Returns:
@@ -51,7 +53,7 @@ def trace(
     >>> result.failure.stage, result.failure.cause
     ('batch', 'varying_sizes')
     """
-    budget = Budget(elements, seconds)
+    budget = Budget(elements, seconds, previews=previews)
     settings = read_config(config).amended(fail_on, ignore)
     script = Script.parse(os.fspath(pipeline), args) if isinstance(pipeline, str | os.PathLike) else None
     if script and (validation is not None or model is not None):

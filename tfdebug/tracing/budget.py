@@ -19,6 +19,8 @@ class Budget:
     seconds: float = SECONDS
     runs_the_rest: bool = True
     """Without probes, in the time that they leave."""
+    previews: bool = True
+    """Images of a real batch and of one record are made, which runs parts of the pipeline again."""
 
     def __post_init__(self) -> None:
         if self.elements < 1 or not self.seconds > 0:

@@ -18,10 +18,10 @@ from tfdebug.tracing.script.source import place_fields
 SHAPES_LISTED = 100
 
 
-def traced(tried: Attempt, failed: Probe | None) -> Traced:
+def traced(tried: Attempt, failed: Probe | None, budget: Budget) -> Traced:
     stages = _stages_of(tried, failed)
     elements = max(stages[-1].elements if stages else 0, tried.rest.elements if tried.rest else 0)
-    return Traced(tried.feed.name, tried.feed.purpose, stages, elements, preview_of(tried))
+    return Traced(tried.feed.name, tried.feed.purpose, stages, elements, preview_of(tried, budget.previews))
 
 
 def _stages_of(tried: Attempt, failed: Probe | None) -> list[Stage]:

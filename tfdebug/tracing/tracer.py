@@ -67,7 +67,7 @@ def trace_pipeline(
         trials = Trials(attempts, record, budget, None if isinstance(builder, WholeScript) else builder)
         failed, failure = _failure(tried, record, trials if rebuilds else None)
         findings = Findings(trials.fixed(*found) if rebuilds else found.finding for found in worst_first(judged))
-        datasets = [traced(each, failed if each is tried else None) for each in attempts]
+        datasets = [traced(each, failed if each is tried else None, budget) for each in attempts]
     shown = datasets[attempts.index(tried)]
     return Trace(
         shown.stages,

@@ -22,10 +22,19 @@ from tfdebug.tracing.script.recording import Call
 NO_PASS = "No whole pass over the data was run."
 COUNTERS = ("range", "counter", "random", "from_tensors")
 """Sources whose elements are no data: they number, seed or repeat something."""
+LOSSLESS = (
+    *("from_tensor_slices", "list_files", "range", "prefetch", "with_options", "concatenate"),
+    *(NodeKind.READER, NodeKind.EXPAND, NodeKind.MAP, NodeKind.HOLD, NodeKind.BATCH),
+)
 
 
 def are_whole(epochs: Sequence[Epoch | None]) -> bool:
     return bool(epochs) and all(epoch and epoch.is_whole for epoch in epochs)
+
+
+def keeps_every_record(probe: Probe) -> bool:
+    """It reads files or arrays, and all that follows only changes, orders or batches them."""
+    return all(each.node.matches(LOSSLESS) and not each.node.drops_remainder for each in probe.upstream(inner=True))
 
 
 def first_round(tried: Attempt) -> Array:

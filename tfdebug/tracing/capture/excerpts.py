@@ -11,6 +11,8 @@ SMALL_BUFFER = 32
 """Enough to mix neighbours in a batch, and so small that a record leaves it soon after it was read."""
 SMALL_BUFFER_BYTES = 200_000_000
 LOOK_BACK = 16 * SMALL_BUFFER
+BATCHES_AHEAD = 3
+"""The one that failed, and those that were being made by the time that was known."""
 PICKS = ("take", "skip", "shard", "take_while")
 ONE_FOR_ONE = ("map", "prefetch", "with_options", "cache", "snapshot", "shuffle", "zip", "take", "skip", "repeat")
 AT_HAND = ("from_tensor_slices", "range", "list_files")
@@ -61,7 +63,7 @@ def before_error(root: Probe, passed: dict[Route, int]) -> Excerpt:
     def unseen(probe: Probe) -> int:
         if probe.route in passed:
             together = min(count for count in passed.values() if count >= passed[probe.route] - LOOK_BACK)
-            start = max(together - LOOK_BACK - unit, 0) // unit * unit
+            start = max(together - LOOK_BACK - BATCHES_AHEAD * unit, 0) // unit * unit
             if probe.inner and probe.inner.upstream(NodeKind.HOLD, inner=True):
                 start = 0  # what waits in that buffer would have gone in unseen
             excerpt.starts[probe.route] = start

@@ -18,7 +18,7 @@ from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.pacing import Halt, Pace, after, plain
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import as_written, endless_repeats
-from tfdebug.tracing.epochs import tagging
+from tfdebug.tracing.epochs import sieves, tagging
 from tfdebug.tracing.epochs.examples import Epoch
 
 EPOCHS = 2
@@ -141,6 +141,8 @@ class OrderBuilder:
             return at_hand
         if (constant := repeated_constant(probe)) is not None:
             return tagging.without_values(constant)
+        if node.name == "filter" and node.dataset in sieves.KEPT:
+            return sieves.sifted(self.build(probe.inputs[0], with_values=False), sieves.KEPT[node.dataset])
         if not probe.inputs or node.matches(READ_VALUES):
             return tagging.without_values(self.build(probe, with_values=True))
         inputs = [self.build(source, with_values=False) for source in probe.inputs]

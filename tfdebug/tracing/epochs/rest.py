@@ -15,7 +15,7 @@ from tfdebug.tracing.capture.nodes import Dataset, NodeKind
 from tfdebug.tracing.capture.pacing import Halt, Pace, after, called, plain, redeclared, variable, zeros
 from tfdebug.tracing.capture.probes import Probe, Route
 from tfdebug.tracing.capture.replay import RUN_ERRORS, as_written, endless_repeats, unless_halted
-from tfdebug.tracing.epochs import tagging
+from tfdebug.tracing.epochs import sieves, tagging
 from tfdebug.tracing.epochs.examples import Collector, Examples
 from tfdebug.tracing.epochs.orders import brought_in, repeated_constant
 
@@ -45,10 +45,11 @@ def run_rest(root: Probe, deadline: float, most: int = -1, is_batched: bool = Fa
     collector = Collector(dense, is_batched or root.is_batched)
     is_grouped = _is_small(root) and not is_batched and not dataset.element_spec[1].shape.rank
     add = collector.add_group if is_grouped else collector.add
+    dataset = dataset.batch(GROUP) if is_grouped else dataset.prefetch(1)  # the next is made while one is measured
     error = None
     is_cut = False
     try:
-        for element, origin in (dataset.batch(GROUP) if is_grouped else dataset).with_options(as_written()):
+        for element, origin in dataset.with_options(as_written()):
             add(element, origin)
             is_cut = 0 <= examples < collector.rows
             if is_cut or time.perf_counter() > deadline:
@@ -56,6 +57,8 @@ def run_rest(root: Probe, deadline: float, most: int = -1, is_batched: bool = Fa
     except RUN_ERRORS as raised:
         error = unless_halted(raised)
     is_finished = not error and not is_cut and time.perf_counter() < deadline
+    if is_finished and most < 0:
+        sieves.KEPT.update(builder.kept)
     passed = {route: pace.passed for route, pace in builder.paces.items()}
     ignored = {route: int(count) for route, count in builder.ignored.items()}
     return Rest(collector.elements, is_finished, error, passed, ignored, collector.examples(is_finished))
@@ -73,6 +76,7 @@ class _PlainBuilder:
         self._halt = Halt()
         self.paces = {entry.route: Pace(deadline, self._halt) for entry in entries(root)}
         self.ignored: dict[Route, Any] = {}
+        self.kept: dict[Any, Any] = {}
         self._buffers = small_buffers(root)
         self._repeats = endless_repeats(root)
         self._come_round: set[Probe] = set()
@@ -101,7 +105,10 @@ class _PlainBuilder:
             return self._once_round(probe, inputs[0])
         if node.name == "ignore_errors":
             return self._counting_errors(probe, inputs[0])
-        return tagging.stage(node, inputs)
+        dataset = tagging.stage(node, inputs)
+        if node.name == "filter" and sieves.is_settled(probe, self._buffers):
+            dataset, self.kept[node.dataset] = sieves.noting(dataset)
+        return dataset
 
     def _once_round(self, repeat: Probe, source: Any) -> Any:
         """Repeats until every endless branch has come round, and on until the last records have left their batch."""

@@ -33,10 +33,12 @@ Example = tuple[list[Any], list[str]]
 """Its value in each part, and its files."""
 
 
-def preview_of(tried: Attempt) -> Preview | None:
+def preview_of(tried: Attempt, with_images: bool) -> Preview | None:
     """None after an error, and in the Shapes notebook, which draws its own cells."""
     if not tried.rest or tried.error or not tried.root.count:
         return None
+    if not with_images and any(part.is_image for part in tried.root.parts):
+        return Preview([], [], is_batched(tried), is_true_to_order=True, journey=[], again=[])
     is_true_to_order = tried.root.run.saw_all or not tried.probes("shuffle")
     real = [] if is_true_to_order else _real_examples(tried)
     examples = real or list(itertools.islice(_probed_examples(tried), EXAMPLES_SHOWN))

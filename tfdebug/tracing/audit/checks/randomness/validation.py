@@ -18,6 +18,7 @@ from tfdebug.tracing.audit.checks.randomness.draws import (
 )
 from tfdebug.tracing.audit.checks.randomness.seeds import seed_varies
 from tfdebug.tracing.audit.experiments import results
+from tfdebug.tracing.audit.records import keeps_every_record
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import place_of
 from tfdebug.tracing.capture.origins import Origins
@@ -113,6 +114,9 @@ def changing_validation(check: PipelineCheck, tried: Attempt) -> Iterator[Outcom
 
 
 def _chosen_anew(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    if tried.examples and tried.examples.is_whole and not tried.feed.steps and keeps_every_record(tried.root):
+        yield check.held(f"Every epoch of the {tried.feed.name} data has all of its records: no stage picks any.")
+        return
     epochs = tried.epochs
     if len(epochs) < 2 or not all(epoch.is_whole and all(epoch.origins) for epoch in epochs):
         yield check.unchecked(f"Two whole epochs of the {tried.feed.name} data could not be compared.")
