@@ -21,6 +21,8 @@ class Budget:
     """Without probes, in the time that they leave."""
     previews: bool = True
     """Images of a real batch and of one record are made, which runs parts of the pipeline again."""
+    tries_fixes: bool = True
+    """Edits of the source, each in a run of its own."""
 
     def __post_init__(self) -> None:
         if self.elements < 1 or not self.seconds > 0:

@@ -53,6 +53,10 @@ class Tensor:
     """Elements whose real shape contradicts the static one."""
     is_image: bool = field(repr=False)
     samples: list[Array] = field(repr=False)
+    sizes: list[Counter[int]] = field(repr=False)
+    """For each axis, how many elements had each size. Empty where the rank varies."""
+    followed: Any = field(repr=False)
+    """Its value for the one record that is followed through the stages, without the batch axis. None if not known."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +80,10 @@ class Stage:
     """The stages it reads from, by position."""
     inner: list["Stage"] = field(default_factory=list)
     """The calls inside the function of a `flat_map` or an `interleave`."""
+    function: str = field(default="", repr=False)
+    """The name of the function that it was given."""
+    is_batched: bool = field(default=False, repr=False)
+    """The first axis of its elements is that of a batch."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """What a run showed, for the report: a stage for each call that the user wrote, and how much was covered."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,8 @@ from tfdebug.tracing.report import Seen, Stage, Tensor, Traced
 from tfdebug.tracing.script.source import place_fields
 
 SHAPES_LISTED = 100
+Journey = dict[Probe, list[Any]]
+"""One record's value in each part, at each stage."""
 
 
 def traced(tried: Attempt, failed: Probe | None, budget: Budget) -> Traced:
@@ -26,8 +29,8 @@ def traced(tried: Attempt, failed: Probe | None, budget: Budget) -> Traced:
 
 def _stages_of(tried: Attempt, failed: Probe | None) -> list[Stage]:
     """In the order they were built. Those above a failure come from their own, longer run."""
-    stages = _stages(tried.roots, failed)
-    fuller = _stages(tried.above)
+    stages = _stages(tried.roots, _journey(tried.roots), failed)
+    fuller = _stages(tried.above, _journey(tried.above))
     above_failure = next((stages[:place] for place, stage in enumerate(stages) if stage.failed), [])
     if tried.call and not failed and not tried.is_late:
         unbuilt = Stage(name=tried.call.name, failed=True, **place_fields(tried.call.place))
@@ -40,7 +43,14 @@ def _stages_of(tried: Attempt, failed: Probe | None) -> list[Stage]:
     return [replace(stage, slowest=True) if stage is slowest and stage.seconds else stage for stage in stages]
 
 
-def _stages(roots: list[Probe], failed: Probe | None = None) -> list[Stage]:
+def _journey(roots: list[Probe]) -> Journey:
+    """Of the followed record that gets furthest."""
+    followed = (each for probe in every_probe(roots) for each in probe.followed.values())
+    furthest = max((each.journey for each in followed), key=len, default=[])
+    return {step.probe: step.values for step in furthest}
+
+
+def _stages(roots: list[Probe], journey: Journey, failed: Probe | None = None) -> list[Stage]:
     """The last probe of each call. A dataset that is used twice is listed once, as its longer run."""
     longest: dict[int, Probe] = {}
     probes = (probe for root in roots for probe in root.upstream())
@@ -49,7 +59,7 @@ def _stages(roots: list[Probe], failed: Probe | None = None) -> list[Stage]:
         if _holds(probe, failed) or (probe.count > rival.count and not _holds(rival, failed)):
             longest[id(probe.node.dataset)] = probe
     places = {key: place for place, key in enumerate(longest)}
-    return [_stage(probe, places, failed) for probe in longest.values()]
+    return [_stage(probe, places, journey, failed) for probe in longest.values()]
 
 
 def _own(probe: Probe) -> list[Probe]:
@@ -65,9 +75,9 @@ def _holds(probe: Probe, failed: Probe | None) -> bool:
     return failed is not None and any(each.node.dataset is failed.node.dataset for each in _within(probe))
 
 
-def _stage(probe: Probe, places: dict[int, int], failed: Probe | None) -> Stage:
+def _stage(probe: Probe, places: dict[int, int], journey: Journey, failed: Probe | None) -> Stage:
     inputs = [source for own in _own(probe) for source in own.inputs if source.call is not probe.call]
-    tensors = {part.path: _tensor(probe, index) for index, part in enumerate(probe.parts)}
+    tensors = {part.path: _tensor(probe, index, journey) for index, part in enumerate(probe.parts)}
     seconds = sum(map(_seconds, _within(probe)))
     is_users = probe.node.name == probe.call.name
     return Stage(
@@ -82,7 +92,9 @@ def _stage(probe: Probe, places: dict[int, int], failed: Probe | None) -> Stage:
         seconds_per_element=seconds / probe.count if probe.count else None,
         failed=_holds(probe, failed),
         inputs=[places[id(source.node.dataset)] for source in inputs],
-        inner=_stages([probe.inner], failed) if probe.inner and is_users else [],
+        inner=_stages([probe.inner], journey, failed) if probe.inner and is_users else [],
+        function=getattr(probe.node.function, "__name__", "") if is_users else "",
+        is_batched=probe.passed_batch is not None,
     )
 
 
@@ -100,7 +112,7 @@ def _nested(spec: Any, values: dict[Path, Any], path: Path = ()) -> Any:
     return [_nested(inner, values, (*path, index)) for index, inner in enumerate(spec)]
 
 
-def _tensor(probe: Probe, index: int) -> Tensor:
+def _tensor(probe: Probe, index: int, journey: Journey) -> Tensor:
     part = probe.parts[index]
     counts = part.counts
     has_range = part.low <= part.high
@@ -118,6 +130,8 @@ def _tensor(probe: Probe, index: int) -> Tensor:
         broken=len(part.contradictions()),
         is_image=part.is_image,
         samples=part.samples if part.is_image else [],
+        sizes=[Counter(sizes) for sizes in zip(*part.shapes, strict=True)] if len(part.ranks) == 1 else [],
+        followed=journey[probe][index] if probe in journey else None,
     )
 
 

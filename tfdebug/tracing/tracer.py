@@ -65,8 +65,9 @@ def trace_pipeline(
         tried = next((each for each in attempts if each.error), attempts[output])
         run_above(tried, record, short)
         trials = Trials(attempts, record, budget, None if isinstance(builder, WholeScript) else builder)
-        failed, failure = _failure(tried, record, trials if rebuilds else None)
-        findings = Findings(trials.fixed(*found) if rebuilds else found.finding for found in worst_first(judged))
+        tries_fixes = rebuilds and budget.tries_fixes
+        failed, failure = _failure(tried, record, trials if tries_fixes else None)
+        findings = Findings(trials.fixed(*found) if tries_fixes else found.finding for found in worst_first(judged))
         datasets = [traced(each, failed if each is tried else None, budget) for each in attempts]
     shown = datasets[attempts.index(tried)]
     return Trace(
