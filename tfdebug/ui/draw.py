@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import uuid
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -41,6 +42,13 @@ ICONS = {
 STATIC = (Verdict, Heading, Text, Facts, Sheet, Diagram, Link)
 """Neighbours of these kinds are drawn as one piece of HTML."""
 COLOURS = {"error": "red", "warning": "orange", "info": "blue", "success": "green"}
+SAVE = """<style>.st-key-KEY { display: none }</style><script>
+(function save(tries) {
+    const button = document.querySelector(".st-key-KEY button");
+    if (button) button.click();
+    else if (tries) setTimeout(save, 20, tries - 1);
+})(6000);
+</script>"""
 
 
 def markdown_text(text: str) -> str:
@@ -49,11 +57,18 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", joined)
 
 
-def download(label: str, data: str | Callable[[], str], *arguments: Any, **options: Any) -> None:
-    """As `st.download_button`, for text. It is redacted, as all that is drawn is."""
-    content = redacted(data) if isinstance(data, str) else lambda: redacted(data())
-    options["on_click"] = "ignore"  # a rerun would replace the file while the browser is asking for it
-    st.download_button(label, content, *arguments, **options)
+def download(label: str, data: str | Callable[[], str], file_name: str, mime: str | None = None, **looks: Any) -> None:
+    """A button that saves text, redacted as all that is drawn is.
+
+    Streamlit's own button saves what the last run made, without a value that was typed and not yet entered. This one
+    starts a run, which has that value, and that run hands the file to a hidden one.
+    """
+    with st.container(width="content", gap=None):
+        if st.button(label, **looks):
+            key = f"download-{uuid.uuid4().hex}"
+            content = redacted(data if isinstance(data, str) else data())
+            st.html(SAVE.replace("KEY", key), unsafe_allow_javascript=True)
+            st.download_button("Save", content, file_name, mime, key=key, on_click="ignore")
 
 
 def show(result: Result) -> None:
