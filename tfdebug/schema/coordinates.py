@@ -1,12 +1,13 @@
 """The numbers that are places on an image: which of them are x, and whether they are pixels."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tfdebug.errors import TfdebugError
+from tfdebug.formats.cells import Record
 from tfdebug.results import Array
 from tfdebug.schema import names
 from tfdebug.schema.boxes import LARGEST_FRACTION, likeliest_layout
@@ -124,3 +125,25 @@ def _outside(sample: Sample, axes: str) -> float:
         beyond.append(((groups > [edges[axis] + 1 for axis in axes]) | (groups < -1)).any(axis=1))
     points = np.concatenate(beyond)
     return float(points.mean()) if len(points) else 0.0
+
+
+def points_of(record: Record, coordinates: Sequence[Coordinates], sides: Array) -> Iterator[Array]:
+    """[points, 2] for each list of points, or x list and y list: y and x as fractions; NaN where not visible."""
+    halves: dict[str, dict[str, Array]] = {}
+    for each in coordinates:
+        try:
+            numbers = np.asarray(decode_feature(record, each.feature), np.float64).ravel()
+        except (TfdebugError, ValueError):
+            continue
+        if not each.axes or len(numbers) % len(each.axes):
+            continue
+        columns = dict(zip(each.axes, numbers.reshape(-1, len(each.axes)).T, strict=True))
+        if each.in_pixels:
+            columns |= {axis: columns[axis] / side for axis, side in zip("yx", sides, strict=True) if axis in columns}
+        stem = " ".join(names.words(each.feature.name)[:-1]) if len(each.axes) == 1 else each.feature.name
+        halves.setdefault(stem, {}).update(columns)
+    for columns in halves.values():
+        if "x" in columns and "y" in columns and len(columns["x"]) == len(columns["y"]):
+            points = np.column_stack([columns["y"], columns["x"]])
+            points[np.asarray(columns.get("-", np.ones(len(points)))) == 0] = np.nan
+            yield points

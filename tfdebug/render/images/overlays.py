@@ -1,40 +1,79 @@
-"""Boxes, masks and padding drawn over an image."""
+"""Boxes, masks, polygons, points and padding drawn over an image. Places are fractions of its height and width."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw
-from xxhash import xxh3_64_intdigest
+from PIL import Image, ImageDraw, ImageFont
 
 from tfdebug.render.images.pixels import colour, mask_pixels, resize_nearest
 from tfdebug.results import Array
 
+Colour = tuple[int, int, int]
+NO_CLASS = colour(0)
 MASK_OPACITY = 130
+FILL_OPACITY = 90
+THICK_FROM = 200
+"""Lines are thicker on an image with a longer side than this."""
+CAPTION_SIZE = 13
 STRIPE, GAP = np.array([(232, 160, 20), (60, 60, 66)], np.uint8)
 
 
 def with_mask(pixels: Array, mask: Array) -> Array:
     layer = resize_nearest(mask_pixels(mask), *pixels.shape[:2]).copy()
     layer[..., 3] = np.minimum(layer[..., 3], MASK_OPACITY)
-    return np.asarray(Image.alpha_composite(Image.fromarray(pixels).convert("RGBA"), Image.fromarray(layer)))
+    return _under(pixels, Image.fromarray(layer))
 
 
-def with_boxes(pixels: Array, boxes: Array, names: Sequence[str] = (), captions: bool = True) -> Array:
-    """`boxes` are ymin, xmin, ymax, xmax as fractions of the image."""
+def with_regions(pixels: Array, regions: Iterable[tuple[Array, Colour]]) -> Array:
+    """Each region is a mask of one object, of any size."""
+    layer = np.zeros((*pixels.shape[:2], 4), np.uint8)
+    for region, ink in regions:
+        layer[resize_nearest(region, *pixels.shape[:2]) > 0] = (*ink, FILL_OPACITY)
+    return _under(pixels, Image.fromarray(layer))
+
+
+def with_polygons(pixels: Array, polygons: Iterable[tuple[Array, Colour]]) -> Array:
+    """Each polygon is [points, 2], y first."""
+    layer = Image.new("RGBA", pixels.shape[1::-1])
+    draw = ImageDraw.Draw(layer)
+    for points, ink in polygons:
+        if len(points) > 1:
+            draw.polygon(_on_screen(points, pixels)[:, ::-1].ravel().tolist(), (*ink, FILL_OPACITY), ink)
+    return _under(pixels, layer)
+
+
+def with_points(pixels: Array, points: Iterable[tuple[Array, Colour]]) -> Array:
+    """Each point is y and x."""
     image = Image.fromarray(pixels)
     draw = ImageDraw.Draw(image)
-    corners = np.nan_to_num(boxes).clip(-1, 2) * (image.height, image.width, image.height, image.width)
-    for index, (top, left, bottom, right) in enumerate(corners.tolist()):
+    radius = 4 if max(image.size) > THICK_FROM else 2
+    for point, ink in points:
+        draw.circle(_on_screen(point, pixels)[::-1].tolist(), radius, ink, "black")
+    return np.asarray(image)
+
+
+def with_boxes(
+    pixels: Array,
+    boxes: Array,
+    names: Sequence[str] = (),
+    colours: Mapping[str, Colour] | None = None,
+    captions: bool = False,
+) -> Array:
+    """`boxes` are ymin, xmin, ymax, xmax. `colours` has the colour of each name: see `annotations.class_colours`."""
+    image = Image.fromarray(pixels)
+    draw = ImageDraw.Draw(image)
+    font = ImageFont.load_default(CAPTION_SIZE) if captions else None
+    for index, corners in enumerate(_on_screen(boxes.reshape(-1, 2, 2), pixels)):
         name = names[index] if index < len(names) else ""
-        ink = colour(xxh3_64_intdigest(name.encode(errors="replace")) % 1000)
-        left, right = sorted((left, right))
-        top, bottom = sorted((top, bottom))
+        ink = (colours or {}).get(name, NO_CLASS)
+        top, left, bottom, right = np.sort(corners, axis=0).ravel().tolist()
         draw.rectangle((left, top, right, bottom), outline=ink, width=2)
-        if name and captions:
-            corner = (max(left, 0) + 1, max(top - 12, 0))
-            text = name[:40].replace("\n", " ")
-            draw.rectangle(draw.textbbox(corner, text), ink)
-            draw.text(corner, text, "black")
+        text = name[:40].replace("\n", " ")
+        # The legend names every class, so a caption is left out where it would hide its box or lacks a letter.
+        if font and text and text.isascii() and draw.textlength(text, font) < 1.5 * (right - left):
+            corner = (max(left, 0) + 2, max(top - CAPTION_SIZE - 1, 0))
+            draw.rectangle(tuple(np.add(draw.textbbox(corner, text, font), (-2, -2, 2, 1))), ink)
+            draw.text(corner, text, "black", font)
     return np.asarray(image)
 
 
@@ -43,3 +82,11 @@ def hatched(pixels: Array, is_padding: Array) -> Array:
     rows, columns = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
     stripes = np.where(((rows + columns) % 8 < 2)[..., None], STRIPE, GAP)
     return np.asarray(np.where(is_padding[..., None], stripes, pixels[..., :3]))
+
+
+def _on_screen(points: Array, pixels: Array) -> Array:
+    return np.asarray(np.nan_to_num(points).clip(-1, 2) * pixels.shape[:2])
+
+
+def _under(pixels: Array, layer: Image.Image) -> Array:
+    return np.asarray(Image.alpha_composite(Image.fromarray(pixels).convert("RGBA"), layer))

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,15 +12,14 @@ from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Record
 from tfdebug.render.blocks import Link, Tile
-from tfdebug.render.images.overlays import with_boxes, with_mask
-from tfdebug.render.images.pixels import heat, mask_pixels, resize_nearest, shrink, to_pixels
+from tfdebug.render.images.annotations import annotated, mask_legend, shortened
+from tfdebug.render.images.pixels import heat, mask_pixels, shrink, to_pixels
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.text import shape_text
 
 THUMBNAIL = 160
-MASKS_DRAWN = 64
 
 
 def is_drawable(feature: Feature) -> bool:
@@ -34,53 +34,42 @@ def feature_pixels(feature: Feature, array: Array) -> Array:
     return heat(array) if array.ndim == 2 and array.size and not feature.is_image else to_pixels(array)
 
 
-def record_pixels(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Array:
-    """The feature's first value, at most `side` pixels a side. The main image gets the record's boxes and masks."""
+def record_tile(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Tile:
+    """The feature's first value, at most `side` pixels a side. The main image gets the record's annotations."""
     arrays = decode_feature(record, feature, most=1, fit=side)
     if not arrays or arrays[0].dtype == object:
         raise TfdebugError("There is nothing to draw.")
     pixels = shrink(feature_pixels(feature, arrays[0]), side)
+    if feature.is_mask:
+        return Tile(pixels, legend=shortened(mask_legend(feature, arrays[0]), side))
     if feature != dataset.schema.main_image:
-        return pixels
-    for mask in dataset.schema.masks[:1]:
-        if (ids := _mask_ids(record, mask)) is not None:
-            pixels = with_mask(pixels, ids)
-    if dataset.boxes is None or not len(boxes := dataset.boxes.of(record)):
-        return pixels
-    if dataset.boxes.in_pixels:  # of the image before it was shrunk
-        stored = read_header(record.values[feature.key][0]).shape if feature.is_encoded_image else None
-        boxes = boxes / np.tile((stored or arrays[0].shape)[:2], 2)
-    zoom = max(1, side // max(pixels.shape[:2]))
-    pixels = resize_nearest(pixels, pixels.shape[0] * zoom, pixels.shape[1] * zoom)
-    return with_boxes(pixels, boxes, dataset.boxes.names(record), captions=side > THUMBNAIL)
+        return Tile(pixels)
+    stored = read_header(record.values[feature.key][0]).shape if feature.is_encoded_image else None
+    return annotated(dataset, record, pixels, stored or arrays[0].shape, side)
 
 
-def _mask_ids(record: Record, mask: Feature) -> Array | None:
-    """One mask as it is; several instance masks as one, numbered in order."""
-    try:
-        layers = [layer for layer in decode_feature(record, mask, MASKS_DRAWN) if layer.ndim in (2, 3) and layer.size]
-    except TfdebugError:
-        return None
-    if len(layers) < 2 or len({layer.shape for layer in layers}) > 1:
-        return layers[0] if layers else None
-    return np.asarray(np.max([np.where(layer > 0, np.uint8(n), 0) for n, layer in enumerate(layers, 1)], axis=0))
+def record_pixels(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Array:
+    return np.asarray(record_tile(dataset, record, feature, side).pixels)
 
 
 def _thumbnail(dataset: Dataset, feature: Feature | None, record: Record, note: str) -> Tile:
     """It links to the record. One that cannot be drawn says why."""
     number = dataset.table.number(record.row)
-    labels = list(dict.fromkeys(dataset.labels.of(record.row))) if dataset.labels else []
-    caption = [f"#{number} " + (", ".join(labels) if len(labels) < 3 else f"{len(labels)} classes")]
-    pixels = None
+    tile = Tile(None)
+    lines = []
     if feature and is_drawable(feature):
         shape = dataset.shapes(feature.name)[record.row].tolist()
-        caption.append(shape_text(shape) if -1 not in shape else "")
+        lines.append(shape_text(shape) if -1 not in shape else "")
         try:
-            pixels = record_pixels(dataset, record, feature)
+            tile = record_tile(dataset, record, feature)
         except TfdebugError as error:
-            caption.append(str(error))
-    link = Link(f"Record {number}", "Records", {"record": number})
-    return Tile(pixels, "\n".join(dict.fromkeys(filter(None, [*caption, note]))), link)
+            lines.append(str(error))
+    labels = list(dict.fromkeys(dataset.labels.of(record.row))) if dataset.labels else []
+    if tile.legend and dataset.boxes and dataset.boxes.label == dataset.schema.label:
+        labels = []  # the legend has them
+    title = f"#{number} " + (", ".join(labels) if len(labels) < 3 else f"{len(labels)} classes")
+    caption = "\n".join(dict.fromkeys(filter(None, [title, *lines, note])))
+    return replace(tile, caption=caption, link=Link(f"Record {number}", "Records", {"record": number}))
 
 
 def thumbnails(dataset: Dataset, records: list[Record], feature: Feature | None, notes: Sequence[str]) -> list[Tile]:

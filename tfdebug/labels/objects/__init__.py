@@ -1,0 +1,1 @@
+"""Objects on images, as COCO, Pascal VOC and YOLO keep them."""

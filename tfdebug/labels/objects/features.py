@@ -1,0 +1,22 @@
+"""The features that objects are joined on as, whichever files they come from."""
+
+BOX = "objects/bbox"
+LABEL = "objects/label"
+KEYPOINTS = "objects/keypoints"
+"""Equally many for each object."""
+
+POLYGON_XY = "polygons/xy"
+"""The corners of all of an image's polygons, one after another, in the units of its boxes."""
+POLYGON_CORNERS = "polygons/corners"
+"""How many each polygon has."""
+POLYGON_OBJECT = "polygons/owner"
+"""The index of each polygon's object. An object that is partly hidden has several."""
+
+RLE = "rle/counts"
+"""Masks in COCO's compressed run lengths, which `pycocotools.mask.decode` takes."""
+RLE_SIZE = "rle/size"
+RLE_OBJECT = "rle/owner"
+
+HEIGHT = "declared/height"
+WIDTH = "declared/width"
+"""The size of the image, according to its annotation."""
