@@ -9,6 +9,7 @@ import numpy as np
 from tfdebug.formats.cells import Record, Stored
 from tfdebug.results import Array
 from tfdebug.schema import names
+from tfdebug.schema.categories import Categories, categories
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.roles import CORNERS, Box
 from tfdebug.schema.shapes import value_shapes
@@ -96,6 +97,16 @@ class Boxes:
         numbers = np.column_stack([numbers[is_whole[rows]] for numbers, rows in lists]).reshape(-1, 4)
         rows = lists[0].rows
         return numbers.astype(np.float64), rows[is_whole[rows]][:: 4 // len(lists)]
+
+    def classes(self, table: Table, rows: Array) -> Categories:
+        """An entry for each box that `stored` gives, whose `rows` these are. Its code is -1 where it has no class."""
+        codes = np.full(len(rows), -1)
+        if self.label is None:
+            return Categories("", [], codes, rows)
+        labels = categories(table, self.label)
+        has_one_each = np.bincount(labels.rows, minlength=table.rows) == np.bincount(rows, minlength=table.rows)
+        codes[has_one_each[rows]] = labels.codes[has_one_each[labels.rows]]
+        return replace(labels, codes=codes, rows=rows)
 
     def uneven_rows(self, table: Table) -> Array:
         """The rows whose lists do not make whole boxes. One is enough to stop a pipeline that stacks them."""
@@ -188,7 +199,7 @@ def settle_boxes(table: Table, lists: tuple[Feature, ...], image: Feature | None
         if in_pixels is None:
             in_pixels = first.kind == Stored.INT or _are_mostly_large(numbers[examined])
         if layout not in LAYOUTS:
-            sides = _sides(table, image)[rows[examined]] if in_pixels else None
+            sides = image_sides(table, image)[rows[examined]] if in_pixels else None
             layout = likeliest_layout(numbers[examined], sides) if len(rows) else "yxyx"
     layouts = CORNERS if len(lists) > 1 else (layout,)
     return {each.name: replace(each, role=Box(own, in_pixels)) for each, own in zip(lists, layouts, strict=True)}
@@ -199,7 +210,7 @@ def _are_mostly_large(boxes: Array) -> bool:
     return bool(2 * are_large(boxes).sum() > (~is_padding).sum())
 
 
-def _sides(table: Table, image: Feature | None) -> Array:
+def image_sides(table: Table, image: Feature | None) -> Array:
     """[records, 2]: height and width; infinite where they are not known."""
     if image is None:
         return np.full((table.rows, 2), np.inf)

@@ -1,7 +1,5 @@
-"""The features that objects are joined on as, whichever files they come from."""
+"""The features that objects are joined on as, beside their boxes and labels."""
 
-BOX = "objects/bbox"
-LABEL = "objects/label"
 KEYPOINTS = "objects/keypoints"
 """Equally many for each object."""
 
@@ -17,6 +15,6 @@ RLE = "rle/counts"
 RLE_SIZE = "rle/size"
 RLE_OBJECT = "rle/owner"
 
-HEIGHT = "declared/height"
-WIDTH = "declared/width"
+HEIGHT = "image/height"
+WIDTH = "image/width"
 """The size of the image, according to its annotation."""

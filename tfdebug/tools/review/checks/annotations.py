@@ -16,6 +16,7 @@ from tfdebug.tools.review.checks.check import Advice, Check, Evidence, each_feat
 API_CORNERS = tuple(f"image/object/bbox/{corner}" for corner in CORNERS)
 ONE_A_BOX = (*API_CORNERS, "image/object/class/label", "image/object/class/text", "objects/label")
 """The Object Detection API and TFDS prescribe these, so they are wrong even where most records agree."""
+UNRELATED_WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13])
 BAD_THROUGHOUT = Advice(
     "With so many, the writer's order or units are at fault. Correct those: leaving the records out loses the data."
 )
@@ -41,13 +42,47 @@ def bad_box(evidence: Evidence) -> Iterator[Finding]:
     read_as = f", read as [{boxes.layout.names.replace('_', ' ')}]" if len(boxes.features) == 1 else ""
 
     def detail(at: int) -> str:
-        top, left, bottom, right = boxes.layout.corners(numbers[bad[at], None])[0]
-        return f"{FAULTS[found[bad[at]]]}: y {top:g} to {bottom:g}, x {left:g} to {right:g}"
+        return f"{FAULTS[found[bad[at]]]}: {_place(boxes.layout.corners(numbers[bad[at], None])[0])}"
 
     message = f"{lead} a bad box. Of {len(rows):,} boxes{read_as}: {'; '.join(kinds)}."
     if 2 * len(once_each(rows[bad])) > len(once_each(rows)):
         evidence = evidence.saying(BAD_THROUGHOUT)
     yield evidence.in_records("error", rows[bad], message, detail=detail)
+
+
+@Check(
+    "repeated_box",
+    "The object counts twice in the loss. In an evaluation only one of the two can be found, so recall is understated.",
+    Advice("Keep one of each in the labels. Ultralytics does so as it loads them, and TensorFlow does not."),
+)
+def repeated_box(evidence: Evidence) -> Iterator[Finding]:
+    """The same four numbers and the same class. One box under two classes can be meant, and so can padding."""
+    dataset = evidence.dataset
+    if (boxes := dataset.boxes) is None:
+        return
+    numbers, rows = boxes.stored(dataset.table)
+    classes = boxes.classes(dataset.table, rows)
+    corners = boxes.layout.corners(numbers)
+    is_compared = (corners[:, 2:] > corners[:, :2]).all(axis=1) & ((classes.codes >= 0) | (boxes.label is None))
+    compared = np.flatnonzero(is_compared & np.isfinite(numbers).all(axis=1))
+    facts = np.column_stack([rows, classes.codes, numbers])[compared]
+    order = np.argsort((facts * UNRELATED_WEIGHTS).sum(axis=1))  # brings equals together, in one sort
+    is_repeat = (np.diff(facts[order], axis=0) == 0).all(axis=1)
+    if not len(repeats := np.sort(compared[order[1:][is_repeat]])):
+        return
+
+    def detail(at: int) -> str:
+        name = classes.names[classes.codes[repeats[at]]] if boxes.label else "again"
+        return f"{name}: {_place(corners[repeats[at]])}"
+
+    message = f"{evidence.records_that('have', rows[repeats])} the same box twice."
+    message += f" Of {len(rows):,} boxes, {len(repeats):,} could go."
+    yield evidence.in_records("warning", rows[repeats], message, detail=detail)
+
+
+def _place(corners: Array) -> str:
+    top, left, bottom, right = corners
+    return f"y {top:g} to {bottom:g}, x {left:g} to {right:g}"
 
 
 @Check(

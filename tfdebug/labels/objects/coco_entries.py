@@ -1,0 +1,108 @@
+"""What a COCO file says of each image. The generated reader is a copy of this."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tfdebug.labels.objects.entries import box_around, declared_size
+
+
+def coco_entries(
+    coco: dict[str, Any], file: str, complain: Callable[[str, str], None]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each image with its objects. Boxes are x, y, width and height in pixels."""
+    objects: dict[Any, list[dict[str, Any]]] = {image["id"]: [] for image in coco["images"]}
+    are_placed = False
+    points = 0
+    for annotation in coco.get("annotations") or ():
+        if (own := objects.get(annotation.get("image_id"))) is None:
+            complain(
+                file, f"Annotation {annotation.get('id')} has the unknown image_id {annotation.get('image_id')!r}."
+            )
+        elif "caption" not in annotation or "bbox" in annotation:
+            own += annotation.get("segments_info", (annotation,))
+            are_placed = are_placed or any(map(annotation.get, ("bbox", "segmentation", "segments_info", "keypoints")))
+            if annotation.get("keypoints"):
+                points = max(points, len(annotation["keypoints"]))
+    for image in coco["images"]:
+        name = (image["coco_url"] if "coco_url" in image and "file_name" not in image else image["file_name"]).strip()
+        features = declared_size(image.get("height"), image.get("width"))
+        if not are_placed:  # the classes are those of whole images
+            yield name, features | {"label": [int(each["category_id"]) for each in objects[image["id"]]]}
+            continue
+        boxes: list[float] = []
+        labels: list[int] = []
+        crowds: list[int] = []
+        keypoints: list[float] = []
+        for each in objects[image["id"]]:
+            try:
+                outline = coco_outline(each.get("segmentation"))
+            except (KeyError, TypeError, ValueError, OverflowError) as error:
+                complain(file, f"The segmentation of annotation {each.get('id')} on {name} is left out: {error}.")
+                outline = []
+            try:
+                box = each.get("bbox") or box_of(outline)
+                if len(box) != 4:
+                    raise ValueError(f"its bbox has {len(box)} numbers")
+                box = list(map(float, box))
+                label = int(each["category_id"])
+                is_crowd = int(each.get("iscrowd") or 0)
+                own_points = list(map(float, each.get("keypoints") or ())) if points else []
+                if len(own_points) % 3:
+                    raise ValueError("its keypoints are not triples of x, y and visibility")
+            except (KeyError, TypeError, ValueError) as error:
+                cause = f"it has no {error}" if isinstance(error, KeyError) else error
+                complain(file, f"Annotation {each.get('id')} on {name} is left out: {cause}.")
+                continue
+            if outline:
+                add_outline(features, outline, len(labels))
+            if points:
+                keypoints += own_points + [0.0] * (points // 3 * 3 - len(own_points))
+            boxes += box
+            labels.append(label)
+            crowds.append(is_crowd)
+        lists = {"bbox": boxes, "label": labels, "is_crowd": crowds, "keypoints": keypoints}
+        yield name, {f"objects/{key}": values for key, values in lists.items()} | features
+
+
+def coco_outline(segmentation: Any) -> Any:
+    """A list of polygons, or compressed run lengths."""
+    if not isinstance(segmentation, dict):
+        for polygon in segmentation or ():
+            if not isinstance(polygon, list) or len(polygon) % 2 or len(polygon) == 2:
+                raise ValueError("each polygon must be one list of x, y, x, y, ...")
+            sum(polygon)  # raises for what is not a number
+        return segmentation
+    height, width = map(int, segmentation["size"])
+    counts = segmentation["counts"]
+    if isinstance(counts, list):
+        from pycocotools import mask
+
+        if sum(counts) != height * width:
+            raise ValueError(f"its runs add up to {sum(counts)} pixels, not {height} x {width}")
+        counts = mask.frPyObjects(segmentation, height, width)["counts"].decode()
+    if not re.fullmatch("[0-o]*[0-O]", counts):
+        raise ValueError("its counts are not COCO's run lengths")
+    return {"size": [height, width], "counts": counts}
+
+
+def box_of(outline: Any) -> list[float]:
+    if isinstance(outline, dict):
+        from pycocotools import mask
+
+        return list(mask.toBbox(outline))
+    if not any(outline or ()):
+        raise KeyError("bbox")
+    return box_around([number for polygon in outline for number in polygon])
+
+
+def add_outline(features: dict[str, Any], outline: Any, owner: int) -> None:
+    if isinstance(outline, dict):
+        features.setdefault("rle/counts", []).append(outline["counts"])
+        features.setdefault("rle/size", []).extend(outline["size"])
+        features.setdefault("rle/owner", []).append(owner)
+        return
+    for polygon in filter(None, outline):
+        features.setdefault("polygons/xy", []).extend(polygon)
+        features.setdefault("polygons/corners", []).append(len(polygon) // 2)
+        features.setdefault("polygons/owner", []).append(owner)

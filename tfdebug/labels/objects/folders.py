@@ -1,0 +1,183 @@
+"""What VOC and YOLO share: a folder with a label file for each image, and text files that list each split's images."""
+
+import glob
+import itertools
+import json
+import os
+import posixpath
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from tfdebug import storage
+from tfdebug.formats import names
+from tfdebug.formats.base import Target
+from tfdebug.formats.grouping import grouped
+from tfdebug.labels.layout import Annotations, Code, LabelSet, Problem
+from tfdebug.labels.objects import entries
+from tfdebug.labels.objects.entries import as_text, name_below, read_file
+from tfdebug.results import Array
+from tfdebug.runtime.code import literal
+from tfdebug.storage import Entry
+from tfdebug.text import counted
+
+PROBED = 20
+"""Files whose first bytes tell what a folder holds."""
+
+
+def place_of(path: str) -> list[str]:
+    """The folders of a path, but for those that only tell images from their labels."""
+    folders = re.split(r"[/\\]", path)[:-1]
+    return [name for name in folders if name.lower() not in ("", ".", "images", "jpegimages", "labels", "annotations")]
+
+
+def listed_image(line: str, place: list[str]) -> str:
+    """The stem of the image on a line of a split's list; empty if it lies elsewhere than at `place`."""
+    path = line.strip().strip('"')
+    folders = place_of(path)
+    if path.startswith("#") or (place and folders[-len(place) :] != place):
+        return ""
+    return re.sub(r"(?i)^.*[/\\]|\.(jpe?g|png|bmp|gif|webp|tiff?|xml)$", "", path)
+
+
+def folder_entries(
+    files: Iterable[tuple[str, bytes]],
+    parse: Callable[[bytes, Callable[[str], None]], dict[str, Any]],
+    lists: list[tuple[str, bytes]],
+    place: list[str],
+    complain: Callable[[str, str], None],
+    unlisted: str = "",
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """An entry for each label file, then for each image that only the list of a split names. The first list counts."""
+    splits: dict[str, str] = {}
+    for split, data in lists:
+        for stem in filter(None, (listed_image(line, place) for line in as_text(data).splitlines())):
+            splits.setdefault(stem, "train" if split == "trainval" else split)
+    for file, data in files:
+        stem = re.split(r"[/\\]", file)[-1][:-4]
+        features = parse(data, lambda message: complain(file, message))  # noqa: B023
+        yield stem, features | {"split": splits.pop(stem, unlisted)}
+    for stem, split in splits.items():
+        yield stem, {"split": split}
+
+
+@dataclass(frozen=True)
+class LabelFolder(LabelSet):
+    suffix: ClassVar[str]
+
+    labels: tuple[str, ...] = ()
+    """The file of each image."""
+    others: tuple[str, ...] = ()
+    """The names of files with the same suffix that lie among them."""
+    splits: tuple[tuple[str, str], ...] = ()
+    """The name of a split, and a file that lists its images."""
+    lists: tuple[str, ...] = ()
+    """Every file that lists images."""
+    place: tuple[str, ...] = ()
+    """The folders that tell its images from those of other sets in the same lists."""
+
+    @property
+    @abstractmethod
+    def roles(self) -> Mapping[str, str]:
+        """As `Column.role`, by feature."""
+
+    @property
+    def split(self) -> str:
+        """That of the files which no list names."""
+        return ""
+
+    @abstractmethod
+    def parse(self, data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
+        """The features in one label file."""
+
+    def _read(self, classes: Mapping[int, str] | None, problems: list[Problem]) -> Annotations:
+        contents = storage.map_files(lambda file: read_file(*file), [(path,) for path in self.labels])
+        lists = [(split, read_file(path)) for split, path in self.splits]
+        files = zip(self.labels, contents, strict=True)
+        found = folder_entries(files, self.parse, lists, list(self.place), entries.noting(problems), self.split)
+        problems += self._overlaps()
+        return entries.gathered(found, self.roles, classes, problems)
+
+    def _listed(self, path: str) -> set[str]:
+        return {listed_image(line, list(self.place)) for line in as_text(read_file(path)).splitlines()} - {""}
+
+    def _overlaps(self) -> Iterator[Problem]:
+        listed = [(split, path, self._listed(path)) for split, path in self.splits]
+        for (split, path, own), (other_split, other_path, others) in itertools.combinations(listed, 2):
+            is_meant = split == other_split or (other_split == "trainval" and split.startswith("val"))
+            if not is_meant and (both := own & others):
+                yield Problem(
+                    other_path,
+                    f"It shares {counted(len(both), 'image')} with {names.name_of(path)}, such as {min(both)}. "
+                    f"Splits must share none. Here they count as {split}.",
+                )
+
+    def write(self, keep: Array, target: Target) -> None:
+        is_kept = dict(zip(self.read().images, keep.tolist(), strict=True))
+        for path in itertools.compress(self.labels, keep):
+            storage.write_new(target(path), [read_file(path)])
+        for path in sorted(set(self.files) - set(self.labels)):
+            copy = target(path)
+            data = copy.read_bytes() if copy.exists() else read_file(path)  # another set may have left out its own
+            text = data.decode(encoding := json.detect_encoding(data), "surrogateescape")
+            if path in self.lists:
+                text = "".join(line for line in text.splitlines(keepends=True) if self._stays(line, is_kept))
+            # A path from the top would lead the copy's readers back to the original.
+            text = re.sub(re.escape(os.path.dirname(path)) + r"""(?=[/\\\s"']|$)""", ".", text)
+            copy.write_bytes(text.encode(encoding, "surrogateescape"))
+
+    def _stays(self, line: str, is_kept: Mapping[str, bool]) -> bool:
+        """In some of VOC's lists, numbers follow the image."""
+        stem = listed_image(line, list(self.place))
+        return is_kept.get(stem, is_kept.get(re.sub(r"(\s+-?\d+)+$", "", stem), True))
+
+    def _code(self, root: str, parse: str, *functions: Callable[..., Any], imports: tuple[str, ...] = ()) -> Code:
+        """`parse` is the expression for the function that does as `self.parse`."""
+        pattern = literal(posixpath.normpath(f"{glob.escape(name_below(root, self.path))}/*"))
+        wanted = f"name.lower().endswith({literal(self.suffix)})"
+        if self.others:
+            wanted += f' and name.split("/")[-1] not in [{", ".join(map(literal, self.others))}]'
+        files = f"((name, read_bytes(name)) for name in find_files({pattern}) if {wanted})"
+        lists = (f"({literal(split)}, read_bytes({literal(name_below(root, path))}))" for split, path in self.splits)
+        place = ", ".join(map(literal, self.place))
+        call = f"folder_entries({files}, {parse}, [{', '.join(lists)}], [{place}], warn, {literal(self.split)})"
+        helpers = (as_text, place_of, listed_image, folder_entries)
+        return entries.as_code(call, *helpers, *functions, imports=("import re", *imports))
+
+
+def probed(files: Sequence[Entry]) -> list[bytes]:
+    """The first bytes of some files that have any, spread over the folder."""
+    filled = [file for file in files if file.size > 0]
+    return [head.replace(b"\0", b"") for head in storage.map_files(storage.head, filled[:: len(filled) // PROBED + 1])]
+
+
+def nearest(folder: str, candidates: Container[str]) -> str:
+    """The folder itself or the closest above it that is a candidate; empty if there is none."""
+    while folder not in candidates:
+        if (parent := os.path.dirname(folder)) == folder:
+            return ""
+        folder = parent
+    return folder
+
+
+def own_places(homes: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """For label folders and the folder of their lists: what tells each from the others that have the same lists."""
+    places = {}
+    for folders in grouped((home, folder) for folder, home in homes.items()).values():
+        paths = [place_of(f"{folder}/") for folder in folders]
+        shared = len(os.path.commonprefix(paths))
+        places |= {folder: tuple(path[shared:]) for folder, path in zip(folders, paths, strict=True)}
+    return places
+
+
+def ranked(splits: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """Training first and testing last. `trainval` is no split of its own, but the training one where none is listed.
+
+    >>> ranked([("test", "a"), ("trainval", "b"), ("val", "c")]), ranked([("trainval", "a"), ("train", "b")])
+    ((('val', 'c'), ('test', 'a'), ('trainval', 'b')), (('train', 'b'),))
+    """
+    has_train = any(split in ("train", "training") for split, _ in splits)
+    own = [(split, path) for split, path in splits if split != "trainval" or not has_train]
+    return tuple(sorted(own, key=lambda each: (each[0] == "trainval", each[0].startswith("test"), each[0])))

@@ -1,0 +1,104 @@
+"""Pascal VOC: an XML file for each image, and the splits in `ImageSets`."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+from xml.etree import ElementTree
+
+from tfdebug.formats import names
+from tfdebug.formats.grouping import grouped
+from tfdebug.labels.layout import BOX_LABEL, BOXES, Annotations, Beside, Code, Problem
+from tfdebug.labels.objects.entries import as_text, declared_size
+from tfdebug.labels.objects.folders import LabelFolder, nearest, own_places, probed, ranked
+from tfdebug.text import counted
+
+IMAGE_SETS = re.compile(r"(?i)[/\\]ImageSets[/\\]")
+ROOT_TAG = re.compile(rb"<annotation[\s>]")
+
+
+def voc_objects(data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
+    """Boxes are xmin, ymin, xmax and ymax in pixels, as stored. The parts of an object, such as hands, are none."""
+    try:
+        stated = re.match(rb"""\s*<\?xml[^>]*encoding=["'](?!(?i:utf))([\w-]+)""", data)
+        text = data.decode(stated[1].decode(), "backslashreplace") if stated else as_text(data)
+        root = ElementTree.fromstring(text.strip())
+    except (ElementTree.ParseError, LookupError) as error:
+        complain(f"It is not valid XML: {error}.")
+        return {}
+    if root.tag != "annotation":
+        complain(f"It holds <{root.tag}>, not VOC's <annotation>.")
+    boxes: list[float] = []
+    labels: list[str] = []
+    flags: dict[str, list[int]] = {"difficult": [], "truncated": []}
+    for number, each in enumerate(root.findall("object"), 1):
+        label = each.findtext("name", "").strip()
+        corners = [each.findtext(f"bndbox/{corner}", "") for corner in ("xmin", "ymin", "xmax", "ymax")]
+        try:
+            box = list(map(float, corners))
+        except ValueError:
+            complain(f"Object {number} is left out: the corners in its <bndbox> are {corners}.")
+            continue
+        if not label:
+            complain(f"Object {number} is left out: it has no <name>.")
+            continue
+        boxes += box
+        labels.append(label)
+        for flag, values in flags.items():
+            values.append(int(each.findtext(flag, "").strip().lower() in ("1", "true")))
+    lists = {"bbox": boxes, "label": labels, **flags}
+    size = declared_size(root.findtext("size/height"), root.findtext("size/width"))
+    return {f"objects/{key}": values for key, values in lists.items()} | size
+
+
+@dataclass(frozen=True)
+class Voc(LabelFolder):
+    layout = "VOC"
+    suffix = ".xml"
+
+    @property
+    def roles(self) -> Mapping[str, str]:
+        return {BOXES: "box layout=xyxy units=pixels", BOX_LABEL: "label"}
+
+    @classmethod
+    def find(cls, beside: Beside) -> Iterable[Self]:
+        folders = names.by_folder(beside.ending(cls.suffix))
+        folders = {folder: own for folder, own in folders.items() if any(map(ROOT_TAG.search, probed(own)))}
+        if not folders:
+            return
+        parts = ((IMAGE_SETS.split(file.path), file.path) for file in beside.ending(".txt"))
+        lists = grouped((split[0], path) for split, path in parts if len(split) > 1)
+        homes = {folder: nearest(folder, lists) for folder in folders}
+        for folder, place in own_places(homes).items():
+            labels = tuple(file.path for file in folders[folder])
+            own = tuple(lists.get(homes[folder], ()))
+            yield cls(folder, labels + own, labels, splits=_splits(own), lists=own, place=place)
+
+    def parse(self, data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
+        return voc_objects(data, complain)
+
+    def read(self) -> Annotations:
+        return self._read(None, list(self._absent_files()))
+
+    def code(self, root: str) -> Code:
+        return self._code(
+            root, "voc_objects", declared_size, voc_objects, imports=("from xml.etree import ElementTree",)
+        )
+
+    def _absent_files(self) -> Iterator[Problem]:
+        """A split without any, such as VOC's own test set, is withheld on purpose."""
+        stems = {names.name_of(path)[: -len(self.suffix)] for path in self.labels}
+        for _, path in self.splits:
+            listed = self._listed(path)
+            if (absent := listed - stems) and absent != listed:
+                yield Problem(
+                    path, f"It lists {counted(len(absent), 'image')} with no XML file, such as {min(absent)}."
+                )
+
+
+def _splits(lists: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """Those of the detection task, if it has any."""
+    tasks = grouped((os.path.dirname(path), path) for path in lists if names.SPLIT.fullmatch(names.name_of(path)[:-4]))
+    task = min(tasks, key=lambda folder: (names.name_of(folder).lower() != "main", "Segm" not in folder), default="")
+    return ranked([(names.split_in(names.name_of(path)), path) for path in tasks.get(task, ())])
