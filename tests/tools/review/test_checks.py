@@ -217,9 +217,8 @@ def test_boxes_in_pixels_throughout_are_held_against_the_image(quick):
 
 def test_packed_boxes(quick):
     def stored(usual, **changed):
-        return [
-            {**record, "objects/bbox": changed.get(f"r{n}", usual * (1 + n % 2))} for n, record in enumerate(records())
-        ]
+        lists = (usual, [*usual, 0.5, 0.5, 0.6, 0.7])
+        return [{**record, "objects/bbox": changed.get(f"r{n}", lists[n % 2])} for n, record in enumerate(records())]
 
     faults = {"r2": [0.5, 0.1, 0.4, 0.9], "r5": [0.1, 0.1, 0.4]}
     assert found(quick(stored([0.1, 0.2, 0.3, 0.4], **faults))) == {"bad_box": [2], "unequal_lists": [5]}
