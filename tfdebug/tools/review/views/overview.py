@@ -23,6 +23,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed, shape_text, size_text
 from tfdebug.tools.review.checks.images.quality import scored_features
 from tfdebug.tools.review.report import FeatureReport, ScanReport
+from tfdebug.tools.review.views.box_sizes import box_size_blocks
 from tfdebug.tools.review.views.charts import charts, histograms
 from tfdebug.tools.review.views.findings import finding_section, verdicts
 
@@ -45,6 +46,7 @@ def view(report: ScanReport) -> Iterator[Block]:
         evidence = [{"feature": feature.name, "evidence": feature.evidence} for feature in report.features]
         yield Section("Why each feature is read this way", lambda: [Sheet(evidence)])
     yield Columns([[chart] for chart in charts(report)])
+    yield from box_size_blocks(dataset)
     yield from _normalisation(report)
     yield from _split_comparison(report)
     if scored := scored_features(dataset):
