@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import msgspec
+
 from tfdebug import storage
 from tfdebug.errors import ReadError
 from tfdebug.formats import names
@@ -53,28 +55,13 @@ class Coco(LabelSet):
         return next((rank - len(TASKS) for rank, task in enumerate(TASKS) if task in name), 0)
 
     def read(self) -> Annotations:
-        with self._document() as coco:
-            problems = [Problem(self.path, message) for message in _repeated_ids(coco)]
-            classes = {int(each["id"]): str(each.get("name", each["id"])) for each in coco.get("categories") or ()}
-            found = coco_entries(coco, self.path, entries.noting(problems))
-            annotations = entries.gathered(found, ROLES, classes or None, problems)
-            keys = next(iter(coco.get("annotations") or ()), ())
-        unread = [
-            (f"{UNREAD[key]} of {names.name_of(self.path)}", "They are not read.") for key in UNREAD if key in keys
-        ]
-        return replace(annotations, unread=unread)
+        with self._parsing():
+            return self._annotations(_document(self.path))
 
     def write(self, keep: Array, target: Target) -> None:
-        if keep.all():
-            storage.write_new(target(self.path), [entries.read_file(self.path)])
-            return
-        with self._document() as coco:
-            kept = list(itertools.compress(coco["images"], keep))
-            dropped = {image["id"] for image in coco["images"]} - {image["id"] for image in kept}
-            coco["images"] = kept
-            if coco.get("annotations"):
-                coco["annotations"] = [each for each in coco["annotations"] if each.get("image_id") not in dropped]
-            storage.write_new(target(self.path), [json.dumps(coco).encode()])
+        with self._parsing():
+            data = entries.read_file(self.path) if keep.all() else _with_only(_document(self.path), keep)
+        storage.write_new(target(self.path), [data])
 
     def code(self, root: str) -> Code:
         name = literal(entries.name_below(root, self.path))
@@ -82,13 +69,22 @@ class Coco(LabelSet):
         helpers = (entries.as_text, entries.declared_size, entries.box_around, coco_outline, box_of, add_outline)
         return entries.as_code(call, *helpers, coco_entries, imports=("import re",))
 
+    def _annotations(self, coco: dict[str, Any]) -> Annotations:
+        problems = [Problem(self.path, message) for message in _repeated_ids(coco)]
+        classes = {int(each["id"]): str(each.get("name", each["id"])) for each in coco.get("categories") or ()}
+        found = coco_entries(coco, self.path, entries.noting(problems))
+        first = next(iter(coco.get("annotations") or ()), ())
+        name = names.name_of(self.path)
+        unread = [(f"{what} in {name}", "They are not read.") for key, what in UNREAD.items() if key in first]
+        return replace(entries.gathered(found, ROLES, classes or None, problems), unread=unread)
+
     @contextlib.contextmanager
-    def _document(self) -> Iterator[dict[str, Any]]:
+    def _parsing(self) -> Iterator[None]:
         """The garbage collector waits meanwhile: it would search millions of new objects, again and again."""
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            yield json.loads(entries.as_text(entries.read_file(self.path)))
+            yield
         except json.JSONDecodeError as error:
             raise ReadError(f"{self.path} is not valid JSON: {error}.") from None
         except KeyError as error:
@@ -98,6 +94,26 @@ class Coco(LabelSet):
         finally:
             if was_collecting:
                 gc.enable()
+
+
+def _document(path: str) -> Any:
+    data = entries.read_file(path)
+    try:
+        return msgspec.json.decode(data)
+    except (
+        msgspec.DecodeError,
+        UnicodeError,
+    ):  # json is slower, but takes NaN and a byte order mark, and names the line of a fault
+        return json.loads(entries.as_text(data))
+
+
+def _with_only(coco: dict[str, Any], keep: Array) -> bytes:
+    kept = list(itertools.compress(coco["images"], keep))
+    dropped = {image["id"] for image in coco["images"]} - {image["id"] for image in kept}
+    coco["images"] = kept
+    if coco.get("annotations"):
+        coco["annotations"] = [each for each in coco["annotations"] if each.get("image_id") not in dropped]
+    return json.dumps(coco).encode()
 
 
 def _is_coco(file: Entry) -> bool:
