@@ -2,7 +2,6 @@ import streamlit as st
 
 from tfdebug.codecs.dtypes import NUMERIC_DTYPES
 from tfdebug.dataset import Dataset
-from tfdebug.render.blocks import Heading
 from tfdebug.schema.declaration import reading_text
 from tfdebug.tools.reshape import view
 from tfdebug.tools.reshape.diagnosis import Diagnosis, Request, diagnose, make_request, with_fix
@@ -35,7 +34,6 @@ def ask(dataset: Dataset) -> Request:
 
 
 def readings(diagnosis: Diagnosis) -> None:
-    draw([Heading("Readings, best first")])
     asked, *columns = st.columns(5)
     with asked:
         draw(view.as_asked(diagnosis))
@@ -53,10 +51,10 @@ with frame("Reshape"):
     request = ask(dataset)
     asked = (request.feature.name, request.dtype, request.shape, request.batch)
     diagnosis = dataset.remember(("reshape", asked), lambda: diagnose(request))
-    draw([*view.answer(diagnosis), view.sums(diagnosis)])
+    draw(view.answer(diagnosis))
     if diagnosis.candidates:
         readings(diagnosis)
     fix = st.container()
-    draw(view.failures(diagnosis))
+    draw([*view.failures(diagnosis), *view.scope(diagnosis)])
     with fix, st.spinner("Running the fix in TensorFlow"):  # TensorFlow may still be loading, so this comes last
         draw(view.fix(dataset.remember(("reshape fix", asked), lambda: with_fix(diagnosis))))

@@ -14,7 +14,7 @@ from tests.support import cli, cli_json, write
 from tests.tools.reshape.misread_images import DTYPES, WRAPPERS, convert, diagnose_misread, mask, photo, photos, store
 from tfdebug.codecs.dtypes import numpy_dtype
 from tfdebug.tools.reshape.diagnosis import diagnose, make_request
-from tfdebug.tools.reshape.view import sums
+from tfdebug.tools.reshape.view import strip
 
 
 def fixed(diagnosis):
@@ -276,6 +276,6 @@ def test_one_size_does_not_stand_for_several(tmp_path, wrap, dtype, fitting, fai
     dataset = tfdebug.load(store(tmp_path / "a", [wrap(image) for image in images]))
     found = diagnose(make_request(dataset, "x", dtype, [-1, 3]))
     assert found.message.startswith(f"x: {fitting}")
-    assert "3,072 to 4,608" in str(sums(found))
+    assert "3,072 to 4,608" in strip(found)[0].caption
     assert diagnose(make_request(dataset, "x", dtype, [7, 9])).message.startswith(f"x: {failing}")
     assert "record" not in diagnose(make_request(dataset, "x", dtype, [32, 32, 3])).message.partition(", but")[0]

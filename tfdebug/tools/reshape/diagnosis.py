@@ -217,7 +217,7 @@ def _arithmetic(case: Case) -> Iterator[Reading]:
         if image := image_size_in(request.shape):
             height, width, channels = image
             shapes += [resolved((height, width, None), count), (width, height, channels)]
-            if case.truth.confidence == "guess":
+            if case.truth.confidence in ("guess", "chosen"):
                 shapes += [resolved((None, width, channels), count), resolved((height, None, channels), count)]
         for shape in shapes:
             if shape and not rest and all(shape) and size_of(shape) == count:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tfdebug.codecs.reading import Candidate
 from tfdebug.codecs.wrappers import decode_base64
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Cause
@@ -41,10 +42,16 @@ class Focus:
         feature = self.request.feature
         if feature.confidence != "chosen":
             return dataset
-        column = dataset.column(feature.name)
-        found = read_bytes(column, None) if feature.is_bytes else read_numbers(column, feature.parsed, None)
+        found = self.inferred
         is_overruled = found.confidence != "guess" and len(found.reading.shape) > 1 and found.reading != feature.reading
         return dataset.with_reading(feature.name, found.reading) if is_overruled else dataset
+
+    @cached_property
+    def inferred(self) -> Candidate:
+        """What the values alone show, whichever reading was chosen."""
+        feature = self.request.feature
+        column = self.request.dataset.column(feature.name)
+        return read_bytes(column, None) if feature.is_bytes else read_numbers(column, feature.parsed, None)
 
     @property
     def feature(self) -> Feature:

@@ -10,6 +10,7 @@ from tfdebug.codecs.dtypes import DTYPE_NAMES
 from tfdebug.codecs.reading import Candidate, Reading
 from tfdebug.findings import Cause
 from tfdebug.results import Array
+from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.grid import USUAL_SIDE, Grid, find_grid, roughness_as, turned
 from tfdebug.schema.readings.item_type import ItemType, item_type
 from tfdebug.schema.readings.raw import as_image
@@ -68,11 +69,11 @@ class Case(Focus):
 
     def _own_reading(self) -> Candidate | None:
         """The feature's reading, where it gives these values a shape."""
-        feature = self.feature
+        feature = self._with_evidence(self.feature)
         shape = tuple(self.shapes.shapes[self.shapes.which[self.focus[0]]].tolist())
         reading = feature.reading
         is_read = bool(shape) and min(shape) > 0
-        evidence = "" if feature.confidence == "chosen" else feature.evidence
+        evidence = feature.evidence
         if reading.is_base64 and (reading.codec.is_raw or reading.codec.is_opaque) and len(shape) < 2:
             found = self._examine()
             wrapped = found.reading.in_base64(reading.web_safe)
@@ -85,6 +86,15 @@ class Case(Focus):
         twin = self._twin(own := ItemType(reading.dtype))
         is_same_size = twin.size == own.size
         return Candidate(replace(reading, dtype=twin.dtype), feature.confidence, evidence) if is_same_size else None
+
+    def _with_evidence(self, feature: Feature) -> Feature:
+        """To choose a reading takes away nothing that the values say for it or against it."""
+        if feature.confidence != "chosen":
+            return feature
+        found = self.inferred
+        if found.reading == feature.reading:
+            return replace(feature, confidence=found.confidence, evidence=found.evidence)
+        return replace(feature, evidence=f"{feature.evidence} {found.evidence}")
 
     def _stray_header(self) -> Candidate | None:
         """A few files or serialized tensors among raw values."""
