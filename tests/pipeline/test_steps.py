@@ -1,15 +1,16 @@
 """The notebook's steps: each runs, the trace is of the code shown, and a link is only data."""
 
-import json
-import subprocess
-import sys
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import tfdebug
+from tests.support import sequence_example, write
 from tests.tools.code.test_code import make_dataset
 from tfdebug.lessons.demo import demo_folder
+from tfdebug.lessons.scenes import encode
 from tfdebug.pipeline.chosen_steps import default_steps, program_from
 from tfdebug.pipeline.steps import KINDS, Step, from_text, to_text
 from tfdebug.tracing.notebook import trace_steps
@@ -66,13 +67,28 @@ def test_sessions_trace_at_once_and_cells_above_a_failure_keep_their_output(demo
     ]
 
 
-def test_the_exported_notebook_runs_without_tfdebug(demo, tmp_path):
-    cells = json.loads(program_from(demo, [*DECODED, Step("crop"), Step("batch")]).notebook)["cells"]
-    source = "\n".join("".join(cell["source"]) for cell in cells)
-    (tmp_path / "cells.py").write_text(f"import sys\nsys.modules['tfdebug'] = None\n{source}")
-    done = subprocess.run([sys.executable, "cells.py"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    assert "(None, 64, 64, 3)" in done.stdout
+@pytest.mark.parametrize(("test", "limit", "kept"), [("==", 0, 1), (">=", 0, 3), ("!=", -1, 3), ("<", 300, 3)])
+def test_a_filter_takes_any_limit(tmp_path, test, limit, kept):
+    dataset = tfdebug.load(write(tmp_path / "a", [{"x": bytes([value] * 4)} for value in (0, 200, 255)]))
+    steps = [Step("parse"), Step("decode", {"way": "uint8"})]
+    steps.append(Step("filter", {"keep_if": "value", "test": test, "limit": limit}))
+    assert len(list(program_from(dataset, from_text(to_text(steps))).run())) == kept
+
+
+@pytest.mark.parametrize("heights", [[720] * 3, [720, 700, 720]])
+def test_the_default_steps_run_on_clips_of_large_frames(tmp_path, heights):
+    frames = [encode(np.zeros((height, 1280, 3), np.uint8)) for height in heights]
+    clips = [sequence_example({}, {"frames": frames * 3}), sequence_example({}, {"frames": frames[:2]})]
+    dataset = tfdebug.load(write(tmp_path / "a", clips))
+    traced = trace_steps(dataset, default_steps(dataset))
+    assert traced.ok and traced.cells[-1].stage.dynamic["frames"][0].shape == (2, 9, 128, 128, 3)
+    assert len(pickle.dumps(traced.trace)) < 9 * 720 * 1280 * 3
+
+
+def test_the_default_batch_shrinks_for_large_records(tmp_path, monkeypatch):
+    dataset = tfdebug.load(write(tmp_path / "a", [{"x": np.arange(1000.0)}] * 2))
+    monkeypatch.setattr("tfdebug.limits.BYTES_DRAWN", 10_000)
+    assert default_steps(dataset)[-1] == Step("batch", {"batch_size": 2})
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The steps that a user chose, in the Shapes notebook or in a link, checked and written out as a program."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 
@@ -18,6 +19,7 @@ from tfdebug.text import size_text
 VALUE_BYTES = 4
 """Of a float32, which most steps give."""
 MOST_CHANNELS = 4
+DEFAULT_SIDE = 128
 
 
 def default_steps(dataset: Dataset) -> list[Step]:
@@ -27,11 +29,22 @@ def default_steps(dataset: Dataset) -> list[Step]:
     reading = main.reading
     steps = [Step(name) for name in Reader(dataset, _features(dataset, [])).functions]
     is_plain_raw = reading == Reading("raw", reading.dtype, shape, reading.shape_from) and reading.dtype in RAW_TYPES
+    has_large_frames = len(shape) == 4 and any(side is None or side > DEFAULT_SIDE for side in shape[1:3])
     if is_plain_raw and shape and None not in shape:
         steps[-1:] = [Step("decode", {"way": reading.dtype}), Step("reshape", {"shape": str(list(shape))})]
-    elif len(shape) == 3 and main.is_image:
-        return [*steps, Step("resize", {"size": "128, 128"}), Step("batch")]
-    return [*steps, Step("ragged_batch" if None in shape else "batch")]
+    elif main.is_image and (len(shape) == 3 or has_large_frames):
+        steps.append(Step("resize", {"size": f"{DEFAULT_SIDE}, {DEFAULT_SIDE}"}))
+        shape = shape[:-3]
+    return _with_a_batch(dataset, steps, "ragged_batch" if None in shape else "batch")
+
+
+def _with_a_batch(dataset: Dataset, steps: list[Step], method: str) -> list[Step]:
+    """Of the usual size, or a smaller one where the records are too large for that."""
+    for batch in (Step(method), Step(method, {"batch_size": 2})):
+        with contextlib.suppress(LimitError):
+            program_from(dataset, [*steps, batch])
+            return [*steps, batch]
+    return steps
 
 
 def program_from(dataset: Dataset, steps: Sequence[Step]) -> Program:

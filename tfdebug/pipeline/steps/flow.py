@@ -9,7 +9,11 @@ from tfdebug.runtime.code import indent
 
 LARGEST_BATCH = 512
 BATCHING = [Parameter("batch_size", "number", 8, most=LARGEST_BATCH), Parameter("drop_remainder", "switch", False)]
-MEASURES = {"first dimension": "tf.shape({})[0]", "second dimension": "tf.shape({})[1]", "value": "tf.reduce_max({})"}
+MEASURES = {
+    "first dimension": "tf.shape({})[0]",
+    "second dimension": "tf.shape({})[1]",
+    "value": "tf.reduce_max(tf.cast({}, tf.float64))",  # a limit of -1 or 300 is no uint8
+}
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,11 @@ def _batched(before: Extent, given: Values) -> Extent:
 
 KEEP_IF = Parameter("keep_if", "choice", "first dimension", tuple(MEASURES))
 TEST = Parameter("test", "choice", ">=", (">=", "<", "==", "!="))
+LIMIT = Parameter("limit", "number", 1, least=-1_000_000, most=1_000_000)
 BUFFER = Parameter("buffer", "number", 1000, most=100_000)
 LENGTHS = Parameter("lengths", "shape", "128, 256")
 FLOW_KINDS = [
-    StepKind("filter", [FEATURE, KEEP_IF, TEST, Parameter("limit", "number", 1, most=1_000_000)], _filter),
+    StepKind("filter", [FEATURE, KEEP_IF, TEST, LIMIT], _filter),
     StepKind("shuffle", [BUFFER], lambda _, buffer: [f"dataset = dataset.shuffle({buffer}, seed=0)"]),
     StepKind("cache", [], lambda _: ["dataset = dataset.cache()"]),
     *map(_batch_kind, ["batch", "padded_batch", "ragged_batch"]),

@@ -25,6 +25,7 @@ class Parameter:
     default: Value = ""
     """An empty feature stands for the dataset's main one."""
     options: Sequence[str] = ()
+    least: int = 1
     most: int = 0
 
     def read(self, value: object) -> Any:
@@ -34,12 +35,12 @@ class Parameter:
         is_valid = {
             "feature": isinstance(value, str),
             "choice": value in self.options,
-            "number": type(value) is int and 1 <= value <= self.most,
+            "number": type(value) is int and self.least <= value <= self.most,
             "switch": isinstance(value, bool),
         }
         if is_valid.get(self.type):
             return value
-        wanted = {"choice": f"one of {', '.join(self.options)}", "number": f"from 1 to {self.most:,}"}
+        wanted = {"choice": f"one of {', '.join(self.options)}", "number": f"from {self.least:,} to {self.most:,}"}
         raise TfdebugError(f"{self.name} must be {wanted.get(self.type, f'a {self.type}')}, not {value!r}.")
 
     def _shape(self, text: str) -> tuple[int | None, ...]:
