@@ -1,3 +1,5 @@
+import streamlit as st
+
 from tfdebug.pipeline.chosen_steps import default_steps
 from tfdebug.tracing.budget import MOST_ELEMENTS
 from tfdebug.tracing.notebook import ELEMENTS
@@ -13,5 +15,7 @@ with frame("Shapes"):
         traced_script(script)
     else:
         dataset = open_dataset()
+        above = st.container()
         elements = controls.number("Elements to trace", "elements", ELEMENTS, 1, MOST_ELEMENTS, step=100, width=200)
-        notebook(dataset, default_steps(dataset), elements)
+        with above:
+            notebook(dataset, default_steps(dataset), elements, offers_fixes=True)

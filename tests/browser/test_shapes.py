@@ -13,14 +13,19 @@ def steps_in(page):
 
 
 def test_cells_are_edited_removed_added_moved_and_exported(page, url):
-    text = driver.visit(page, url, "Shapes")
-    assert "No fault" in text and "known from here: axis 0 = 128" in text
-    assert "[8, 32, 48, 3]" in driver.fill(page, "Size", "32x48")
+    assert "No fault" in driver.visit(page, url, "Shapes")
+    assert page.locator(".pipeline .main .settled b").all_inner_texts() == ["3", "128", "128"]
+    driver.fill(page, "Size", "32x48")
+    assert page.locator(".pipeline .main").last.locator("b").all_inner_texts() == ["None", "32", "48", "3"]
     assert "is not a shape" in driver.fill(page, "Size", "wide")
 
     driver.click(page.get_by_role("button", name="Remove").nth(2))
     expect(page.get_by_text("Cell 4, batch, fails when it runs")).to_be_visible()
-    assert "[120, 160, 3]" in driver.settle(page)
+    text = driver.settle(page)
+    assert "[120, 160, 3]" in text and "tfdebug_generated" not in text
+    assert "No fault" in driver.click(page.get_by_role("button", name="Add a resize to 120 × 160").first)
+    assert [step.name for step in steps_in(page)] == ["parse", "decode", "resize", "batch"]
+    driver.click(page.get_by_role("button", name="Remove").nth(2))
 
     driver.choose(page, "Add a step", "resize")
     driver.click(page.get_by_role("button", name="Up", exact=True).last)
@@ -29,9 +34,11 @@ def test_cells_are_edited_removed_added_moved_and_exported(page, url):
 
     page.reload()
     driver.settle(page)
+    page.get_by_label("Batch size", exact=True).fill("5")  # and no Enter
     with page.expect_download() as download:
         page.get_by_role("button", name="Export .py").click()
-    assert "tf.image.resize(x, [64, 64])" in download.value.path().read_text()
+    exported = download.value.path().read_text()
+    assert "tf.image.resize(x, [64, 64])" in exported and "dataset.batch(5)" in exported
 
 
 def test_a_link_holds_neither_code_nor_a_file_to_run(page, url, tmp_path):

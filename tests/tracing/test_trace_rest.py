@@ -15,6 +15,7 @@ from tests.support import cli, cli_json, write
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Verdict, blocks_of
 from tfdebug.results import Location
+from tfdebug.tracing.cell_fixes import fixes_of
 from tfdebug.tracing.notebook import trace_steps
 
 ROWS, BAD = 3000, 2700
@@ -242,7 +243,7 @@ def test_a_notebook_leaves_no_module_behind(tmp_path):
     dataset = tfdebug.load(write(tmp_path / "a.tfrecord", [{"size": n} for n in range(30)]))
     before = {*sys.modules, *linecache.cache}
     notebook = trace_steps(dataset, [Step("parse"), Step("batch"), Step("batch")])
-    assert notebook.trace.findings[0].remedy
+    assert fixes_of(notebook)
     assert not [name for name in {*sys.modules, *linecache.cache} - before if "tfdebug_generated" in name]
 
 

@@ -1,137 +1,75 @@
-"""The column of cells. Its steps live in the URL."""
+"""A pipeline's diagram, and under it the cells that it is made of."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import streamlit as st
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.program import Program
-from tfdebug.pipeline.steps import KINDS, MOST_STEPS, Step, from_text, to_text
-from tfdebug.pipeline.steps.kind import Parameter, Value
-from tfdebug.render.blocks import Code, Verdict
-from tfdebug.tracing.notebook import ELEMENTS, Notebook, trace_steps
-from tfdebug.tracing.views import notebook as notebook_view
-from tfdebug.ui import address
-from tfdebug.ui.draw import download, draw
+from tfdebug.pipeline.steps import Step
+from tfdebug.render.blocks import Code, Text, Verdict
+from tfdebug.tracing.cell_fixes import CellFix, fixes_of
+from tfdebug.tracing.notebook import ELEMENTS, EXPORT, Notebook, trace_steps
+from tfdebug.tracing.views import notebook as view
+from tfdebug.ui.draw import download, draw, markdown_text
+from tfdebug.ui.widgets.cells import Editor, steps_in_url
 
 
-def notebook(dataset: Dataset, start: Sequence[Step], elements: int = ELEMENTS) -> Notebook | None:
-    """Draws the verdict, the cells and the exports. None where the steps are refused."""
-    editor = _Editor(dataset, _steps_in_url(start))
-    verdict = st.container()
-    outputs = [editor.cell(None), *(editor.cell(index) for index in range(len(editor.steps)))]
-    editor.adder()
+def notebook(
+    dataset: Dataset, start: Sequence[Step], elements: int = ELEMENTS, offers_fixes: bool = False
+) -> Notebook | None:
+    """Draws the verdict, the diagram, the exports and the cells. None where the steps are refused."""
+    with st.container():
+        editor = Editor(dataset, steps_in_url(start))
+        answer = st.container()
+    toolbar = st.container(horizontal=True, vertical_alignment="bottom")
+    with toolbar:
+        editor.adder()
+    places = [editor.cell(index) for index in (None, *range(len(editor.steps)))]
     try:
-        with verdict, st.spinner("Running the pipeline"):
+        with answer.container(), st.spinner("Running the pipeline"):
             traced = trace_steps(dataset, editor.steps, elements)
     except TfdebugError as error:
-        with verdict:
+        with answer:
             draw([Verdict("error", str(error))])
         return None
-    with verdict:
-        draw(notebook_view.summary(traced))
-    for output, cell in zip(outputs, traced.cells, strict=True):
-        with output:
-            draw(notebook_view.cell_blocks(cell))
-    exports(traced.program)
+    headline, *scope = view.verdict(traced)
+    with answer:
+        draw([headline, view.diagram(traced)])
+    with toolbar:
+        _exports(traced.program)
+    fixes = fixes_of(traced) if offers_fixes else []
+    with answer:
+        _fix_buttons(editor, fixes, "above")
+    for number, ((code, beside), cell) in enumerate(zip(places, traced.cells, strict=True)):
+        own = [fix for fix in fixes if fix.cell == number]
+        with code:
+            draw([Code(cell.code)])
+        with beside:
+            draw([*view.faults(cell), *(view.advice(cell) if offers_fixes and not own else ())])
+            _fix_buttons(editor, own, "beside")
+            draw(view.output(cell))
+    draw([*scope, Code(traced.program.module, folded="Show code")])
     return traced
 
 
-def exports(program: Program) -> None:
+def _exports(program: Program) -> None:
+    icon = ":material/download:"
+    download("Export .py", program.module, EXPORT, icon=icon)
+    download("Export .ipynb", lambda: program.notebook, "pipeline.ipynb", icon=icon)
+
+
+def _fix_buttons(editor: Editor, fixes: Sequence[CellFix], where: str) -> None:
     with st.container(horizontal=True):
-        download("Export .py", program.module, "pipeline.py")
-        download("Export .ipynb", lambda: program.notebook, "pipeline.ipynb")
-    draw([Code(program.module, folded="Show code")])
-
-
-def _steps_in_url(start: Sequence[Step]) -> list[Step]:
-    view = address.current()
-    if problem := st.session_state.pop(view.key("refused value"), None):
-        draw([Verdict("error", problem)])
-    try:
-        text = view.get("steps")
-        return list(start) if text is None else from_text(text)
-    except TfdebugError as error:
-        draw([Verdict("warning", f"{error} These are the usual steps instead.")])
-        return list(start)
-
-
-class _Editor:
-    def __init__(self, dataset: Dataset, steps: list[Step]) -> None:
-        self.dataset = dataset
-        self.steps = steps
-        self.view = address.current()
-        self.key = self.view.key("steps")
-        # The widgets start afresh unless they hold these steps already: a link or Back may have changed them.
-        turn, shown = st.session_state.get(f"{self.key} shown", (0, None))
-        self.turn = turn if shown == steps else turn + 1
-        self.prefix = f"{self.key} {self.turn}"
-        st.session_state[f"{self.key} shown"] = self.turn, list(steps)
-
-    def cell(self, index: int | None) -> Any:
-        """Draws a cell's controls, and returns the place for its output. None is the cell that reads the source."""
-        with st.container(border=True):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.subheader("1\\. read" if index is None else f"{index + 2}\\. {self.steps[index].name}", anchor=False)
-                if index is not None:
-                    self._buttons(index)
-            if index is not None:
-                with st.container(horizontal=True, vertical_alignment="bottom"):
-                    for parameter in self.steps[index].kind.parameters:
-                        self._control(index, parameter)
-            return st.container()
-
-    def adder(self) -> None:
-        key = f"{self.prefix} add"
-        st.selectbox(
-            "Add a step",
-            list(KINDS),
-            None,
-            key=key,
-            on_change=lambda: self._rearrange([*self.steps, Step(st.session_state[key])]),
-            disabled=len(self.steps) >= MOST_STEPS,
-            width=260,
-        )
-
-    def _buttons(self, index: int) -> None:
-        step = self.steps[index]
-        others = [*self.steps[:index], *self.steps[index + 1 :]]
-        for label, place in (("Up", index - 1), ("Down", index + 1), ("Remove", None)):
-            steps = others if place is None else [*others[:place], step, *others[place:]]
-            is_off = place is not None and not 0 <= place < len(self.steps)
-            key = f"{self.prefix} {index} {label}"
-            st.button(label, key, on_click=self._rearrange, args=(steps,), disabled=is_off, type="tertiary")
-
-    def _control(self, index: int, parameter: Parameter) -> None:
-        value: Any = self.steps[index].given.get(parameter.name, parameter.default)
-        key = f"{self.prefix} {index} {parameter.name}"
-        label = parameter.name.replace("_", " ").capitalize()
-        common: dict[str, Any] = {"key": key, "on_change": lambda: self._set(index, parameter, st.session_state[key])}
-        if parameter.type == "switch":
-            st.toggle(label, value, **common)
-        elif parameter.type == "number":
-            st.number_input(label, 1, parameter.most, value, **common, width=170)
-        elif parameter.type in ("size", "shape"):
-            st.text_input(label, value, **common, width=170)
-        else:
-            options = list(parameter.options or self.dataset.features)
-            chosen = value or (self.dataset.main_feature.name if self.dataset.main_feature else None)
-            st.selectbox(label, options, options.index(chosen) if chosen in options else None, **common, width=200)
-
-    def _set(self, index: int, parameter: Parameter, value: Value) -> None:
-        try:
-            parameter.read(value)
-        except TfdebugError as error:
-            st.session_state[self.view.key("refused value")] = str(error)
-            self._rearrange(self.steps)
-            return
-        step = self.steps[index]
-        self.steps[index] = Step(step.name, {**step.given, parameter.name: value})
-        st.session_state[f"{self.key} shown"] = self.turn, self.steps
-        self.view.set("steps", to_text(self.steps))
-
-    def _rearrange(self, steps: list[Step]) -> None:
-        st.session_state[f"{self.key} shown"] = self.turn, None
-        self.view.set("steps", to_text(steps))
+        for fix in fixes:
+            with st.container(width="content", gap="xxsmall"):
+                st.button(
+                    markdown_text(fix.label),
+                    f"{editor.prefix} {where} {fix.cell} {fix.label}",
+                    on_click=editor.rearrange,
+                    args=(fix.steps,),
+                    type="primary" if fix is fixes[0] else "secondary",
+                    icon=":material/build:",
+                )
+                draw([Text(fix.result, quiet=True)])
