@@ -173,7 +173,7 @@ def _moved(name: str, *above: str) -> Callable[[Trouble], Iterator[Edit]]:
 
 
 MISREAD = (Cause.DTYPE, Cause.ENCODED_IMAGE, Cause.RAW_NOT_ENCODED, Cause.SERIALIZED_TENSOR, Cause.NPY_HEADER)
-EDITS: dict[str | None, Callable[[Trouble], Iterator[Edit]]] = {
+EDITS: dict[str, Callable[[Trouble], Iterator[Edit]]] = {
     **dict.fromkeys([*MISREAD, Cause.BASE64, Cause.COMPRESSION], _true_reading),
     **dict.fromkeys([Cause.WRONG_SIZE, Cause.CHANNELS, Cause.LAYOUT, "scrambled_pixels"], _reading_or_shape),
     **dict.fromkeys([Cause.UNKNOWN_RANK, Cause.UNKNOWN_DIMENSION, "shape_lost"], _rank_known),

@@ -1,14 +1,13 @@
 """A notebook's fixes. Each adds, changes, moves or removes a cell, and is offered only after it has been run."""
 
-import itertools
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfdebug.errors import TfdebugError
-from tfdebug.findings import Finding
 from tfdebug.pipeline.steps import Step
 from tfdebug.text import counted
-from tfdebug.tracing.cell_edits import EDITS, Trouble
+from tfdebug.tracing.cell_edits import EDITS, Edit, Trouble
 from tfdebug.tracing.notebook import Notebook, trace_steps
 
 MOST_FIXES = 3
@@ -25,26 +24,26 @@ class CellFix:
 
 
 def fixes_of(notebook: Notebook) -> list[CellFix]:
-    """For the failure, or else for the findings."""
-    return list(itertools.islice(_passed(notebook), MOST_FIXES))
+    """Where the notebook fails, only those that get past the failure."""
+    fixes: list[CellFix] = []
+    for number, code, (label, steps) in _candidates(notebook):
+        if len(fixes) == MOST_FIXES or any(fix.steps == steps for fix in fixes):
+            continue
+        with contextlib.suppress(TfdebugError):  # steps that are refused are no fix
+            after = trace_steps(notebook.program.reader.dataset, steps, notebook.elements)
+            if _gets_past(notebook, after) if notebook.trace.failure else _is_cured(code, notebook, after):
+                fixes.append(CellFix(number, label, steps, _result(after)))
+    return fixes
 
 
-def _passed(notebook: Notebook) -> Iterator[CellFix]:
+def _candidates(notebook: Notebook) -> Iterator[tuple[int, str, Edit]]:
+    """Each with its cell, and the finding's code or the failure's cause."""
     for number, cell in enumerate(notebook.cells[1:], 1):
-        faults = [cell.failure] if notebook.trace.failure else cell.findings
-        for fault in filter(None, faults):
-            code = fault.code if isinstance(fault, Finding) else fault.cause
-            for label, steps in EDITS[code](Trouble(notebook, number)) if code in EDITS else ():
-                try:
-                    after = trace_steps(notebook.program.reader.dataset, steps, notebook.elements)
-                except TfdebugError:
-                    continue
-                if (
-                    _is_cured(fault.code, notebook, after)
-                    if isinstance(fault, Finding)
-                    else _gets_past(notebook, after)
-                ):
-                    yield CellFix(number, label, steps, _result(after))
+        codes = [finding.code for finding in cell.findings]
+        if cell.failure and cell.failure.cause:
+            codes.append(cell.failure.cause)
+        for code in filter(EDITS.__contains__, codes):
+            yield from ((number, code, edit) for edit in EDITS[code](Trouble(notebook, number)))
 
 
 def _is_cured(code: str, before: Notebook, after: Notebook) -> bool:

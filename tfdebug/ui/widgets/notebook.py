@@ -62,14 +62,14 @@ def _exports(program: Program) -> None:
 
 def _fix_buttons(editor: Editor, fixes: Sequence[CellFix], where: str) -> None:
     with st.container(horizontal=True):
-        for fix in fixes:
+        for number, fix in enumerate(fixes):
             with st.container(width="content", gap="xxsmall"):
                 st.button(
                     markdown_text(fix.label),
-                    f"{editor.prefix} {where} {fix.cell} {fix.label}",
+                    f"{editor.prefix} {where} {fix.cell} {number}",
                     on_click=editor.rearrange,
                     args=(fix.steps,),
-                    type="primary" if fix is fixes[0] else "secondary",
+                    type="primary" if number == 0 else "secondary",
                     icon=":material/build:",
                 )
                 draw([Text(fix.result, quiet=True)])
