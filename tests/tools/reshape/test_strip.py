@@ -49,6 +49,18 @@ def test_the_surplus_or_shortfall_is_in_the_bar_and_under_a_lens(tmp_path, value
     assert [complex(piece.text) for piece in lens.rows[f"as {dtype}"]] == pytest.approx(real, rel=1e-3)
 
 
+def test_a_near_miss_is_not_called_another_size(tmp_path):
+    dataset = tfdebug.load(store(tmp_path / "a", [b"\7" + GREY.tobytes()]))
+    why = diagnose(make_request(dataset, "x", "uint8", [48, 64])).why
+    assert "surplus of 1 value may be a header" in why and "resize" not in why
+
+
+def test_one_run_of_a_fix_serves_every_shape_that_it_mends(tmp_path):
+    dataset = tfdebug.load(store(tmp_path / "a", [GREY] * 2))
+    one, same, other = (tfdebug.reshape(dataset, "x", "uint8", shape) for shape in ([50, 50], [60, 60], [50, 50, 1]))
+    assert one.remedy is same.remedy and "[48, 64])" in one.fix and "[48, 64, 1])" in other.fix
+
+
 def test_bytes_that_make_no_whole_value_are_left_over(tmp_path):
     strip = strip_of(tmp_path, [MILLION[:4003]], "float32", [10, 10])
     assert pieces(strip.bars["as float32"]) == [("values", 4000), ("extra", 3)]

@@ -1,9 +1,11 @@
 """Why a reshape fails, or fits and is still wrong, from the evidence in the data."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from tfdebug.codecs.reading import Candidate, Reading
 from tfdebug.findings import Cause, Fix
@@ -149,7 +151,10 @@ def run_fix(diagnosis: Diagnosis, keeps_size: bool = False) -> Fix:
         if keeps_size and diagnosis.cause == Cause.WRONG_SIZE and diagnosis.confident:
             fix = resized_as_asked(case, fix)
         is_guess = case.truth.confidence == "guess" and squeezed(case.truth.reading.shape) != squeezed(diagnosis.shape)
-        remedy = fix.run(diagnosis.locations.rows)
+        rows = diagnosis.locations.rows
+        # Most wrong shapes have the same fix and the same records at fault, so one run serves them all.
+        same = ("fix", repr(fix), fix.dataset.feature(fix.feature).reading, xxh3_64_intdigest(rows.tobytes()))
+        remedy = case.request.dataset.remember(same, functools.partial(fix.run, rows))
         return replace(remedy, advice=ONLY_RUNS) if remedy.ran and is_guess and not diagnosis.confident else remedy
     return Fix(obstacle="The reader cannot make up for this: the records must be written again.")
 

@@ -16,6 +16,8 @@ from tfdebug.tools.reshape.true_reading import Case
 UNDECIDED = "The bytes cannot decide, so this is a guess."
 BYTES_TO_RULE_OUT_FLOATS = 256
 """Fewer may give floats of usual magnitudes by chance, or absurd ones."""
+NEAR_MISS = 0.01
+"""A count within this share of the one asked for is no other size."""
 
 
 class Judgement(NamedTuple):
@@ -191,6 +193,11 @@ def _difference(case: Case, cause: Cause, reading: Reading) -> str:
     if cause == Cause.CHANNELS:
         image = image_size_in(reading.shape)
         return f"{subject} {stored}, with {counted(image[2] if image else 1, 'channel')}."
+    surplus = size_of(reading.shape) - request.wanted
+    if len(reading.shape) == 1 and None not in request.shape and 0 < abs(surplus) <= NEAR_MISS * request.wanted:
+        if surplus > 0:
+            return f"The surplus of {counted(surplus, 'value')} may be a header or a trailer, such as a label."
+        return f"With only {counted(-surplus, 'value')} missing, the writer may have cut them short."
     if len(reading.shape) == 4:
         return f"{subject} {stored}: {reading.shape[0]:,} frames or slices. Reshape to that, then take those you need."
     if len(request.shape) > 1 and request.shape[0] and size_of(request.shape[1:]) == size_of(reading.shape):
