@@ -47,6 +47,9 @@ class Codec:
     has_header = False
     """Each value gives its own dtype and shape."""
     is_image_file = False
+    is_audio = False
+    media_type = ""
+    """Of audio that a browser may play."""
     is_array_file = False
     """It has a header, and is not for TensorFlow's image decoders."""
     is_reshaped = False
@@ -133,6 +136,9 @@ class Header(NamedTuple):
     base64: bool = False
     big_endian: bool = False
     fortran_order: bool = False
+    sample_rate: int = 0
+    fault: int = 0
+    """Why TensorFlow refuses it, in a number that its codec explains."""
 
 
 class HeaderCodec(Codec, ABC):
