@@ -12,6 +12,7 @@ import numpy as np
 
 from tfdebug.codecs.reading import Reading
 from tfdebug.formats.cells import Record
+from tfdebug.labels.joining.format import joined_features
 from tfdebug.labels.sidecars import read_sidecars
 from tfdebug.results import Array, Locations
 from tfdebug.schema import categories, declaration
@@ -19,7 +20,8 @@ from tfdebug.schema.boxes import Boxes
 from tfdebug.schema.categories import Categories
 from tfdebug.schema.coordinates import Coordinates, find_coordinates
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.inference import infer_features, infer_schema, with_image_role
+from tfdebug.schema.inference import infer_schema, with_image_role
+from tfdebug.schema.joined import features_of
 from tfdebug.schema.roles import Label
 from tfdebug.schema.schema import Schema, saved_features
 from tfdebug.schema.scores import Scores, image_scores
@@ -49,7 +51,7 @@ class Dataset:
         self.sample = sample
         self._sidecars = read_sidecars(table.source)
         self.notices = (*notices, *table.source.notices, *self._sidecars.problems)
-        self._adopt(infer_schema(table, infer_features(table, self._sidecars), self._sidecars))
+        self._adopt(infer_schema(table, features_of(table, self._sidecars), self._sidecars))
 
     def _adopt(self, schema: Schema) -> None:
         """Take a schema, and forget whatever was derived from the one before."""
@@ -132,7 +134,12 @@ class Dataset:
     def declarations(self) -> dict[str, str]:
         """What the user has declared, as `read_as` takes it."""
         texts = {name: declaration.declaration_text(each, only_chosen=True) for name, each in self.features.items()}
-        return {name: text for name, text in texts.items() if text}
+        stated = {name: f"role={joined.role}" for name, joined in joined_features(self.source).items()}
+        return {name: text for name, text in texts.items() if text and text != stated.get(name)}
+
+    def is_joined(self, feature: Feature) -> bool:
+        """Whether it comes from a label file or a mask file beside the images."""
+        return feature.name in joined_features(self.source)
 
     def with_saved_schema(self, path: str) -> "Dataset":
         """The same table, read as a file of `Schema.save` says."""

@@ -9,7 +9,6 @@ import tfdebug
 from tests.formats.test_sources import PNG, X, Y, save_arrays, tree
 from tests.support import cli, write
 from tfdebug import TfdebugError
-from tfdebug.tools.review.views.findings import verdicts
 
 CLASSES = ["cat/a.png", "cat/b.png", "dog/a.png", "dog/b.png"]
 LARGE = np.zeros((500, 64), np.float32)
@@ -102,12 +101,12 @@ def test_labels_of_nearly_the_right_length_are_refused_under_any_name(tmp_path, 
 @pytest.mark.parametrize(
     ("folders", "records", "classes", "named"),
     [
-        (["images", "masks"], 1, [], "1 mask"),
-        (["train/images", "train/masks", "val/images", "val/masks"], 2, [], "2 masks"),
-        (["images/train", "images/val", "annotations/train", "annotations/val"], 2, [], "2 masks"),
-        (["train", "train_masks", "test"], 2, [], "1 mask"),
-        (["JPEGImages", "SegmentationClass", "SegmentationObject"], 1, [], "2 masks"),
-        (["leftImg8bit/train", "gtFine/train"], 1, [], "1 mask"),
+        (["images", "masks"], 1, [], None),
+        (["train/images", "train/masks", "val/images", "val/masks"], 2, [], None),
+        (["images/train", "images/val", "annotations/train", "annotations/val"], 2, [], None),
+        (["train", "train_masks", "test"], 2, [], None),
+        (["JPEGImages", "SegmentationClass", "SegmentationObject"], 1, [], None),
+        (["leftImg8bit/train", "gtFine/train"], 1, [], None),
         (["cells", "masks"], 2, ["cells", "masks"], "whether masks is a class"),
         (["mask", "no_mask"], 2, ["mask", "no_mask"], None),
         (["cat", "mask", "photos"], 3, ["cat", "mask", "photos"], None),
@@ -117,20 +116,10 @@ def test_labels_of_nearly_the_right_length_are_refused_under_any_name(tmp_path, 
 def test_masks_are_no_class(tmp_path, folders, records, classes, named):
     dataset = tfdebug.load(tree(tmp_path, [f"{folder}/1.png" for folder in folders]))
     assert (dataset.records, list(dataset.source.classes)) == (records, classes)
+    assert ("mask" in dataset.features) == (not classes)
     assert [named in what for what in dataset.not_checked] == ([True] if named else [])
 
 
-def test_no_real_labelled_folder_is_green(shared):
-    folders = [folder for folder in (shared / "data/labelled").iterdir() if folder.is_dir()]
-    assert len(folders) > 10
-    for folder in folders:
-        report = tfdebug.scan(folder, quick=True)
-        headline = next(iter(verdicts(report)))
-        assert re.search(r"Not checked: .*\d+ label files? \(", repr(report)), folder
-        assert "LICENSE" not in " ".join(report.not_checked)
-        assert headline.tone != "success"
-
-
 def test_explain_does_not_clear_data_that_was_not_read(tmp_path):
-    cause = tfdebug.explain("Unknown image file format", build(tmp_path, ["images/a.png", "masks/a.png"])).causes[0]
-    assert (cause.cause, cause.confirmed, "masks/a.png" in cause.check) == ("not_the_data", False, True)
+    cause = tfdebug.explain("Unknown image file format", build(tmp_path, ["images/a.png", "masks/b.png"])).causes[0]
+    assert (cause.cause, cause.confirmed, "masks/b.png" in cause.check) == ("not_the_data", False, True)

@@ -3,7 +3,18 @@ from typing import Annotated
 from typer import Option
 
 import tfdebug
-from tfdebug.cli.common import AllLocations, Device, Json, ReadAs, Sample, Sources, finish, open_dataset
+from tfdebug.cli.common import (
+    AllLocations,
+    Columns,
+    Device,
+    Json,
+    Labels,
+    ReadAs,
+    Sample,
+    Sources,
+    finish,
+    open_dataset,
+)
 
 
 def command(
@@ -22,6 +33,8 @@ def command(
     run: Annotated[int | None, Option(metavar="BATCH", help="Also run this batch in TensorFlow.")] = None,
     verify: Annotated[bool, Option("--verify", help="Also resize every image in TensorFlow.")] = False,
     device: Device = "auto",
+    labels: Labels = None,
+    column: Columns = None,
     read_as: ReadAs = None,
     sample: Sample = None,
     as_json: Json = False,
@@ -29,7 +42,7 @@ def command(
 ) -> None:
     """Predict every batch of an epoch, and compare the ways to batch."""
     report = tfdebug.batch(
-        open_dataset(sources, read_as, sample),
+        open_dataset(sources, read_as, sample, labels=labels, column=column),
         feature,
         size,
         strategy,

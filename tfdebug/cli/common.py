@@ -25,6 +25,13 @@ ReadAs = Annotated[
     list[str] | None,
     typer.Option(metavar="FEATURE=READING", help='As in "image=raw float64 299x299" or "depth=role=mask".'),
 ]
+Labels = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help="The label file or folder beside the images, or none.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROLE=NAME", help="A table's column for file, label, box or split, as in label=breed."),
+]
 Device = Annotated[Literal["auto", "cpu", "gpu"], typer.Option(help="Where batched pixel work runs.")]
 Sample = Annotated[int | None, typer.Option(metavar="N", min=1, help="Look at about N records, spread over the files.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Scan on this Dask cluster.")]
@@ -54,12 +61,24 @@ def progress_line() -> Iterator["OnProgress"]:
 
 
 def open_dataset(
-    sources: list[str], read_as: list[str] | None = None, sample: int | None = None, scheduler: str | None = None
+    sources: list[str],
+    read_as: list[str] | None = None,
+    sample: int | None = None,
+    *,
+    labels: list[str] | None = None,
+    column: list[str] | None = None,
 ) -> "Dataset":
     from tfdebug import load
 
     with progress_line() as on_progress:
-        return load(sources, read_as=readings(read_as), sample=sample, scheduler=scheduler, on_progress=on_progress)
+        dataset = load(sources, labels=labels or (), columns=columns(column), sample=sample, on_progress=on_progress)
+    return load(dataset, read_as=readings(read_as))
+
+
+def columns(column: list[str] | None) -> dict[str, str]:
+    if wrong := [text for text in column or () if "=" not in text]:
+        raise TfdebugError(f"--column takes ROLE=NAME, as in label=breed or file=id, not {wrong[0]!r}.")
+    return dict(text.split("=", 1) for text in column or ())
 
 
 def readings(read_as: list[str] | None) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, finish, open_dataset, show
+from tfdebug.cli.common import AllLocations, Columns, Json, Labels, ReadAs, Sample, finish, open_dataset, show
 
 
 def command(
@@ -14,6 +14,8 @@ def command(
         str, typer.Argument(metavar="ERROR", help="A message or a traceback; - for standard input.")
     ] = "-",
     sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="The data that was read.")] = None,
+    labels: Labels = None,
+    column: Columns = None,
     read_as: ReadAs = None,
     sample: Sample = None,
     as_json: Json = False,
@@ -30,7 +32,9 @@ def command(
         if sys.stdin.isatty():
             typer.echo("Paste the error, then press Ctrl-D (Ctrl-Z and Enter on Windows).", err=True)
         error = _read_input()
-    explanation = find_causes(error, open_dataset(sources, read_as, sample) if sources else None, may_list=True)
+    explanation = find_causes(
+        error, open_dataset(sources, read_as, sample, labels=labels, column=column) if sources else None, may_list=True
+    )
     if as_json:
         finish(with_fix(explanation), as_json, all_locations)
     show(view.answer(explanation))  # before TensorFlow loads

@@ -4,7 +4,18 @@ from typing import Annotated
 import typer
 
 import tfdebug
-from tfdebug.cli.common import AllLocations, Device, Json, ReadAs, Sources, finish, open_dataset, progress_line
+from tfdebug.cli.common import (
+    AllLocations,
+    Columns,
+    Device,
+    Json,
+    Labels,
+    ReadAs,
+    Sources,
+    finish,
+    open_dataset,
+    progress_line,
+)
 from tfdebug.cli.scan import Thresholds
 
 
@@ -19,6 +30,8 @@ def command(
     allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Go on if a class or split is emptied.")] = False,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug.toml.")] = None,
     device: Device = "auto",
+    labels: Labels = None,
+    column: Columns = None,
     read_as: ReadAs = None,
     as_json: Json = False,
     all_locations: AllLocations = False,
@@ -27,7 +40,7 @@ def command(
     from tfdebug.tools.review.config import parse_thresholds
 
     thresholds = parse_thresholds(threshold or ())
-    dataset = open_dataset(sources, read_as)
+    dataset = open_dataset(sources, read_as, labels=labels, column=column)
     with progress_line() as on_progress:
         report = tfdebug.repair(
             dataset,

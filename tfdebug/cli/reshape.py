@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from tfdebug.cli.common import AllLocations, Json, ReadAs, Sample, Sources, finish, open_dataset, show
+from tfdebug.cli.common import AllLocations, Columns, Json, Labels, ReadAs, Sample, Sources, finish, open_dataset, show
 
 
 def command(
@@ -13,6 +13,8 @@ def command(
     ] = None,
     shape: Annotated[str | None, typer.Option(metavar="299,299", help="One size may be -1.")] = None,
     batch: Annotated[int | None, typer.Option(metavar="N", help="Reshape whole batches of this size.")] = None,
+    labels: Labels = None,
+    column: Columns = None,
     read_as: ReadAs = None,
     sample: Sample = None,
     as_json: Json = False,
@@ -22,7 +24,9 @@ def command(
     from tfdebug.tools.reshape import view
     from tfdebug.tools.reshape.diagnosis import diagnose, make_request, with_fix
 
-    diagnosis = diagnose(make_request(open_dataset(sources, read_as, sample), feature, dtype, shape, batch))
+    diagnosis = diagnose(
+        make_request(open_dataset(sources, read_as, sample, labels=labels, column=column), feature, dtype, shape, batch)
+    )
     if as_json:
         finish(with_fix(diagnosis), as_json, all_locations)
     show(view.answer(diagnosis))  # before TensorFlow loads

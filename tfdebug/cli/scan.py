@@ -21,6 +21,8 @@ def command(
     threshold: Thresholds = None,
     config: common.ConfigFile = None,
     device: common.Device = "auto",
+    labels: common.Labels = None,
+    column: common.Columns = None,
     read_as: common.ReadAs = None,
     sample: common.Sample = None,
     scheduler: common.Scheduler = None,
@@ -37,6 +39,8 @@ def command(
         report = tfdebug.scan(
             sources,
             quick=quick,
+            labels=labels or (),
+            columns=common.columns(column),
             read_as=common.readings(read_as),
             sample=sample,
             scheduler=scheduler,

@@ -4,12 +4,13 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from tfdebug import storage
 from tfdebug.errors import TfdebugError
 from tfdebug.formats import beside, names
 from tfdebug.formats.arrays.format import NumpyArrays
-from tfdebug.formats.base import Format
+from tfdebug.formats.base import Format, Found
 from tfdebug.formats.folder.format import ImageFolder
 from tfdebug.formats.grouping import grouped
 from tfdebug.formats.listing import Listing
@@ -26,7 +27,55 @@ SIDECAR_SUFFIXES = (".txt", ".json", ".xml", ".csv", ".pbtxt", ".md", ".yaml", "
 Identified = tuple[Format, File] | None
 
 
+@dataclass(frozen=True)
+class Survey:
+    """The files that some names stand for, and which of them hold the records."""
+
+    names: tuple[str, ...]
+    root: str
+    listing: Listing
+    format: Format
+    found: Found
+    skipped: list[Entry]
+    """All but the files of `format`."""
+    unknown: list[Entry]
+    """Those of no format, that nothing has accounted for."""
+
+    @property
+    def files(self) -> Sequence[File]:
+        return self.found[self.format]
+
+    def without(self, paths: set[str]) -> "Survey":
+        """These are labels: no records, and no reason to take their folders for classes."""
+        files = [file for file in self.files if file.path not in paths]
+        emptied = {os.path.dirname(path) for path in paths} - {os.path.dirname(file.path) for file in files}
+        return replace(
+            self,
+            listing=replace(self.listing, folders=self.listing.folders - emptied),
+            found={**self.found, self.format: files},
+            unknown=[entry for entry in self.unknown if entry.path not in paths],
+        )
+
+    def arranged(self) -> Source:
+        readable = _series([other.plural for other in FORMATS], "and")
+        source = Source(
+            self.format,
+            self.names,
+            self.root,
+            tuple(self.files),
+            skipped=tuple(entry.path for entry in self.skipped),
+            left_out=tuple(beside.unread(self.format, self.found, self.unknown, self.root, readable)),
+            in_hidden_folders=tuple(entry.path for entries in self.listing.hidden.values() for entry in entries),
+        )
+        return self.format.arrange(source, self.listing, self.skipped)
+
+
 def discover(sources: Sequence[str]) -> Source:
+    """Without the labels beside images, which `labels.joining.opening` adds."""
+    return survey(sources).arranged()
+
+
+def survey(sources: Sequence[str]) -> Survey:
     asked = tuple(storage.normalise(source) for source in sources)
     if not asked:
         raise TfdebugError("Name a file, folder, glob or URL to open.")
@@ -45,17 +94,7 @@ def discover(sources: Sequence[str]) -> Source:
     chosen = {file.path for file in found[format]}
     skipped = [entry for entry in entries if entry.path not in chosen]
     unknown = [entry for entry, known in zip(entries, identified, strict=True) if not known]
-    readable = _series([other.plural for other in FORMATS], "and")
-    source = Source(
-        format,
-        asked,
-        root,
-        tuple(found[format]),
-        skipped=tuple(entry.path for entry in skipped),
-        left_out=tuple(beside.unread(format, found, unknown, root, readable)),
-        in_hidden_folders=tuple(entry.path for entries in listing.hidden.values() for entry in entries),
-    )
-    return format.arrange(source, listing, skipped)
+    return Survey(asked, root, listing, format, found, skipped, unknown)
 
 
 def _expand(name: str, listing: Listing) -> str:

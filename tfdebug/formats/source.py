@@ -55,6 +55,8 @@ class Source:
     """Remote files that a pattern would match. A local pattern passes over hidden folders."""
     details: Any = field(default=None, compare=False)
     """For the source's own format alone."""
+    labels: Any = None
+    """What `tfdebug.labels` found beside the images: see `labels_of`."""
 
     @cached_property
     def is_compressed(self) -> bool:

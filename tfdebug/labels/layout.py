@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 from tfdebug.formats.base import Target
+from tfdebug.formats.source import File
+from tfdebug.labels.joining.matching import ImageIndex
 from tfdebug.results import Array
 from tfdebug.storage import Entry
 
@@ -26,6 +29,10 @@ class Column(NamedTuple):
     """As after `role=` in `--read-as`: `label`, or `box layout=xywh units=pixels`. Empty to have it inferred."""
     classes: Mapping[int, str] | None = None
     """The name of each valid label. Labels that are texts need none: they are numbered in sorted order."""
+    is_single: bool = False
+    """No list, though it has `entries`: they say which images have a value."""
+    are_files: bool = False
+    """The values are the `Entry` of a file each, whose bytes are the feature."""
 
 
 class Problem(NamedTuple):
@@ -37,7 +44,7 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Annotations:
-    """An entry is one mention of an image. Where several name the same image, their lists are joined."""
+    """An entry is one mention of an image. Where several name the same image, the first counts."""
 
     images: Sequence[str]
     """Each entry's image as the labels spell it, with or without folders, suffix and leading zeros."""
@@ -76,6 +83,14 @@ class Beside:
     """Every other file that is not hidden, sorted."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The user's choice of a table's columns, by what they hold."""
+    chosen: Sequence[str] = ()
+    """The label files and folders that the user named."""
+    image_files: Sequence[File] = ()
+    """The sizes and stamps of `images`, for a layout whose files are images."""
+
+    @cached_property
+    def index(self) -> ImageIndex:
+        return ImageIndex(self.root, self.images)
 
     def ending(self, *suffixes: str) -> list[Entry]:
         return [entry for entry in self.others if entry.path.lower().endswith(suffixes)]
@@ -87,6 +102,8 @@ class LabelSet(ABC):
 
     layout: ClassVar[str]
     """As people call it."""
+    holds_images: ClassVar[bool] = False
+    """Its files are images, and no records."""
     lists_every_image: ClassVar[bool] = True
     """False where an image with nothing in it may go without an entry, so that `unannotated` is only a note."""
 
@@ -104,6 +121,11 @@ class LabelSet(ABC):
     def preference(self) -> int:
         """Of sets that label the same images differently, the highest is read. Between equals, the user is asked."""
         return 0
+
+    @property
+    def table_columns(self) -> Sequence[str]:
+        """Those that the user may choose among."""
+        return ()
 
     @abstractmethod
     def read(self) -> Annotations:

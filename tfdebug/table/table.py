@@ -68,6 +68,12 @@ class Table:
         changed.measures = measures
         return changed
 
+    def without(self, keys: Sequence[Key]) -> "Table":
+        """The same records, without these features."""
+        changed = copy.copy(self)
+        changed.summaries = {key: summary for key, summary in self.summaries.items() if key not in keys}
+        return changed if keys else self
+
     def get(self, key: Key | None, attribute: str) -> Array:
         with self._lock:
             column = self._loaded.get((key, attribute))

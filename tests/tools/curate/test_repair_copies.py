@@ -112,18 +112,18 @@ def test_label_files_go_with_their_images_and_tell_copies_apart(tmp_path):
     (tmp_path / "data/classes.txt").write_text("cat")
     report = tfdebug.repair(tmp_path / "data", tmp_path / "out", "exact_duplicate", quick=True)
     assert [entry.file for entry in report.dropped] == [str(tmp_path / "data/images/train/d.jpg")]
-    assert report.not_copied == [str(tmp_path / "data/labels/train/d.txt")]
+    assert not report.not_copied and not (tmp_path / "out/labels/train/d.txt").exists()
     assert (tmp_path / "out/labels/val/d.txt").read_text() == "0 .5 .5 .3 .3"
 
 
 @pytest.mark.parametrize(
-    ("name", "is_unread"), [("annotations.json", True), ("boxes.csv", True), ("README.txt", False), ("a.txt", False)]
+    ("name", "is_unread"), [("annotations.json", True), ("boxes.csv", True), ("README.txt", False), ("a.mat", False)]
 )
 def test_copies_stay_where_their_labels_are_in_a_file_that_is_not_read(tmp_path, name, is_unread):
     (tmp_path / "data").mkdir()
     for stem in "ab":
         (tmp_path / f"data/{stem}.png").write_bytes(encoded(photos()[0], "PNG"))
-        (tmp_path / f"data/{stem}.txt").write_text("0 .5 .5 .3 .3")
+        (tmp_path / f"data/{stem}.mat").write_text("0 .5 .5 .3 .3")
     (tmp_path / "data" / name).write_text("0 .5 .5 .3 .3")
     report = tfdebug.repair(tmp_path / "data", tmp_path / "out", "exact_duplicate", quick=True)
     assert report.kept == (2 if is_unread else 1)

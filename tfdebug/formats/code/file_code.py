@@ -26,6 +26,7 @@ class Selection(NamedTuple):
     patterns: list[str]
     left_out: list[str]
     """What the patterns match besides."""
+    has_masks: bool = False
 
 
 def root_of(source: Source) -> str:
@@ -44,8 +45,11 @@ def path_code(source: Source, name: str) -> str:
     return name if is_rootless else f'ROOT + "/" + {name}'
 
 
-def file_code(source: Source, files: Sequence[File]) -> tuple[list[str], list[str]]:
-    """Constants, and statements that set `names` and `paths`."""
+def file_code(source: Source, files: Sequence[File], masks: str = "") -> tuple[list[str], list[str]]:
+    """Constants, and statements that set `names` and `paths`.
+
+    `masks` is an expression for the names of the files' `more_paths`, which the patterns may then match too.
+    """
     splits = Splits.of(files)
     by_split = grouped((split_name(file), name_of(source, file.path)) for file in files)
     names = {split: by_split.get(split, []) for split in splits.names or [NO_SPLIT]}
@@ -55,7 +59,8 @@ def file_code(source: Source, files: Sequence[File]) -> tuple[list[str], list[st
     if matcher is None or max(map(len, names.values())) <= LISTED_FILES:
         return _constant(constant, names), [f"names = {chosen}", paths]
 
-    selections = {split: _select(source, own, matcher) for split, own in names.items()}
+    tolerated = {name_of(source, path) for file in source.files for path in file.more_paths} if masks else set()
+    selections = {split: _select(source, own, matcher, tolerated) for split, own in names.items()}
     constants = _constant(constant, {split: selection.patterns for split, selection in selections.items()})
     if storage.is_remote(source.root):
         lines = [
@@ -66,6 +71,8 @@ def file_code(source: Source, files: Sequence[File]) -> tuple[list[str], list[st
     else:
         matches = 'glob.glob(pattern, root_dir=ROOT + "/")'
         lines = [f'found = {{name.replace(os.sep, "/") for pattern in {chosen} for name in {matches}}}']
+    if any(selection.has_masks for selection in selections.values()):
+        lines.append(f"found -= {masks}")
     if any(selection.left_out for selection in selections.values()):
         constants.append("# The patterns match these too, and they do not belong.")
         constants += _constant("LEFT_OUT", {split: selection.left_out for split, selection in selections.items()})
@@ -111,12 +118,12 @@ def _matcher(source: Source) -> Matcher | None:
         return None
     from fsspec.utils import glob_translate
 
-    paths = (*(file.path for file in source.files), *source.skipped, *source.in_hidden_folders)
+    paths = (*source.paths, *source.skipped, *source.in_hidden_folders)
     listed = [name_of(source, path) for path in paths]
     return lambda pattern: set(filter(re.compile(glob_translate(pattern)).match, listed))
 
 
-def _select(source: Source, names: list[str], matcher: Matcher) -> Selection:
+def _select(source: Source, names: list[str], matcher: Matcher, masks: set[str]) -> Selection:
     """The first short way to say which files these are, else the shortest."""
     wanted = set(names)
     tried = [Selection([glob.escape(name) for name in names], [])] if len(names) <= MOST_LISTED else []
@@ -124,8 +131,11 @@ def _select(source: Source, names: list[str], matcher: Matcher) -> Selection:
         return tried[0]
     for patterns in _candidates(source, names):
         matched = set().union(*map(matcher, patterns))
-        selection = Selection([*patterns, *map(glob.escape, sorted(wanted - matched))], sorted(matched - wanted))
-        if len(matched ^ wanted) <= LISTED_FILES and len(patterns) <= FEW_PATTERNS:
+        has_masks = not masks.isdisjoint(matched)
+        matched -= masks
+        patterns += map(glob.escape, sorted(wanted - matched))
+        selection = Selection(patterns, sorted(matched - wanted), has_masks)
+        if len(matched ^ wanted) <= LISTED_FILES and len(patterns) <= FEW_PATTERNS + len(wanted - matched):
             return selection
         tried.append(selection)
     return min(tried, key=lambda selection: len(selection.patterns) + len(selection.left_out))

@@ -14,7 +14,6 @@ from tfdebug.formats.base import Chosen, Elements, Format, Found, Lines, Order, 
 from tfdebug.formats.cells import Cells, Key, Record, Records, Stored
 from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, root_of
 from tfdebug.formats.folder.keras_rules import as_image_folder, keras_view
-from tfdebug.formats.folder.paired_files import class_lists, paired_files
 from tfdebug.formats.listing import Listing
 from tfdebug.formats.source import File, Source
 from tfdebug.formats.units import Portion, Scanned, Walk
@@ -72,7 +71,7 @@ class ImageFolder(Format):
     def scan(self, portion: Portion, walk: Walk) -> Iterator[Scanned]:
         files = portion.files
         walk.rows = [1] * len(files)
-        yield Scanned(self.parse(storage.map_files(_read_image, files), files), np.zeros(len(files), np.int64))
+        yield Scanned(self.parse(storage.map_files(read_image, files), files), np.zeros(len(files), np.int64))
 
     def bytes_values(self, file: File, key: Key, places: Array) -> Iterator[bytes]:
         return self.read_within(file, places["offset"], places["size"])
@@ -87,9 +86,9 @@ class ImageFolder(Format):
         constants, lines = file_code(source, files)
         columns = '"image": paths'
         if source.classes:
-            label_constants, label_lines = _label_lines(source, files)
+            label_constants, statements = label_lines(source, files)
             constants += label_constants
-            lines += label_lines
+            lines += statements
             columns += ', "label": tf.constant(labels, tf.int64)'
         lines += download_lines(source)
         lines.append(f"files = tf.data.Dataset.from_tensor_slices({{{columns}}})")
@@ -102,28 +101,23 @@ class ImageFolder(Format):
         return lambda tf: tf.data.Dataset.from_tensor_slices(columns)
 
     def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target) -> None:
-        """The kept images, and the files that annotate them."""
         for file, offsets, _ in kept:
             copy = target(file.path)  # an emptied class keeps its folder, or the later classes would be renumbered
             if len(offsets):
-                storage.write_new(copy, [_read_image(file)])
+                storage.write_new(copy, [read_image(file)])
             storage.check_unchanged(file.path, file.stamp)
-        labels = {path for index, paths in paired_files(source).items() if len(kept[index].offsets) for path in paths}
-        for path in labels | set(class_lists(source)):
-            if entry := storage.stat(path):
-                storage.write_new(target(path), [storage.read(path, 0, entry.size)])
         for path in keras_view(source).empty_classes:
             target(path).mkdir(exist_ok=True)
 
 
-def _read_image(file: File) -> bytes:
+def read_image(file: File | Entry) -> bytes:
     if file.size > limits.RECORD_BYTES:
         limit = size_text(limits.RECORD_BYTES)
         raise LimitError(f"{file.path} is {size_text(file.size)}. The limit is {limit} an image.")
     return storage.read(file.path, 0, file.size)
 
 
-def _label_lines(source: Source, files: Sequence[File]) -> Lines:
+def label_lines(source: Source, files: Sequence[File]) -> Lines:
     """From the folder at one level below the root; from a table of folders where no one level names the class."""
     by_parent = {os.path.dirname(file.path): file.label for file in files}
     labels = {tuple(names.folders_of(parent + "/.", source.root)): label for parent, label in by_parent.items()}

@@ -8,10 +8,10 @@ from tfdebug.formats.names import any_word, folders_of, is_hidden, separator, sp
 
 CONTAINERS = ("images", "imgs", "img", "jpegimages", "unknown", "unlabeled", "unlabelled")
 """Names of folders that hold images without naming their class."""
-IMAGES = any_word("(jpeg)?images?|imgs?|leftimg|rgb|photos|frames|inputs?|originals?")
+IMAGES = any_word("(jpeg)?images?|imgs?|leftimg|rgb|photos|frames|inputs?|originals?|raw|data|pics|pictures|scans|x")
 MASKS = any_word(
     "masks?|labels?|(train|val|test)?annot(ations?)?|ann|segs?|segmentation[a-z]*|gt(fine|coarse)?|ground.?truths?"
-    "|trimaps?|targets?"
+    "|trimaps?|targets?|lbls?|labeled|manual|mattes?|semantic[a-z]*|ground_?truths?|gts|msks?"
 )
 Folders = tuple[str, ...]
 
@@ -22,7 +22,7 @@ class FolderLayout:
     def __init__(self, root: str, with_images: Iterable[str], all_folders: Iterable[str]) -> None:
         self.root = root
         paths = {self._path(folder) for folder in with_images}
-        self._masks = _mask_folders(paths)
+        self._masks = mask_folders(paths)
         paths = {path for path in paths if not _is_below(path, self._masks)}
         known = {folder: self._path(folder) for folder in all_folders}
         self._split_level, self._class_level = _levels(paths, set(known.values()))
@@ -80,7 +80,7 @@ def _children(paths: Iterable[Folders]) -> dict[Folders, set[str]]:
     return {parent: set(names) for parent, names in children.items()}
 
 
-def _mask_folders(paths: Collection[Folders]) -> set[Folders]:
+def mask_folders(paths: Collection[Folders]) -> set[Folders]:
     """`masks` beside `images`, or `train_masks` beside `train`. But `mask` beside `no_mask` or `cat` is a class."""
     found: set[Folders] = set()
     for parent, names in _children(paths).items():

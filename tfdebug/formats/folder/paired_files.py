@@ -1,4 +1,4 @@
-"""Files that annotate one image each and are named for it (YOLO text, VOC XML, masks), and their lists of classes."""
+"""Files that tfdebug does not read and that are named for an image, such as LabelMe's. A repair keeps them with it."""
 
 import os
 import re
@@ -38,7 +38,7 @@ def class_lists(source: Source) -> list[str]:
 
 
 def unpaired_labels(source: Source) -> list[str]:
-    """Label files that are named for no one image, such as COCO's. Nothing reads them."""
+    """Label files that are named for no one image, and that nothing reads."""
     known = {*class_lists(source), *(path for paths in paired_files(source).values() for path in paths)}
     labels = [path for path in source.skipped if path.lower().endswith(beside.LABEL_SUFFIXES) and path not in known]
     return [path for path in labels if beside.matters(source.format, path)]

@@ -126,7 +126,7 @@ def _by_split(dataset: Dataset, feature: Feature, is_there: Array) -> tuple[dict
     """How many records have the feature, and how many do not. Splits with none are left out."""
     source = dataset.source
     splits = dataset.splits
-    if source.format.holds_image_files and feature.is_label and dataset.coverage:
+    if source.classes and feature.name == "label" and dataset.coverage:
         # The folders tell of the files that were not read, too.
         names, codes = np.unique([split_name(file) for file in source.files], return_inverse=True)
         is_there = np.array([file.label >= 0 for file in source.files])

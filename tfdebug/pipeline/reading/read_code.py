@@ -1,5 +1,7 @@
 """The TensorFlow that opens a source: a function `read` that returns the stored elements of a split, in order."""
 
+import re
+import sys
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,16 +62,20 @@ def _code(source: Source, files: Sequence[File], notes: list[str], order: Order)
     splits = Splits.of(files)
     constants, body = source.format.read_lines(source, files, order)
     root = f"ROOT = {literal(root_of(source))}  # the one line to edit if the data moves"
-    preamble = "\n".join([*_imports(source, body), "", root, *notes, *constants])
+    imports = [line for line in constants if line.startswith(("import ", "from "))]
+    constants = [line for line in constants if line not in imports]
+    definitions = [line for line in constants if line.startswith("\n")]
+    preamble = "\n".join([*_imports(source, [*definitions, *body], imports), "", root, *notes, *constants])
     if secret_code.has_secrets(source):
         preamble += f"\n\n\n{secret_code.download_code(source)}"
     return ReadCode(preamble, definition(f"read({splits.parameter})", [*splits.check_lines(), *body]), splits)
 
 
-def _imports(source: Source, body: list[str]) -> list[str]:
+def _imports(source: Source, body: list[str], asked: list[str]) -> list[str]:
     text = "\n".join(body)
     needed = {line for line, use in (STANDARD_IMPORTS | OTHER_IMPORTS).items() if use in text}
+    needed.update(asked)
     needed.update(secret_code.IMPORTS if secret_code.has_secrets(source) else ())
-    standard = sorted(needed - OTHER_IMPORTS.keys())
-    others = [*sorted(needed & OTHER_IMPORTS.keys()), "import tensorflow as tf"]
+    standard = sorted(line for line in needed if re.split(r"[ .]", line)[1] in sys.stdlib_module_names)
+    others = [*sorted(needed - set(standard)), "import tensorflow as tf"]
     return [*standard, "", *others] if standard else others

@@ -11,10 +11,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
+
 from tfdebug import storage
 from tfdebug.errors import TfdebugError
-from tfdebug.formats.base import Chosen
+from tfdebug.formats.base import Chosen, Target
+from tfdebug.formats.folder.paired_files import class_lists, paired_files
 from tfdebug.formats.source import Source
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.labels.tfds import shard_lengths
 from tfdebug.results import Array
 from tfdebug.storage import credentials
@@ -69,6 +73,8 @@ def write_copy(table: Table, keep: Array, folder: Path) -> None:
 
     kept = list(table.by_file(keep))
     source.format.rewrite(source, kept, target)
+    if source.format.holds_image_files:
+        _write_labels(source, np.array([len(own.offsets) > 0 for own in kept]), target)
     for path in source.descriptions:
         is_info = os.path.basename(path) == "dataset_info.json"
         content = _dataset_info(path, kept) if is_info else storage.read_whole(path)
@@ -76,10 +82,20 @@ def write_copy(table: Table, keep: Array, folder: Path) -> None:
             storage.write_new(target(path), [content])
 
 
+def _write_labels(source: Source, is_kept: Array, target: Target) -> None:
+    """Those that were read are written again for the kept images. Any other file that is named for one is copied."""
+    labels = labels_of(source)
+    for own in (*labels.taken, *labels.others):
+        own.write(is_kept, target)
+    paired = {path for index, paths in paired_files(source).items() if is_kept[index] for path in paths}
+    for entry in filter(None, map(storage.stat, {*paired, *class_lists(source)} - labels.files)):
+        storage.write_new(target(entry.path), [storage.read(entry.path, 0, entry.size)])
+
+
 def not_copied(source: Source, folder: Path) -> list[str]:
     """Every other file that the source covers, hidden ones too, that has no copy in `folder`."""
     local = (path for name in source.names if not storage.is_remote(name) for path in _files_of(name))
-    others = {*source.skipped, *source.descriptions, *local} - source.paths
+    others = {*source.skipped, *source.descriptions, *local} - source.paths - labels_of(source).files
     return [path for path in others if not os.path.isfile(folder / _name_of_copy(source, path))]
 
 

@@ -20,7 +20,7 @@ from tfdebug.results import Array
 from tfdebug.text import counted, listed
 from tfdebug.tools.curate import dropping, output
 
-ABSENT_CODES = ("missing_records", "missing_shard")
+ABSENT_CODES = ("missing_records", "missing_shard", "missing_file")
 """Losses that leave no damaged bytes. A copy would look whole, so its report has to name them."""
 
 
@@ -67,6 +67,8 @@ class RepairReport(Result):
             yield Verdict("warning", "A file was cut short, so any number of records may have been lost after the cut.")
         if "missing_shard" in self.counts:
             yield Verdict("warning", "The copy lacks the same shards as the source.")
+        if "missing_file" in self.counts:
+            yield Verdict("warning", "The copy's label files no longer name the images that are missing.")
         yield from (Verdict("warning", notice) for notice in self.notices)
         if self.not_copied:
             yield Verdict("warning", f"Not copied: {listed(self.not_copied)}.")

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from tfdebug.dataset import Dataset
 from tfdebug.passes.job import Job
@@ -14,6 +14,8 @@ def scan(
     sources: Sources,
     *,
     quick: bool = False,
+    labels: Path | Sequence[Path] = (),
+    columns: Mapping[str, str] | None = None,
     read_as: Mapping[str, str] | None = None,
     schema: Path | None = None,
     sample: int | None = None,
@@ -30,6 +32,8 @@ def scan(
     Args:
         sources: Files, folders, patterns or URLs, or a dataset that is already loaded.
         quick: Decode no image, and check only the structure.
+        labels: The label files to read with an image folder, where those that are found will not do.
+        columns: A table's columns by what they hold, as `load` takes them.
         read_as: A reading, a role or both for some features, as `load` takes them.
         schema: A file written by `dataset.schema.save`.
         sample: Read only about this many records, spread over the dataset.
@@ -52,9 +56,12 @@ def scan(
     settings = read_config(config).amended(fail_on, ignore, thresholds)
     devices.check(device)
     if not (quick or scheduler or isinstance(sources, Dataset)):
-        sources = read_while_tensorflow_starts(source_of(sources), sample, device, on_progress)
-        sample = None  # it is taken already
-    dataset = load(sources, read_as=read_as, schema=schema, sample=sample, scheduler=scheduler, on_progress=on_progress)
+        dataset = read_while_tensorflow_starts(source_of(sources, labels, columns), sample, device, on_progress)
+    else:
+        dataset = load(
+            sources, labels=labels, columns=columns, sample=sample, scheduler=scheduler, on_progress=on_progress
+        )
+    dataset = load(dataset, read_as=read_as, schema=schema)
     if quick:
         return overview(dataset.without_measures(), settings)
     return overview(Job(PixelPass(dataset, device), scheduler).run(on_progress), settings)

@@ -15,6 +15,7 @@ from tfdebug import storage
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding
 from tfdebug.formats.source import Source
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.passes.pixels.units import image_features
 from tfdebug.tools.curate import dropping
 from tfdebug.tools.review.checks import CHECKS
@@ -92,7 +93,8 @@ def _choice(finding: Finding, findings: Sequence[Finding]) -> str:
 
 
 def _reading_options(dataset: Dataset) -> list[str]:
-    return [word for name, text in dataset.declarations.items() for word in ("--read-as", f"{name}={text}")]
+    readings = [word for name, text in dataset.declarations.items() for word in ("--read-as", f"{name}={text}")]
+    return [*labels_of(dataset.source).options, *readings]
 
 
 def _finding_options(check: Check, dataset: Dataset, config: Config) -> list[str]:

@@ -14,6 +14,7 @@ from tfdebug import storage
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding
 from tfdebug.formats.folder.paired_files import digest_of, paired_files, unpaired_labels
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.results import Array, once_each
 from tfdebug.schema.feature import Feature
 from tfdebug.tools.review.checks.duplicates import identity
@@ -139,7 +140,8 @@ class Copies:
         """For each image with a copy, a number for the content of the files that annotate it."""
         dataset = self.dataset
         source = dataset.source
-        if source.format.holds_image_files and not source.classes and unpaired_labels(source):
+        is_unlabelled = source.format.holds_image_files and not source.classes and not labels_of(source).taken
+        if is_unlabelled and unpaired_labels(source):
             return np.arange(1, dataset.records + 1)  # the labels are in a file that is not read, so any may differ
         keys = np.zeros(dataset.records, np.int64)
         if paired := dataset.remember("paired files", lambda: paired_files(source)):

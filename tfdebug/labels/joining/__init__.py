@@ -1,0 +1,1 @@
+"""Joining the labels beside an image folder onto its images, as features."""

@@ -1,0 +1,146 @@
+"""A source whose image files carry their labels, their splits, and what is amiss between the two."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tfdebug.formats.folder.keras_rules import KerasView, keras_view
+from tfdebug.formats.source import File, Source
+from tfdebug.labels.joining.choosing import Choice
+from tfdebug.labels.joining.features import Joined, Values, join_features
+from tfdebug.labels.joining.format import LabelledFolder
+from tfdebug.labels.joining.labels import Labels, Linked
+from tfdebug.labels.joining.matched import TARGETS, Matched, entries_of
+from tfdebug.labels.layout import BOXES, LABEL, MASK, Problem
+from tfdebug.results import Array
+
+FOLLOWS_FOLDERS = 0.8
+"""With this share of the images in a folder that is all of their label, the folders are the classes."""
+
+
+def belongs_to_folders(own: Matched, source: Source) -> bool:
+    """Whether it is a table beside a folder a class, and not the labels of folders that are parts or patients."""
+    columns = own.annotations.columns
+    if len({file.label for file in source.files} - {-1}) < 2 or not own.labels.table_columns or BOXES in columns:
+        return False
+    if LABEL not in columns:
+        return True
+    folders = np.array([file.label for file in source.files])[own.firsts.images]
+    _, labels = np.unique(own.digests[own.firsts.entries], return_inverse=True)
+    pairs, counts = np.unique(np.column_stack([labels, folders]), axis=0, return_counts=True)
+    # How many images lie in the folder where most of their label lie.
+    at_home = np.zeros(labels.max() + 1, np.int64)
+    np.maximum.at(at_home, pairs[:, 0], counts)
+    is_one_each = len(at_home) <= 1.5 * len(np.unique(folders))
+    return bool(is_one_each and at_home.sum() >= FOLLOWS_FOLDERS * len(labels) and (folders >= 0).any())
+
+
+def join(source: Source, choice: Choice) -> Source:
+    taken = choice.taken
+    others = [*choice.agreeing, *(own for own, _ in choice.passed_over)]
+    problems = [*choice.problems, *(problem for own in taken for problem in own.annotations.problems)]
+    labels = Labels(others=list(map(_linked, others)), problems=[*problems, *_other_numberings(taken)])
+    if not taken:
+        return replace(source, labels=labels)
+    features, values = join_features(taken, len(source.files))
+    splits, is_listed, in_two = _splits(source.files, taken)
+    has_own_classes = any(feature.name in TARGETS for feature in features)
+    if has_own_classes or len({file.label for file in source.files} - {-1}) < 2:
+        hidden = KerasView(hidden_images=keras_view(source).hidden_images)
+        source = replace(source, classes=(), strays=(), details=hidden)
+    files = tuple(
+        File(*file[:4], split, file.label if source.classes else -1, _further_paths(features, own), own)
+        for file, split, own in zip(source.files, splits.tolist(), values, strict=True)
+    )
+    labels = replace(
+        labels,
+        taken=list(map(_linked, taken)),
+        listed_twice={"with different labels": _with_two_labels(taken), "in different splits": in_two},
+        unannotated=_unannotated(taken, len(files)),
+        unlisted=frozenset(np.flatnonzero(~is_listed).tolist()) if is_listed.any() else frozenset(),
+    )
+    return replace(source, format=LabelledFolder(features), files=files, labels=labels)
+
+
+def _linked(own: Matched) -> Linked:
+    names = own.annotations.images
+    missing = np.setdiff1d(np.arange(len(names)), own.match.entries).tolist()
+    gives_splits = own.annotations.splits is not None
+    return Linked(own.labels, own.match, len(names), [names[entry] for entry in missing], gives_splits)
+
+
+def _further_paths(features: Sequence[Joined], values: Values) -> tuple[str, ...]:
+    cells = (cell for feature, cell in zip(features, values, strict=True) if feature.are_files and cell)
+    return tuple(entry.path for cell in cells for entry in cell)
+
+
+def _splits(files: Sequence[File], taken: Sequence[Matched]) -> tuple[Array, Array, Array]:
+    """Each image's split; whether an entry says it; and the images that are listed in two."""
+    splits = np.array([file.split for file in files], object)
+    is_said = np.zeros(len(files), bool)
+    is_listed = np.zeros(len(files), bool)
+    in_two = np.zeros(len(files), bool)
+    for own in taken:
+        images = own.match.images
+        said = np.full(len(images), "", object)
+        if own.annotations.splits is not None:
+            said = np.array(own.annotations.splits, object)[own.match.entries]
+            is_listed[images[said != ""]] = True
+        elif own.split and not own.labels.holds_images:
+            # `val.csv` may list images of `train/`, but `validation/` keeps its own spelling.
+            is_folders = np.array([own.split[:3] == split[:3] for split in splits[images]], bool)
+            said = np.where(
+                is_folders | ((own.split == "trainval") & (splits[images] != "")), splits[images], own.split
+            )
+        images = images[said != ""]
+        said = said[said != ""]
+        is_first = ~is_said[images]
+        splits[images[is_first][::-1]] = said[is_first][::-1]
+        is_said[images] = True
+        in_two[images[(splits[images] != said) & (said != "trainval")]] = True
+    return splits, is_listed, np.flatnonzero(in_two)
+
+
+def _with_two_labels(taken: Sequence[Matched]) -> Array:
+    labelling = [own for own in taken if own.targets]
+    found = [own.listed_twice() for own in labelling]
+    images = np.concatenate([np.zeros(0, np.int64), *(own.firsts.images for own in labelling)])
+    if np.bincount(images).max(initial=0) > 1:
+        pairs = ((own, other) for place, own in enumerate(labelling) for other in labelling[:place])
+        found += [own.differing(other)[0] for own, other in pairs if own.targets == other.targets]
+    return np.unique(np.concatenate([images[:0], *found]))
+
+
+def _unannotated(taken: Sequence[Matched], images: int) -> dict[str, Array]:
+    has: dict[str, Array] = {}
+    has_targets = any(set(own.targets) & set(TARGETS) for own in taken)
+    for own in taken:
+        columns = own.annotations.columns
+        listed, entries = own.firsts
+        if own.labels.holds_images:
+            what = "a mask" if MASK in columns else ""
+        else:
+            what = "labels" if set(own.targets) & set(TARGETS) or (columns and not has_targets) else ""
+        if LABEL in columns and columns[LABEL].is_single:  # its cell may be empty
+            listed = listed[np.isin(entries, entries_of(columns[LABEL]))]
+        if what:
+            has.setdefault(what, np.zeros(images, bool))[listed] = True
+    return {what: np.flatnonzero(~marks) for what, marks in has.items()}
+
+
+def _other_numberings(taken: Sequence[Matched]) -> list[Problem]:
+    """Two files that give one number to two classes, as COCO files that were exported one by one may."""
+    known: dict[tuple[str, int], str] = {}
+    problems = []
+    for own in taken:
+        for name, column in own.annotations.columns.items():
+            named = (
+                (number, text, known.setdefault((name, number), text))
+                for number, text in (column.classes or {}).items()
+            )
+            if clashes := [
+                f"class {number} is {text!r} here, and {first!r}" for number, text, first in named if text != first
+            ]:
+                problems.append(Problem(own.labels.path, f"{clashes[0]} in another label file"))
+    return problems

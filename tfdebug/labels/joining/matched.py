@@ -1,0 +1,88 @@
+"""A label set once it is read and matched to the images, and whether two of them say the same."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh32_intdigest
+
+from tfdebug.labels.joining.matching import Match
+from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, Annotations, Column, LabelSet
+from tfdebug.results import Array
+
+TARGETS = (LABEL, BOXES, BOX_LABEL)
+CORNER_WEIGHTS = {
+    "xyxy": (1.0, 3.1, 9.7, 31.3),
+    "xywh": (1.0 + 9.7, 3.1 + 31.3, 9.7, 31.3),
+    "cxcywh": (1.0 + 9.7, 3.1 + 31.3, (9.7 - 1.0) / 2, (31.3 - 3.1) / 2),
+}
+"""In each layout, they give the same weighted sum of a box's corners."""
+
+
+class Firsts(NamedTuple):
+    images: Array
+    """Ascending, and each once."""
+    entries: Array
+
+
+@dataclass(frozen=True)
+class Matched:
+    labels: LabelSet
+    annotations: Annotations
+    match: Match
+    split: str
+    """The one that its name gives, or ""."""
+
+    @cached_property
+    def firsts(self) -> Firsts:
+        """The images that it names, and the entry that counts for each."""
+        images, first = np.unique(self.match.images, return_index=True)
+        return Firsts(images, self.match.entries[first])
+
+    @cached_property
+    def targets(self) -> list[str]:
+        """The features that two label sets can disagree on: labels and boxes, or else a table's numbers."""
+        columns = self.annotations.columns
+        numbers = [name for name, column in columns.items() if column.values.dtype.kind == "f"]
+        return [name for name in TARGETS if name in columns] or numbers
+
+    @cached_property
+    def digests(self) -> Array:
+        """A number for each entry's targets, whatever their order, their class numbers and the layout of a box."""
+        count = len(self.annotations.images)
+        columns = (self.annotations.columns[name] for name in self.targets)
+        return sum((np.bincount(entries_of(column), _weights(column), count) for column in columns), np.zeros(count))
+
+    def differing(self, other: "Matched") -> tuple[Array, int]:
+        """The images that the two label differently, and how many both name."""
+        shared, own, others = np.intersect1d(self.firsts.images, other.firsts.images, True, True)
+        differ = _differ(self.digests[self.firsts.entries[own]], other.digests[other.firsts.entries[others]])
+        return shared[differ], len(shared)
+
+    def listed_twice(self) -> Array:
+        """The images that it gives two different labels."""
+        first = self.firsts.entries[np.searchsorted(self.firsts.images, self.match.images)]
+        if (first == self.match.entries).all():
+            return first[:0]
+        return self.match.images[_differ(self.digests[first], self.digests[self.match.entries])]
+
+
+def entries_of(column: Column) -> Array:
+    return np.arange(len(column.values)) if column.entries is None else column.entries
+
+
+def _differ(left: Array, right: Array) -> Array:
+    return np.asarray(np.abs(left - right) > 0.02)
+
+
+def _weights(column: Column) -> Array:
+    if layout := re.match(r"box layout=(\w+)", column.role):
+        return np.asarray(np.nan_to_num(column.values.reshape(-1, 4).astype(np.float64)) @ CORNER_WEIGHTS[layout[1]])
+    if column.values.dtype.kind == "f":
+        return np.asarray(np.nan_to_num(column.values) * 1000.0)
+    values = column.values.tolist()
+    classes = column.classes or {}
+    salts = {value: xxh32_intdigest(ascii(str(classes.get(value, value))).encode()) for value in set(values)}
+    return np.array(list(map(salts.__getitem__, values)), np.float64)

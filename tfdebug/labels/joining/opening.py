@@ -1,0 +1,99 @@
+"""From what the user typed to a source with its labels."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from tfdebug import storage
+from tfdebug.errors import TfdebugError
+from tfdebug.formats import names
+from tfdebug.formats.discovery import Survey, survey
+from tfdebug.formats.grouping import grouped
+from tfdebug.formats.source import Source
+from tfdebug.labels.joining.choosing import Choice, choose, find_sets, is_chosen
+from tfdebug.labels.joining.join import belongs_to_folders, join
+from tfdebug.labels.joining.labels import Labels, labels_of
+from tfdebug.labels.joining.matching import ImageIndex, name_from
+from tfdebug.labels.layout import Beside, LabelSet
+
+NONE = "none"
+
+
+def open_source(
+    sources: Sequence[str], labels: Sequence[str] = (), columns: Mapping[str, str] = {}, inside_only: bool = False
+) -> Source:
+    """`labels` are label files or folders, or `none`. With `inside_only`, they may not lie outside the sources."""
+    found = survey(sources)
+    if NONE in labels or not found.format.holds_image_files:
+        if columns or set(labels) - {NONE}:
+            why = "no labels are read" if NONE in labels else f"these are {found.format.plural}"
+            raise TfdebugError(f"Label files and their columns go with image files, and {why}.")
+        return replace(found.arranged(), labels=Labels(chosen=tuple(labels))) if labels else found.arranged()
+    chosen = [_located(name, found, inside_only) for name in labels]
+    if outside := [path for path in chosen if not _is_listed(path, found)]:
+        found = replace(survey([*sources, *outside]), names=found.names)
+    visible = [entry for entry in found.skipped if not names.is_hidden(names.name_of(entry.path))]
+    where = Beside(found.root, [file.path for file in found.files], visible, columns, chosen, found.files)
+    sets = find_sets(where)
+    for path in chosen:
+        if not any(is_chosen(own, [path]) for own in sets):
+            raise TfdebugError(f"{path} is no label file or folder that tfdebug reads.")
+    if not sets:
+        return _with_unused_columns_refused(found.arranged(), columns)
+
+    source = _joined(found, sets, chosen, may_yield=not chosen and not columns)
+    choices = [name_from(found.root, own.path) for own in sets if not own.holds_images]
+    asked = {"chosen": tuple(chosen), "columns": tuple(columns.items())}
+    source = replace(source, labels=replace(labels_of(source), stamps=hash(tuple(visible)), choices=choices, **asked))
+    return _with_unused_columns_refused(source, columns)
+
+
+def _joined(found: Survey, sets: Sequence[LabelSet], chosen: Sequence[str], may_yield: bool) -> Source:
+    plain = found.without({path for own in sets for path in own.files}).arranged()
+    choice = choose(sets, ImageIndex(plain.root, [file.path for file in plain.files]), chosen)
+    for own in [own for own in choice.taken if may_yield and belongs_to_folders(own, plain)]:
+        choice.taken.remove(own)
+        name = name_from(plain.root, own.labels.path)
+        choice.passed_over.append((own, f'The folders give the classes. To read it instead, add --labels "{name}".'))
+    source = join(plain, choice)
+    read = {path for own in (*choice.taken, *choice.agreeing) for path in own.labels.files}
+    return replace(
+        source,
+        skipped=tuple(path for path in source.skipped if path not in read),
+        left_out=(*_left_out(choice, plain.root, read), *source.left_out),
+    )
+
+
+def _left_out(choice: Choice, root: str, read: set[str]) -> Iterator[tuple[str, str]]:
+    passed_over = [(own.labels, why) for own, why in choice.passed_over]
+    for why, sets in grouped((why, own) for own, why in [*passed_over, *choice.unread]).items():
+        paths = sorted({path for own in sets for path in own.files} - read) or [own.path for own in sets]
+        yield names.some_files(paths, "mask" if sets[0].holds_images else "label file", root), why
+    yield from (note for own in choice.taken for note in own.annotations.unread)
+
+
+def _located(name: str, found: Survey, inside_only: bool) -> str:
+    """A name counts from the source's folder, or else from the working folder."""
+    inside = storage.normalise(found.root + names.separator(found.root) + name)
+    if _is_listed(inside, found):
+        return inside
+    if inside_only:
+        if _is_listed(name, found):
+            return name
+        raise TfdebugError(f"{name} is not among the files of {found.names[0]}.")
+    is_relative = not os.path.isabs(name) and not storage.is_remote(name)
+    for path in (storage.normalise(name), inside) if is_relative else (storage.normalise(name),):
+        if _is_listed(path, found) or storage.exists(path):
+            return path
+    raise TfdebugError(f"The label file {name} does not exist, here or in {found.root}.")
+
+
+def _is_listed(path: str, found: Survey) -> bool:
+    return path in found.listing.folders or any(entry.path == path for entry in found.skipped)
+
+
+def _with_unused_columns_refused(source: Source, columns: Mapping[str, str]) -> Source:
+    if columns and not labels_of(source).table_columns:
+        why = "".join(f" {what}: {why}" for what, why in source.left_out[:1])
+        raise TfdebugError(f"Columns were chosen, but no table of labels is read in {source.root}.{why}")
+    return source

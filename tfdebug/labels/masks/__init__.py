@@ -1,0 +1,1 @@
+"""Masks in files of their own."""

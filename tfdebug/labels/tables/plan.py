@@ -1,0 +1,139 @@
+"""How a table is read: worked out once, and followed alike by tfdebug and by the code that it writes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tfdebug.errors import TfdebugError
+from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError, image_key
+from tfdebug.labels.layout import LABEL, MASK
+from tfdebug.labels.tables import meaning
+from tfdebug.labels.tables.boxes import box_field, find_box
+from tfdebug.labels.tables.fields import Field, Numbers
+from tfdebug.labels.tables.meaning import TableColumn
+from tfdebug.labels.tables.rows import Dialect, Outline, Row, column_named, outline_of
+from tfdebug.text import listed
+
+ROLES = ("file", "label", "box", "split")
+MOST_FEATURES = 200
+SEVERAL_LABELS = 0.2
+"""With this share of the images in several rows of different labels, that is how the table gives several labels."""
+
+
+@dataclass
+class Plan:
+    dialect: Dialect
+    outline: Outline
+    folder_column: int | None = None
+    """It tells images of one name apart."""
+    label: Field | None = None
+    box: Numbers | None = None
+    box_layout: str = ""
+    split_column: int | None = None
+    splits: Mapping[str, str] = field(default_factory=dict)
+    others: dict[str, Field] = field(default_factory=dict)
+    """By the feature's name."""
+    is_grouped: bool = False
+    """An image has a row for each box or label."""
+    unread: list[tuple[str, str]] = field(default_factory=list)
+
+    def body(self, rows: Sequence[Row]) -> list[Row]:
+        return [row for row in rows[self.outline.first_row :] if row[self.outline.file_column].strip()]
+
+    def images(self, rows: Sequence[Row]) -> list[str]:
+        names = [row[self.outline.file_column].strip() for row in rows]
+        if (folder := self.folder_column) is None:
+            return names
+        return [f"{row[folder].strip()}/{name}" for row, name in zip(rows, names, strict=True)]
+
+
+def plan_for(rows: Sequence[Row], dialect: Dialect, index: ImageIndex, chosen: Mapping[str, str], name: str) -> Plan:
+    if unknown := [role for role in chosen if role not in ROLES]:
+        raise TfdebugError(f"A column is chosen for one of {', '.join(ROLES)}, and not for {unknown[0]!r}.")
+    plan = Plan(dialect, outline_of(rows, index, chosen.get("file")))
+    header, _, file_column = plan.outline
+    body = plan.body(rows)
+    decimal = "." if dialect.delimiter == "," else ","
+    every = [TableColumn(place, title, body, decimal) for place, title in enumerate(header)]
+    # A column with no name under a header is the index that pandas writes.
+    free = [c for c in every if c.place != file_column and (c.name or not any(header)) and c.cells]
+    plan.folder_column = _folder_column(free, body, file_column, index)
+
+    def take(columns: Sequence[TableColumn]) -> None:
+        free[:] = [column for column in free if all(column is not taken for taken in columns)]
+
+    def named(role: str) -> list[TableColumn]:
+        text = chosen.get(role, "")
+        try:
+            columns = [
+                every[column_named(own, header)] for own in ([text] if text in header else text.split(",")) if own
+            ]
+        except TfdebugError as error:  # it may be in another table
+            raise UnmatchedError(str(error)) from None
+        take(columns)
+        return columns
+
+    label, box, split = named("label"), named("box"), named("split")
+    if len(box) not in (0, 1, 4):
+        raise TfdebugError(f"A box is in one column or in four, not in {len(box)}.")
+    for column, splits in [(split[0], meaning.splits_of(split[0]))] if split else meaning.find_split(free[:]):
+        plan.split_column = column.place
+        plan.splits = splits
+        take([column])
+        break
+    found, plan.box_layout = find_box(box or free, any(header))
+    if box := found or box:
+        plan.box = box_field(box)
+        take(box)
+    if shapes := [column for column in free if meaning.SHAPES.search(column.words) and not column.may_be_classes]:
+        plan.unread.append(
+            (f"the column {shapes[0].name} of {name}", "tfdebug reads no masks or polygons from a table.")
+        )
+        take(shapes)
+    if not label:
+        label, is_sure = meaning.find_label(free)
+        if not is_sure:
+            columns = listed([repr(column.name or str(column.place + 1)) for column in label], 6)
+            plan.unread.append((f"the labels in {name}", f"{columns} may be it. Choose with --column label=NAME."))
+            label = []
+        take(label)
+    if label:
+        plan.label = meaning.ticks_of(label) if len(label) > 1 else label[0].label_field
+    images = plan.images(body)
+    plan.is_grouped = bool(box) or (len(label) == 1 and _has_a_row_a_label(images, label[0]))
+    for column in free[:MOST_FEATURES]:
+        if not plan.is_grouped or _is_one_an_image(images, column):
+            plan.others.setdefault(_feature_name(column, bool(box)), column.field)
+    if len(free) > MOST_FEATURES:
+        plan.unread.append((f"{len(free) - MOST_FEATURES:,} columns of {name}", f"The first {MOST_FEATURES} are read."))
+    return plan
+
+
+def _folder_column(columns: Sequence[TableColumn], rows: Sequence[Row], file: int, index: ImageIndex) -> int | None:
+    repeated = [row for row in rows[:: len(rows) // 50 + 1] if len(index.named_like(row[file])) > 1]
+
+    def tells_apart(row: Row, column: int) -> bool:
+        key = image_key(f"{row[column].strip()}/{row[file].strip()}", 2)
+        return any(image_key(index.names[image], 2) == key for image in index.named_like(row[file]))
+
+    return next((c.place for c in columns if repeated and all(tells_apart(row, c.place) for row in repeated)), None)
+
+
+def _has_a_row_a_label(images: Sequence[str], label: TableColumn) -> bool:
+    distinct = len(set(images))
+    pairs = set(zip(images, (row[label.place] for row in label.rows), strict=True))
+    is_fraction = label.is_number and not label.is_whole
+    return not is_fraction and len(pairs) - distinct >= max(3, SEVERAL_LABELS * distinct)
+
+
+def _is_one_an_image(images: Sequence[str], column: TableColumn) -> bool:
+    return len(set(zip(images, (row[column.place] for row in column.rows), strict=True))) == len(set(images))
+
+
+def _feature_name(column: TableColumn, has_boxes: bool) -> str:
+    """Beside boxes, a `width` is the image's. Elsewhere it may be that of anything in it."""
+    size = re.fullmatch(r"(image |img )?(width|height)", column.words)
+    if size and column.is_whole and (size[1] or has_boxes):
+        return f"image/{size[2]}"
+    name = column.name or f"column {column.place + 1}"
+    return f"table/{name}" if name in ("image", "split", LABEL, MASK) else name

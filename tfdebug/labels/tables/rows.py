@@ -1,0 +1,157 @@
+"""A table's rows, however a spreadsheet saved them: where the header is, and which column names the images."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfdebug.errors import TfdebugError
+from tfdebug.formats import names
+from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError
+from tfdebug.text import listed
+
+LONGEST_CELL = (1 << 31) - 1
+"""A cell of run lengths can pass the csv module's own limit."""
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+FILE_NAMES = (
+    re.compile(r"(?!.*(mask|label|seg|annot|class|categ)).*(file|path|image|img|photo|pic|frame|url)", re.IGNORECASE),
+    re.compile(r"(?!.*(label|class|categ|patient))(.*[_ ])?(id|name|key|stem|code)$", re.IGNORECASE),
+)
+"""Of columns that name images, the likeliest first."""
+Row = list[str]
+
+
+class Dialect(NamedTuple):
+    encoding: str
+    delimiter: str
+    skips_spaces: bool
+    """Every delimiter has a space after it."""
+
+    def reader(self, text: str) -> "csv.Reader":
+        csv.field_size_limit(LONGEST_CELL)
+        return csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter, skipinitialspace=self.skips_spaces)
+
+    def rows(self, data: bytes) -> list[Row]:
+        """All as wide as the widest."""
+        rows = list(self.reader(data.decode(self.encoding)))
+        width = max(map(len, rows), default=0)
+        return [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
+
+
+class Outline(NamedTuple):
+    header: list[str]
+    """Empty names where the table has no header."""
+    first_row: int
+    file_column: int
+
+
+def dialect_of(data: bytes, delimiters: str) -> Dialect:
+    """The delimiter is the one that cuts most rows alike."""
+    from charset_normalizer import from_bytes  # slow to import, and most folders have no table
+
+    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    if decoded is None:
+        raise UnmatchedError("It is not text. Save it as UTF-8.")
+    encoding = {"utf_8": "utf-8-sig" if decoded.bom else "utf-8", "ascii": "utf-8"}.get(decoded.encoding)
+    head = str(decoded)[: 1 << 18]
+
+    def alike(delimiter: str) -> int:
+        rows = itertools.islice(Dialect("", delimiter, True).reader(head), 500)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    delimiter = max(delimiters, key=alike)
+    lines = [line for line in head.splitlines()[:500] if delimiter in line]
+    is_spaced = delimiter == " " or 2 * sum(f"{delimiter} " in line.partition('"')[0] for line in lines) > len(lines)
+    return Dialect(encoding or decoded.encoding, delimiter, is_spaced)
+
+
+def outline_of(rows: Sequence[Row], index: ImageIndex, chosen: str | None) -> Outline:
+    """Raises `UnmatchedError` where no one column names the images."""
+    found = {}
+    for column in range(len(rows[0]) if rows else 0):
+        is_hit = (bool(index.named_like(row[column])) for row in rows)
+        if _may_name_files(rows, column) and (first := next(itertools.compress(itertools.count(), is_hit), -1)) >= 0:
+            found[column] = _outline(rows, column, first)
+    if chosen is not None:
+        for column, outline in found.items():
+            if chosen.strip().lower() in (outline.header[column].lower(), str(column + 1)):
+                return outline
+        raise UnmatchedError(f"It has no column {chosen!r} that names these images.")
+    likeness = {column: _likeness(rows, outline, index) for column, outline in found.items()}
+    most = max(likeness.values(), default=(0, 0, 0))
+    best = [found[column] for column in found if likeness[column] == most and most[0]]
+    if not best:
+        raise UnmatchedError("No column names these images. If one does, choose it with --column file=NAME.")
+    first, *others = best
+    body = rows[first.first_row :]
+    if any(
+        index.named_like(row[o.file_column]) != index.named_like(row[first.file_column]) for o in others for row in body
+    ):
+        columns = listed([repr(first.header[each.file_column] or str(each.file_column + 1)) for each in best])
+        raise UnmatchedError(f"Each of the columns {columns} names images. Choose one with --column file=NAME.")
+    return first
+
+
+def column_named(name: str, header: Sequence[str]) -> int:
+    """By its name in any case, or by its place from 1."""
+    for spelt in (header, [own.lower() for own in header], [str(place + 1) for place in range(len(header))]):
+        for wanted in (name.strip(), name.strip().lower()):
+            if wanted in spelt:
+                return spelt.index(wanted)
+    raise TfdebugError(f"There is no column {name!r}. The table has {listed([repr(own) for own in header], 30)}.")
+
+
+def has_image_suffix(cell: str) -> bool:
+    return cell.strip().lower().endswith(names.IMAGE_SUFFIXES)
+
+
+def _may_name_files(rows: Sequence[Row], column: int) -> bool:
+    """A quick way to pass over most columns: those of fractions, and in a long table those of a few classes."""
+    cells = {row[column] for row in rows[:: len(rows) // 1000 + 1]}
+    fractions = sum(bool(re.fullmatch(r"\s*-?\d+[.,]\d+\s*", cell)) for cell in cells)
+    return 2 * fractions < len(cells) and (len(rows) < 10_000 or len(cells) > 20)
+
+
+def _outline(rows: Sequence[Row], column: int, first_hit: int) -> Outline:
+    """The header is the row before those that name files, whether or not the files are there."""
+    example = rows[first_hit][column].strip()
+    first = first_hit
+    for number in reversed(range(first_hit)):
+        row = rows[number]
+        if not "".join(row).strip():
+            continue
+        if not _is_spelt_like(row[column].strip(), example) or FILE_NAMES[0].fullmatch(row[column].strip()):
+            is_title = len(row) > 1 and sum(map(bool, row)) == 1 < sum(map(bool, rows[first_hit])) and row[0]
+            return Outline([""] * len(row) if is_title else [cell.strip() for cell in row], first, column)
+        first = number
+    return Outline([""] * len(rows[0]), first, column)
+
+
+def _is_spelt_like(cell: str, example: str) -> bool:
+    if has_image_suffix(cell) or has_image_suffix(example):
+        return has_image_suffix(cell) or cell.isdigit()
+    if example.isdigit():
+        return cell.isdigit()
+    if any(name.match(cell) for name in FILE_NAMES) and not re.search(r"\d", cell):
+        return False
+    return bool(cell) and (bool(re.search(r"\d", cell)) or not re.search(r"\d", example))
+
+
+def _likeness(rows: Sequence[Row], outline: Outline, index: ImageIndex) -> tuple[int, int, int]:
+    """The first number is 0 for a column that only happens to match, as epochs match images that are numbered."""
+    name = outline.header[outline.file_column]
+    cells = {row[outline.file_column] for row in rows[outline.first_row :]}
+    hits = [cell for cell in cells if index.named_like(cell)]
+    hint = next((len(FILE_NAMES) - place for place, pattern in enumerate(FILE_NAMES) if pattern.match(name)), 0)
+    is_most = 2 * len(hits) >= min(len(cells), len(index.names))
+    if any(map(has_image_suffix, hits[:20])):
+        return 3, hint, len(hits)
+    if not is_most:
+        return 0, 0, 0
+    if not all(cell.strip().isdigit() for cell in hits[:100]):
+        return 2, hint, len(hits)
+    is_first_of_unnamed = not any(outline.header) and outline.file_column == 0
+    return (1 if hint or is_first_of_unnamed else 0), hint, len(hits)
