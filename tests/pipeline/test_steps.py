@@ -17,7 +17,7 @@ from tfdebug.tracing.notebook import trace_steps
 
 DECODED = [Step("parse"), Step("decode")]
 SOUND = [
-    "flip resize cast batch unbatch reshape",
+    "to_rgb flip resize cast batch unbatch reshape",
     "tiles py_function ensure_shape crop filter cache shuffle padded_batch",
     "ragged_batch",
     "patches bucket_batch",

@@ -74,6 +74,18 @@ def test_a_wide_record_is_drawn_by_the_tensor_that_fails(shared):
     assert [fix.label for fix in fixes_of(notebook)] == ["Change to ragged_batch"]
 
 
+def test_no_fix_pads_labels_or_channels_with_zeros(tmp_path):
+    colour = scene(0, 24, 32, 0)
+    images = [{"image": encode(image)} for image in (colour, colour[:20, :, 0])]
+    mixed = tfdebug.load(write(tmp_path / "images", images))
+    resize, ragged = fixes_of(trace_steps(mixed, [*DECODED, BATCH]))
+    (rgb,) = fixes_of(trace_steps(mixed, resize.steps))
+    assert (ragged.label, rgb.label, rgb.result) == ("Change to ragged_batch", "Add a to_rgb cell", "Run on 2 records.")
+    lists = tfdebug.load(write(tmp_path / "labels", [{"label": [1] * (n % 2 + 1)} for n in range(8)]))
+    (fix,) = fixes_of(trace_steps(lists, [Step("parse"), BATCH], 4))
+    assert (fix.label, fix.result) == ("Change to ragged_batch", "Run on the first 4 records.")
+
+
 def test_a_fix_that_only_uncovers_the_next_fault_says_so(photos):
     (fix,) = fixes_of(trace_steps(photos, raw("uint8", "24, 32, 3")))
     assert (fix.label, fix.result) == ("Decode as jpeg", "Another fault then shows, in reshape.")

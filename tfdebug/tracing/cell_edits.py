@@ -9,7 +9,7 @@ from tfdebug.pipeline.steps import Step
 from tfdebug.pipeline.steps.kind import Value
 from tfdebug.pipeline.steps.tensors import RAW_TYPES
 from tfdebug.text import Shape, shape_text
-from tfdebug.tools.reshape.shapes import image_size_in
+from tfdebug.tools.reshape.shapes import MOST_COLOURS, image_size_in
 from tfdebug.tracing.cell_checks import NO_CHANNEL_AXIS, feature_of, tensor_in
 from tfdebug.tracing.notebook import Notebook
 from tfdebug.tracing.report import Tensor
@@ -75,11 +75,34 @@ def _one_size(at: Trouble) -> Iterator[Edit]:
         if len(shape := tensor.dynamic[0].shape) > 2:
             yield from _resized(at, tensor.name, shape[-3:-1])
             break
-    images = [tensor.name for tensor in tensors if tensor.is_image and tensor.name in at.dataset.features]
-    relative = {each.feature.name for name in images for each in at.dataset.coordinates(name) if not each.in_pixels}
-    if relative.isdisjoint(tensor.name for tensor in tensors):  # padding would move them
+    if not any(_is_harmed_by_padding(tensor, at.dataset) for tensor in tensors):
         yield "Change to padded_batch", at.changed(at.place, "padded_batch")
     yield "Change to ragged_batch", at.changed(at.place, "ragged_batch")
+
+
+def _is_harmed_by_padding(tensor: Tensor, dataset: Dataset) -> bool:
+    """Zeros would pass for labels, boxes or colours, and fractions of an image would point elsewhere."""
+    label = dataset.schema.label
+    if _has_mixed_channels(tensor) or (label and label.name == tensor.name):
+        return tensor.distinct_shapes > 1
+    images = (feature.name for feature in dataset.features.values() if feature.is_image)
+    return any(each.feature.name == tensor.name for image in images for each in dataset.coordinates(image))
+
+
+def _has_mixed_channels(tensor: Tensor) -> bool:
+    return (
+        tensor.is_image
+        and len(tensor.sizes) > 2
+        and len(tensor.sizes[-1]) > 1
+        and max(tensor.sizes[-1]) <= MOST_COLOURS
+    )
+
+
+def _one_channel_count(at: Trouble) -> Iterator[Edit]:
+    for tensor in filter(_has_mixed_channels, at.given(at.place)):
+        if not at.dataset.feature(tensor.name).is_mask:
+            yield "Add a to_rgb cell", at.added(at.place, "to_rgb", feature=tensor.name)
+    yield from _reading_or_shape(at)
 
 
 def _resized(at: Trouble, name: str, sides: tuple[int, ...]) -> Iterator[Edit]:
@@ -175,10 +198,11 @@ def _moved(name: str, *above: str) -> Callable[[Trouble], Iterator[Edit]]:
 MISREAD = (Cause.DTYPE, Cause.ENCODED_IMAGE, Cause.RAW_NOT_ENCODED, Cause.SERIALIZED_TENSOR, Cause.NPY_HEADER)
 EDITS: dict[str, Callable[[Trouble], Iterator[Edit]]] = {
     **dict.fromkeys([*MISREAD, Cause.BASE64, Cause.COMPRESSION], _true_reading),
-    **dict.fromkeys([Cause.WRONG_SIZE, Cause.CHANNELS, Cause.LAYOUT, "scrambled_pixels"], _reading_or_shape),
+    **dict.fromkeys([Cause.WRONG_SIZE, Cause.LAYOUT, "scrambled_pixels"], _reading_or_shape),
     **dict.fromkeys([Cause.UNKNOWN_RANK, Cause.UNKNOWN_DIMENSION, "shape_lost"], _rank_known),
     **dict.fromkeys(["double_batch", "double_scaled", "double_normalised"], _removed),
     Cause.VARYING_SIZES: _one_size,
+    Cause.CHANNELS: _one_channel_count,
     Cause.GRAPH_MODE: _missing_cell,
     Cause.PARTIAL_BATCH: _set("Drop the last, short batch", "batch", drop_remainder=True),
     Cause.CROP_TOO_LARGE: _set("Pad the images that are too small", "crop", where="crop or pad"),

@@ -75,4 +75,5 @@ def _result(after: Notebook) -> str:
     if step := _failing_step(after):
         return f"Another fault then shows, in {step.name}."
     remains = "".join(f" Another fault then shows: {finding.title}." for finding in after.trace.findings[:1])
-    return f"Run on {counted(after.trace.stages[0].elements, 'record')}.{remains}"
+    records = counted(after.trace.stages[0].elements, "record")
+    return f"Run on {records if after.trace.complete else 'the first ' + records}.{remains}"

@@ -1,4 +1,4 @@
-"""Steps on an image's height and width."""
+"""Steps on an image's height, width and channels."""
 
 from tfdebug.pipeline.expressions import stored
 from tfdebug.pipeline.geometry import Geometry, on_grid_of
@@ -82,6 +82,10 @@ def _tiles(_: Reader, feature: str, along: Geometry) -> list[str]:
     return _pieces("tiles", feature, "square_tiles({0})", along)
 
 
+def _to_rgb(_: Reader, feature: str) -> list[str]:
+    return on_feature("in_colour", feature, "x = to_rgb(x)")
+
+
 def _resized_along(geometry: Geometry, given: Values) -> Geometry:
     return geometry.under_resize(given["fit"])
 
@@ -107,4 +111,5 @@ IMAGE_KINDS = [
     StepKind("flip", [FEATURE, Parameter("way", "choice", FLIPS[0], FLIPS)], _flip, disturbs=_cut_along),
     StepKind("patches", [FEATURE, SIZE, STRIDE, PADDING], _patches, _patched, splits=True, disturbs=_cut_along),
     StepKind("tiles", [FEATURE], _tiles, disturbs=_cut_along),
+    StepKind("to_rgb", [FEATURE], _to_rgb, lambda before, _: (*before[:-1], 3)),
 ]
