@@ -98,19 +98,17 @@ def diagram_of(stages: Sequence[Stage], failure: Failure | None = None, findings
     """Of a user's own stages."""
     stops = []
     for index, stage in enumerate(stages):
-        details = [f"line {stage.line}"] if stage.line else []
+        details = [stage.function] if stage.function.isidentifier() and stage.inputs else []
+        if stage.line:
+            details.append(f"line {stage.line}")
         if stage.inputs not in ([], [index - 1]):
             details.append("from " + " and ".join(str(source + 1) for source in stage.inputs))
         own = [finding for finding in findings if (finding.stage, finding.line) == (stage.name, stage.line)]
-        stops += [Stop("↳", _call(inner), f"inside {index + 1}", inner) for inner in stage.inner]
+        stops += [Stop("↳", inner.name, f"inside {index + 1}", inner) for inner in stage.inner]
         stops.append(
-            Stop(str(index + 1), _call(stage), ", ".join(details), stage, failure if stage.failed else None, own)
+            Stop(str(index + 1), stage.name, ", ".join(details), stage, failure if stage.failed else None, own)
         )
     return PipelineDiagram(stops)
-
-
-def _call(stage: Stage) -> str:
-    return f"{stage.name}({stage.function})" if stage.function.isidentifier() else stage.name
 
 
 def _interest(stages: Sequence[Stage], at_fault: set[str]) -> dict[str, tuple[bool, bool, int, int]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tfdebug.redaction import redacted
 from tfdebug.render.blocks import cell_text
 from tfdebug.render.images.pixels import resize_nearest, shrink, to_pixels
 from tfdebug.results import Array
@@ -18,7 +19,8 @@ WIDTH = 170
 OUTLINES = 5
 SHEETS = 3
 FIRST_BYTES = 5
-FIRST_LETTERS = 40
+LETTERS = 38
+LONGEST_PATH = 4096
 FIRST_NUMBERS = 4
 Size = tuple[int, int]
 
@@ -76,11 +78,17 @@ def _image(array: Array) -> Array | None:
 
 
 def _bytes_text(value: bytes) -> str:
-    r"""
-    >>> _bytes_text(b"a cat"), _bytes_text(b"\xff\xd8" * 600)
-    ('"a cat"', 'ff d8 ff d8 ff …\n1,200 bytes')
+    r"""Text is redacted before it is cut, since half a path or a secret would no longer be recognised.
+
+    >>> _bytes_text(b"a cat"), _bytes_text(b"\xff\xd8" * 600), _bytes_text(b"/photos" * 9 + b"/cat/1.jpg")
+    ('"a cat"', 'ff d8 ff d8 ff …\n1,200 bytes', '"…/photos/photos/photos/photos/cat/1.jpg"')
     """
-    text = value[:FIRST_LETTERS].decode(errors="replace")
-    if text.isprintable() and "\ufffd" not in text[:-1]:
-        return f'"{text}{"…" if len(value) > FIRST_LETTERS else ""}"'
-    return f"{value[:FIRST_BYTES].hex(' ')}{' …' if len(value) > FIRST_BYTES else ''}\n{counted(len(value), 'byte')}"
+    text = redacted(value[:LONGEST_PATH].decode(errors="replace"))
+    start = text[:LETTERS]
+    if not start.isprintable() or "\ufffd" in start:
+        more = " …" if len(value) > FIRST_BYTES else ""
+        return f"{value[:FIRST_BYTES].hex(' ')}{more}\n{counted(len(value), 'byte')}"
+    if start == text:
+        return f'"{text}"'
+    is_path = "/" in start and " " not in start and len(value) < LONGEST_PATH
+    return f'"…{text[-LETTERS:]}"' if is_path else f'"{start}…"'

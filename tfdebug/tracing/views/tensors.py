@@ -104,7 +104,8 @@ def drawn(tensor: Tensor, is_batched: bool, unbatchable: Tensor | None = None) -
     if axes and unbatchable and len(unbatchable.sizes) == len(axes) - 1:
         given = drawn(unbatchable, is_batched=False).axes or axes[1:]
         axes[1:] = [Axis("clash", None, axis.sizes, axis.name) if len(axis.sizes) > 1 else axis for axis in given]
-    return DrawnTensor(tensor.name, row["dtype"], row["values"], axes, row["dynamic"])
+    name = f"component {tensor.name}" if tensor.name.isdigit() else tensor.name or "element"
+    return DrawnTensor(name, row["dtype"], row["values"], axes, row["dynamic"])
 
 
 def _axes(tensor: Tensor, is_batched: bool) -> list[Axis]:
