@@ -27,6 +27,7 @@ GLANCE = 5000
 FLAT = 0.85
 PHOTO = 0.5
 """The `flatness` above which an image looks like a mask, and that below which it cannot be one."""
+ANY_TARGET = re.compile(r"(targets?|gts?|truths?|labels?)/$", re.IGNORECASE)
 BEST = re.compile(r"class|label.?ids|semantic|1st", re.IGNORECASE)
 LESSER = re.compile(r"inst|object|colou?r|vis|overlay|edge|bound", re.IGNORECASE)
 FUNCTION = '''\
@@ -87,7 +88,7 @@ class MaskFolder(LabelSet):
                 and min(look_at(entries[i]).flatness for _, i in tried) >= FLAT
             ):
                 continue
-            is_photo = 0 < flatness < PHOTO and "mask" not in group.folder.lower()
+            is_photo = 0 < flatness < PHOTO and ANY_TARGET.search(group.folder)
             path = os.path.dirname(os.path.commonprefix([entries[name].path for name in own]))
             path = path if not group.has_own_folder else _top(entries[own[0]].path, own[0], group.folder)
             class_file, classes = _classes(beside, path, looks)
