@@ -1,23 +1,56 @@
 import streamlit as st
 
 from tfdebug.dataset import Dataset
+from tfdebug.errors import TfdebugError
 from tfdebug.render.blocks import Link
+from tfdebug.render.images.slices import Stack
 from tfdebug.render.images.thumbnails import is_drawable
 from tfdebug.render.records import coverage_note
+from tfdebug.schema.content.bands import composite_of
+from tfdebug.text import sentence
 from tfdebug.tools.browse.filters import Filters, browse, common_shapes
-from tfdebug.tools.browse.record import show_record
-from tfdebug.tools.browse.view import decoder_verdicts, page_view, zoom_view
-from tfdebug.ui.draw import draw, show
+from tfdebug.tools.browse.images import Viewing, stacks_in, zoom_view
+from tfdebug.tools.browse.record import RecordReport, show_record
+from tfdebug.tools.browse.view import decoder_verdicts, page_view, record_view
+from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.widgets import controls
 from tfdebug.ui.widgets.features import pick_feature
+from tfdebug.ui.widgets.progress import measured_if_ready
+
+
+def slice_controls(report: RecordReport) -> Viewing | None:
+    if not (names := [feature.name for feature in stacks_in(report)]):
+        return None
+    name = controls.choice("Feature", "stack", names) if len(names) > 1 else names[0]
+    stack = Stack(report.dataset, report.record, report.dataset.feature(name))
+    if len(stack.cuts) > 1:
+        stack.across = controls.choice("Cut across", "across", stack.cuts)
+    try:
+        last = len(stack) - 1
+    except TfdebugError:  # the view says why
+        return Viewing(stack)
+    index = controls.slider(sentence(stack.axis), "slice", stack.best, 0, last, step=1.0, format="%d") if last else 0
+    shows_mask = controls.toggle("Mask", "mask", True) if stack.mask else False
+    return Viewing(stack, int(index), shows_mask=shows_mask)
+
+
+def band_controls(dataset: Dataset) -> Viewing | None:
+    if not (bands := dataset.schema.bands):
+        return None
+    names = [band.name for band in bands]
+    starts = zip(("red", "green", "blue"), composite_of(bands), strict=True)
+    chosen = [controls.choice(sentence(colour), colour, names, start.name) for colour, start in starts]
+    return Viewing(bands=chosen, shows_mask=bool(dataset.schema.masks) and controls.toggle("Mask", "mask"))
 
 
 def one_record(dataset: Dataset, number: int) -> None:
     draw([Link("All records", "Records")])
     verdicts = st.container()
     report = show_record(dataset, number, tensorflow=False)
-    show(report)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        viewing = slice_controls(report) or band_controls(dataset)
+    draw(record_view(report, viewing))
     if images := [feature.name for feature in dataset.schema.with_pixels if feature.key in report.record.values]:
         st.subheader("Zoom", anchor=False)
         with st.container(horizontal=True):
@@ -34,6 +67,7 @@ def one_record(dataset: Dataset, number: int) -> None:
 
 def many_records(dataset: Dataset) -> None:
     feature = label = split = shape = None
+    main = dataset.main_feature.name if dataset.main_feature else None
     with st.container(horizontal=True):
         if dataset.main_feature and is_drawable(dataset.main_feature):
             feature = pick_feature(dataset, is_drawable, "").name
@@ -47,8 +81,11 @@ def many_records(dataset: Dataset) -> None:
         where = controls.text("Where", "where", placeholder="height > 300 and format = png")
         page = controls.number("Page", "page", 1, 1, width=130)
         as_table = controls.toggle("As a table", "table") if feature else True
+        as_composite = bool(dataset.schema.bands) and controls.toggle("Composite", "composite", feature == main)
+    if where:  # it may name a score
+        dataset = measured_if_ready(dataset, asked=False)
     draw(coverage_note(dataset.coverage))
-    draw(page_view(browse(dataset, Filters(feature, label, split, shape, where), page), as_table))
+    draw(page_view(browse(dataset, Filters(feature, label, split, shape, where), page), as_table, as_composite))
 
 
 with frame("Records"):

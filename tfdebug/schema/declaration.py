@@ -17,8 +17,9 @@ from tfdebug.schema.feature import Feature
 from tfdebug.schema.roles import CORNERS, ROLES, Box, Image, Keypoints, Label, Mask, Placed, Role
 from tfdebug.text import Shape, parse_shape
 
-ROLE_KEYS = ("role", "layout", "units")
+ROLE_KEYS = ("role", "layout", "units", "content")
 UNITS = {"pixels": True, "fractions": False}
+STACKS = r"(channel )?(slice height width|height width slice)|(slice height width|height width slice) channel"
 FLAGS = ("big_endian", "channels_first", "fortran_order", "web_safe", "zlib")
 DTYPE = re.compile(r"(?!none|null|scalar|x\d)[a-z][a-z0-9.]+")
 """Any word that is no part of a shape, so that a misspelt dtype is reported as one."""
@@ -28,10 +29,13 @@ def declared(feature: Feature, text: str, features: Mapping[str, Feature]) -> Fe
     """The feature with the reading and the `chosen_role` that the text gives."""
     words = _split(text)
     about_role = [word for word in words if word.lower().partition("=")[0] in ROLE_KEYS]
-    rest = [word for word in words if word not in about_role]
-    if rest or not about_role:
-        reading = parse_reading(shlex.join(rest) if about_role else text, feature, features)
+    about_axes = [word for word in words if word.lower().startswith("axes=")]
+    rest = [word for word in words if word not in about_role + about_axes]
+    if rest or not words:
+        reading = parse_reading(text if rest == words else shlex.join(rest), feature, features)
         feature = with_chosen_reading(feature, reading)
+    for word in about_axes:
+        feature = with_chosen_axes(feature, word.lower().removeprefix("axes=").split(","))
     if about_role:
         settings = {key: value for key, _, value in (word.lower().partition("=") for word in about_role)}
         return with_chosen_role(feature, settings)
@@ -41,7 +45,23 @@ def declared(feature: Feature, text: str, features: Mapping[str, Feature]) -> Fe
 
 
 def with_chosen_reading(feature: Feature, reading: Reading) -> Feature:
-    return replace(feature, reading=reading, confidence="chosen", evidence="You chose this reading.")
+    feature = replace(feature, reading=reading, confidence="chosen", evidence="You chose this reading.")
+    return replace(feature, stack_axes=(), chosen_axes=())
+
+
+def with_chosen_axes(feature: Feature, axes: list[str]) -> Feature:
+    """The order of the axes is that of the decoded tensor, so naming them moves no value."""
+    plain = replace(feature, stack_axes=())
+    stacked = [axis for axis in axes if axis in ("depth", "frame")]
+    is_stack = len(stacked) == 1 and re.fullmatch(STACKS, " ".join(axes).replace(stacked[0], "slice"))
+    if is_stack and len(axes) == len(feature.reading.shape) == len(plain.axes) and not feature.is_encoded_image:
+        return replace(feature, stack_axes=tuple(axes), chosen_axes=tuple(axes))
+    if tuple(axes) == plain.axes:
+        return replace(plain, chosen_axes=plain.axes if len(feature.reading.shape) == 3 else ())
+    raise TfdebugError(
+        f"{feature.name} has the axes {list(feature.axes)}, not {axes}. A volume or a video takes depth or frame "
+        "before or after height,width. For an image whose channels are stored first, add channels_first to the reading."
+    )
 
 
 def with_chosen_role(feature: Feature, settings: Mapping[str, str]) -> Feature:
@@ -62,6 +82,8 @@ def role_settings(role: Role) -> dict[str, str]:
     {'role': 'box', 'layout': 'xywh', 'units': 'pixels'}
     """
     settings = {"role": role.name}
+    if isinstance(role, Image) and role.content:
+        settings["content"] = role.content
     if isinstance(role, Placed) and role.layout:
         settings["layout"] = role.layout
     if isinstance(role, Placed) and role.in_pixels is not None:
@@ -72,6 +94,8 @@ def role_settings(role: Role) -> dict[str, str]:
 def declaration_text(feature: Feature, only_chosen: bool = False) -> str:
     """The inverse of `declared`: the reading, and the role if the user chose one."""
     parts = [reading_text(feature.reading)] if feature.confidence == "chosen" or not only_chosen else []
+    if feature.chosen_axes:
+        parts.append(f"axes={','.join(feature.chosen_axes)}")
     if feature.chosen_role:
         parts.append(_words(role_settings(feature.chosen_role)))
     return " ".join(parts)
@@ -82,6 +106,11 @@ def _words(settings: Mapping[str, str]) -> str:
 
 
 def _role(settings: Mapping[str, str]) -> Role:
+    if "content" in settings:
+        role = Image(settings["content"])
+        if role.content not in Image.contents or {"role": Image.name, **settings} != role_settings(role):
+            raise ValueError(f"the content is {' or '.join(Image.contents)}, and only an image has one")
+        return role
     role_type = ROLES.get(settings.get("role", ""))
     if role_type is None:
         raise ValueError(f"give role= one of {', '.join(ROLES)}")
@@ -99,6 +128,8 @@ def _role(settings: Mapping[str, str]) -> Role:
 def _check_fit(feature: Feature, role: Role) -> None:
     read = f"it is read as {feature.reading}"
     match role:
+        case Mask() if len(feature.reading.shape) == 4:  # of a volume or a video
+            pass
         case Image() | Mask() if not feature.can_hold_pixels:
             raise ValueError(f"{read}, which has no height and width. Give its shape too, as in: uint8 64x48 role=mask")
         case Label() if not feature.can_hold_classes:

@@ -37,6 +37,12 @@ class Feature:
     """The label map, sidecar or folders that list every valid label. Empty where nothing does."""
     declared: Declared | None = None
     """What TFDS's `features.json` says of it."""
+    stack_axes: tuple[str, ...] = ()
+    """The axes of a volume or a video that is one tensor. Empty for any other feature."""
+    chosen_axes: tuple[str, ...] = ()
+    """As the user declared them."""
+    is_band: bool = False
+    """One of several planes of a scene, each of which is a feature."""
 
     @property
     def role_name(self) -> str:
@@ -79,12 +85,34 @@ class Feature:
 
     @property
     def is_spatial(self) -> bool:
-        """An image, a mask or a video, as against a matrix that merely has two axes."""
-        return self.height_axis is not None and (self.has_pixels or len(self.static_shape) == 4)
+        """An image, a mask, a volume or a video, as against a matrix that merely has two axes."""
+        return self.height_axis is not None and (self.has_pixels or self.is_stack or len(self.static_shape) == 4)
+
+    @property
+    def is_stack(self) -> bool:
+        """A volume or a video: one tensor, or a list of images."""
+        return bool(self.stack_axes) or (self.has_pixels and self.is_bytes and bool(self.parsed))
+
+    @property
+    def is_meant_as_mask(self) -> bool:
+        """A stack that is one tensor has no role, since roles are for images. This says whether it is a mask."""
+        if role := self.chosen_role or self.role:
+            return isinstance(role, Mask)
+        return names.is_mask(self.name)
+
+    @property
+    def is_chosen_as_image(self) -> bool:
+        return isinstance(self.chosen_role, Image)
+
+    @property
+    def chosen_content(self) -> str:
+        return self.chosen_role.content if isinstance(self.chosen_role, Image) else ""
 
     @property
     def axes(self) -> tuple[str, ...]:
         """A name for each axis of `static_shape`, taken as an image or as several. Empty where it cannot be."""
+        if self.stack_axes:
+            return self.stack_axes
         rank = len(self.static_shape)
         listed = rank - len(self.reading.shape)
         if self.reading.dtype == "string" or len(self.reading.shape) < 2 or rank > 4 or listed > 1:
@@ -93,12 +121,19 @@ class Feature:
 
     @property
     def height_axis(self) -> int | None:
-        """Width and any channels follow it. It is 1 where a record holds several images."""
-        return self.axes.index("height") if self.axes else None
+        """Width and any channels follow it. It is 1 where a record holds several images.
+
+        None too where the axes are in an order that `tf.image` does not take.
+        """
+        if not self.axes or (len(self.axes) == 4 and self.axes[1:] != GRID_AXES):
+            return None
+        return self.axes.index("height")
 
     @property
     def is_flat_mask(self) -> bool:
-        """Raw bytes that are named as a mask, and have no height and width to move them by."""
+        """A mask that no step can move: raw bytes with no height and width, or that of a volume."""
+        if self.stack_axes:
+            return self.is_meant_as_mask
         return "mask" in names.words(self.name) and self.reading.codec.is_raw and self.is_unclaimed
 
     @property
@@ -133,7 +168,15 @@ class Feature:
     @property
     def can_hold_classes(self) -> bool:
         is_few_texts = self.reading.codec.is_text and self.summary.vocabulary is not None
-        return len(self.static_shape) < 2 and (self.kind == Stored.INT or self.is_one_hot or is_few_texts)
+        is_whole = self.kind == Stored.INT or (self.may_be_whole and not self.static_shape)
+        return len(self.static_shape) < 2 and (is_whole or self.is_one_hot or is_few_texts)
+
+    @property
+    def may_be_whole(self) -> bool:
+        """Whether its extremes and its sum are whole numbers, as where integers were written as floats."""
+        summary = self.summary
+        figures = (*summary.number, summary.total) if summary.number and not summary.non_finite else ()
+        return bool(figures) and all(float(figure).is_integer() for figure in figures)
 
     @property
     def is_optional(self) -> bool:

@@ -11,7 +11,9 @@ from tfdebug.labels.sidecars import Sidecars
 from tfdebug.schema import names
 from tfdebug.schema.boxes import find_box_lists, settle_boxes
 from tfdebug.schema.categories import with_classes
-from tfdebug.schema.feature import Feature
+from tfdebug.schema.content.bands import with_bands, with_shared_shapes
+from tfdebug.schema.content.stacks import MOST_CHANNELS, with_stack_axes
+from tfdebug.schema.feature import GRID_AXES, Feature
 from tfdebug.schema.readings.of_bytes import read_bytes
 from tfdebug.schema.readings.of_numbers import read_numbers
 from tfdebug.schema.readings.raw import OPAQUE
@@ -24,8 +26,6 @@ from tfdebug.text import Shape
 
 SHORTEST_SIDE = 4
 """A shorter first axis is more likely channels, or the corners of a box."""
-MOST_CHANNELS = 32
-"""Satellite images have a dozen or two. More are features or frames."""
 SHORTEST_MATRIX_SIDE = 8
 WIDEST_MATRIX = 3
 """A matrix of numbers is as often steps × values as it is an image, so it must be nearly square."""
@@ -53,7 +53,7 @@ def infer_features(table: Table, sidecars: Sidecars) -> Features:
         features[name] = Feature(
             name, key, summary, found.reading, found.confidence, found.evidence, parsed, declared=declared
         )
-    return features
+    return with_shared_shapes(features)
 
 
 def _parsed_shape(table: Table, key: Key, summary: Summary) -> Shape:
@@ -81,13 +81,15 @@ def _fixed(extremes: Range) -> int | None:
 def infer_schema(table: Table, features: Features, sidecars: Sidecars) -> Schema:
     """Each step sees the roles that those before it gave."""
     chosen = {name: each.chosen_role for name, each in features.items() if not isinstance(each.chosen_role, NoRole)}
-    features = {name: with_image_role(replace(each, role=chosen.get(name))) for name, each in features.items()}
+    features = with_stack_axes(table, {name: replace(each, role=chosen.get(name)) for name, each in features.items()})
+    features = {name: with_image_role(each) for name, each in features.items()}
     for mask in _masks(features):
         features[mask.name] = replace(mask, role=Mask())
+    features = with_bands(features)
     box_lists = find_box_lists(features)
     if box_lists:
         features |= settle_boxes(table, box_lists, Schema(features, table.source).main_image)
-    labels = _labels(features, has_boxes=bool(box_lists))
+    labels = [each for each in _labels(features, has_boxes=bool(box_lists)) if not _has_fractions(table, each)]
     for label in labels:
         features[label.name] = label if label.classes else with_classes(table, label, features, sidecars)
     if labels:
@@ -101,6 +103,8 @@ def infer_schema(table: Table, features: Features, sidecars: Sidecars) -> Schema
 
 def with_image_role(feature: Feature) -> Feature:
     """The feature with the role of an image where its reading gives one, and without it where not."""
+    if feature.stack_axes:
+        return replace(feature, role=None) if feature.has_pixels else feature
     if feature.chosen_role:
         return replace(feature, role=None) if feature.has_pixels and not feature.can_hold_pixels else feature
     if feature.can_hold_pixels and (feature.is_encoded_image or _is_shaped_like_image(feature)):
@@ -113,7 +117,7 @@ def _is_shaped_like_image(feature: Feature) -> bool:
     if any(side is not None and side < SHORTEST_SIDE for side in (height, width)):
         return False
     if channels:
-        return channels[0] is None or channels[0] <= MOST_CHANNELS
+        return channels[0] is None or channels[0] <= MOST_CHANNELS or feature.chosen_axes == GRID_AXES
     if feature.is_bytes or feature.reading.shape_from:
         return True
     if height is None or width is None:
@@ -128,7 +132,8 @@ def _masks(features: Features) -> list[Feature]:
     def is_named(image: Feature) -> bool:
         # A target may be an image, as in super-resolution; with one channel beside a colour image it is a mask.
         is_grey_target = has_colour and "target" in image.name.lower() and image.reading.shape[2:] in ((), (1,))
-        return not image.reading.codec.is_lossy and (names.is_mask(image.name) or is_grey_target)
+        is_cover = names.is_about_cover(image.name) and (image.is_bytes or image.may_be_whole)
+        return not image.reading.codec.is_lossy and (names.is_mask(image.name) or is_grey_target or is_cover)
 
     inferred = [image for image in images if not image.chosen_role]
     masks = [image for image in inferred if is_named(image)]
@@ -164,6 +169,12 @@ def _labels(features: Features, has_boxes: bool) -> list[Feature]:
     return [label for label in labels if label.chosen_role or label.name not in per_token]
 
 
+def _has_fractions(table: Table, label: Feature) -> bool:
+    if label.kind != Stored.FLOAT or label.static_shape or label.chosen_role:
+        return False
+    return bool((Column(table, label.key).numbers % 1).any())
+
+
 def _label_rank(feature: Feature) -> int | None:
     """Lower for a likelier label; None for a feature that is none."""
     if feature.chosen_role:
@@ -173,6 +184,10 @@ def _label_rank(feature: Feature) -> int | None:
     most = MOST_NAMED_LABELS if names.is_annotation(feature.name) else MOST_LABELS
     if not feature.is_bytes and feature.summary.count[1] > most:
         return None
+    if names.is_about_cover(feature.name) and not names.is_label(feature.name):
+        return len(names.LABELS)
+    if feature.kind == Stored.FLOAT and not feature.static_shape and not names.is_about_class(feature.name):
+        return None  # a float `y` or `target` is a quantity, even where it is whole
     rank = names.label_rank(feature.name)
     if rank is None and feature.may_be_unlabelled and not feature.parsed:  # a ClassLabel of TFDS
         return len(names.LABELS)

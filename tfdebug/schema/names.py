@@ -21,6 +21,10 @@ POINT_WORD = re.compile(
     r"(key)?points?|landmarks?|joints?|kp(t?s)?|pts|polygons?|segmentations?|cent(er|re)s?|eye|nose|mouth"
 )
 PACKED_WORD = re.compile(r"coord(inate)?s?|positions?|pixels?|px|abs|2d|[xywhv]{2,4}")
+MEASUREMENT_WORD = re.compile(
+    r"(depth|disparity|height|heat|normal)_?maps?|depths?|disparity|disp|normals|flow|elevation|dem|thermal|temperature"
+    r"|(mel|log)*(spectrogram|spec)s?|(log)?mel|mfccs?|stft|mri|ct|xray|flair|reflectance|radar|sar|ndvi"
+)
 AXIS_WORDS = {
     "x": re.compile(r"(min|max|c)?x(min|max|\d)?s?|left|right"),
     "y": re.compile(r"(min|max|c)?y(min|max|\d)?s?|top|bottom"),
@@ -48,6 +52,14 @@ is_annotation = _has(r"label|class|categor|object|box|synset|format|mask|segment
 is_target = _has(r"box|mask|segment|key_?point|landmark|polygon|joint|object|(^|[/_ -])(points?|targets?|labels?|y)$")
 """Something to be learned."""
 is_prose = _has(r"question|caption|prompt|query|sentence|instruction")
+is_band = _has(
+    r"(^|[/_ -])((b|band_?)\d\d?a?|[rgb]|red|green|blue|nir|swir_?\d?|nd[a-z]i|evi|v[vh]|h[hv]|elevation)([/_ -]|$)"
+)
+is_about_channels = _has(r"channel|band|(^|[/_])n?c$")
+is_volume = _has(r"(^|[^a-z])(vol(ume)?s?|voxels?|slices?|mri?|ct|scans?|flair|t[12](ce)?)([^a-z]|$)", snake_case)
+is_video = _has(r"(^|[^a-z])(videos?|frames?|clips?|movie|(time)?steps)([^a-z]|$)", snake_case)
+is_about_cover = _has(r"(^|[/_ -])(class(es)?|land_?(cover|use)|lulc)(_?ids?)?$")
+"""Earth Engine's users name a label so, whether it is one a record or one a pixel."""
 is_id = _has(ID, snake_case)
 is_file_or_key = _has(rf"(^|[/_ -])({FILE_OR_KEY})$", snake_case)
 _is_about_record = _has(r"source|image|example|sample|record")
@@ -59,6 +71,14 @@ def words(name: str) -> list[str]:
     ['face', 'box', 'xmin']
     """
     return re.findall(r"[a-z0-9]+", re.sub(r"([xy])_(min|max)", r"\1\2", snake_case(name))) or [""]
+
+
+def measurement_in(name: str) -> str | None:
+    """
+    >>> [measurement_in(name) for name in ("depthMap", "image/encoded", "pet_image")]
+    ['depth', None, None]
+    """
+    return next(filter(MEASUREMENT_WORD.fullmatch, words(name)), None)
 
 
 def label_rank(name: str) -> int | None:

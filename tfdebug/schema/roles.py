@@ -10,8 +10,12 @@ class Role:
     """The word in JSON, in `--read-as` and in a saved schema."""
 
 
+@dataclass(frozen=True)
 class Image(Role):
     name = "image"
+    contents: ClassVar[tuple[str, ...]] = ("photo", "other")
+    content: str = ""
+    """One of `contents`, where the user has said whether the photo checks apply. Else the pixels decide."""
 
 
 class Mask(Role):

@@ -20,7 +20,16 @@ from tfdebug.table.table import Table
 
 FORMAT_VERSION = 1
 """The format is released: a change that an older tfdebug would misread needs a new version."""
-TYPES = {"reading": str, "role": str, "layout": str, "units": str, "axes": list, "classes": dict, "more_classes": bool}
+TYPES = {
+    "reading": str,
+    "role": str,
+    "layout": str,
+    "units": str,
+    "content": str,
+    "axes": list,
+    "classes": dict,
+    "more_classes": bool,
+}
 """The keys of a feature's entry. `more_classes` says that labels beyond `classes` are valid."""
 JSON_NAMES = {str: "a string", list: "a list", dict: "an object", bool: "true or false"}
 Entry = dict[str, Any]
@@ -41,9 +50,10 @@ class Schema:
     def main_feature(self) -> Feature | None:
         """The image, else the feature that holds the most data."""
 
-        def weight(feature: Feature) -> tuple[bool, bool, int]:
+        def weight(feature: Feature) -> tuple[bool, bool, bool, int]:
             is_photo = feature.is_image and feature.is_encoded_image and not feature.reading.is_float_png
-            return feature.is_image, is_photo, feature.stored_bytes
+            is_stack_mask = feature.is_stack and feature.is_meant_as_mask
+            return feature.is_image, is_photo, not is_stack_mask, feature.stored_bytes
 
         return max(self.features.values(), key=weight, default=None)
 
@@ -59,6 +69,15 @@ class Schema:
     @property
     def masks(self) -> list[Feature]:
         return [feature for feature in self.features.values() if feature.is_mask]
+
+    @property
+    def bands(self) -> list[Feature]:
+        return [feature for feature in self.features.values() if feature.is_band]
+
+    @property
+    def stacks(self) -> list[Feature]:
+        """Volumes and videos, without their masks."""
+        return [feature for feature in self.features.values() if feature.is_stack and not feature.is_meant_as_mask]
 
     @property
     def with_pixels(self) -> list[Feature]:
@@ -105,7 +124,7 @@ def _entry(feature: Feature) -> Entry:
     entry: Entry = {"reading": declaration.reading_text(feature.reading)}
     if role := feature.role or feature.chosen_role:
         entry |= declaration.role_settings(role)
-    if feature.axes and (isinstance(role, Image | Mask) or feature.is_spatial):
+    if feature.axes and (isinstance(role, Image | Mask) or feature.is_spatial or feature.is_stack):
         entry["axes"] = list(feature.axes)
     if feature.classes:
         entry["classes"] = {str(label): name for label, name in sorted(feature.classes.items())}
@@ -173,16 +192,14 @@ def _check_fit(table: Table, own: Feature, saved: Feature) -> None:
 
 def _applied(feature: Feature, entry: Entry, features: Mapping[str, Feature], path: str) -> Feature:
     """The feature as its entry describes it. Where the reading or the classes agree, their evidence stays."""
+    inferred_axes = feature.axes
     if "reading" in entry and entry["reading"] != declaration.reading_text(feature.reading):
         reading = declaration.parse_reading(entry["reading"], feature, features)
         feature = declaration.with_chosen_reading(feature, reading)
+    if "axes" in entry and not tuple(entry["axes"]) == inferred_axes == feature.axes:
+        feature = declaration.with_chosen_axes(feature, [str(axis) for axis in entry["axes"]])
     if settings := {key: entry[key] for key in declaration.ROLE_KEYS if key in entry}:
         feature = declaration.with_chosen_role(replace(feature, role=None), settings)
-    if "axes" in entry and entry["axes"] != list(feature.axes):
-        raise TfdebugError(
-            f"{feature.name} has the axes {list(feature.axes)}, not {entry['axes']}. They follow from the reading, "
-            "where channels_first says that channels are stored first."
-        )
     classes = {int(label): name for label, name in entry.get("classes", {}).items()}
     if not classes or classes == feature.classes:
         return feature

@@ -6,13 +6,12 @@ import numpy as np
 
 from tfdebug.codecs import registry
 from tfdebug.results import Array
+from tfdebug.schema.content.photos import are_off_scale, level_scale, why_not_photos
 from tfdebug.schema.feature import Feature
 from tfdebug.table.pixel_columns import PATTERN_LEVELS, THUMBNAIL
 
 DARK, LIGHT, BLURRY, BLANK = 0.31, 0.65, 0.155, 0.035
 """Where each score passes from sound to faulty. They are the default thresholds of the checks."""
-SCALES = ((0, 1), (-0.5, 0.5), (-1, 1), (0, 255))
-"""Black and white, in the scales that images are usually stored in."""
 MOST_CLASSES, LEAST_FLAT, LEAST_MAPS = 100, 0.85, 0.25
 """A label map has levels up to this, in flat regions, and is one of many in its feature."""
 NOISE = 2 / 255
@@ -24,6 +23,7 @@ BLACK, WHITE = 0.01, 0.96
 BACKDROP = 0.9
 """An image with this share of its rim black, or white, shows something on a backdrop."""
 RIM = np.pad(np.zeros((THUMBNAIL - 2,) * 2, bool), 1, constant_values=True).ravel()
+CENTRE = np.pad(np.ones((THUMBNAIL // 2,) * 2, bool), THUMBNAIL // 4).ravel()
 LEAST_FOR_A_NORM = 8
 """Fewer images do not show what is usual in a dataset."""
 Scores = dict[str, Array]
@@ -42,36 +42,24 @@ class Levels(NamedTuple):
 
 def image_scores(feature: Feature, measures: Array, shapes: Array, formats: Array | None) -> Scores:
     """`shapes` has each image's height, width and channels, and `formats` its column of that name, if it is bytes."""
-    if not feature.is_image or measures["mean"].shape[1] > 4:  # masks and stacks of channels are not photographs
+    if not feature.is_image:
         return {}
-    is_photo = _are_photos(feature, measures, shapes, formats)
-    if scale := level_scale(feature, measures):
-        found = _photo_scores(measures[is_photo], shapes[is_photo, :2], *scale)
-    else:
-        found = {"low_information": np.sign(measures["highest"] - measures["lowest"])[is_photo]}
+    scale = level_scale(feature, measures)
+    if why_not_photos(feature, measures) or not scale:
+        return {}
+    is_photo = _are_photos(feature, measures, shapes, formats) & ~are_off_scale(measures, *scale)
+    found = _photo_scores(measures[is_photo], shapes[is_photo, :2], *scale)
     scores = {code: np.full(len(measures), np.nan, np.float32) for code in found}
     for code, values in found.items():
         scores[code][is_photo] = values
     return scores
 
 
-def level_scale(feature: Feature, measures: Array) -> tuple[float, float] | None:
-    """The values of black and white. None for depths, temperatures and the like, which have no such thing."""
-    if not (decoded := measures["decoded"]).any():
-        return None
-    # A few images that were left unscaled must not set the scale for the rest.
-    low, high = np.percentile(measures["lowest"][decoded], 10), np.percentile(measures["highest"][decoded], 90)
-    if feature.reading.dtype == "uint8" and (feature.is_encoded_image or high != 1):
-        return 0, 255
-    fitting = (scale for scale in SCALES if scale[0] - 1e-3 <= low and scale[1] / 2 < high <= scale[1] + 1e-3)
-    return next(fitting, None)
-
-
 def _are_photos(feature: Feature, measures: Array, shapes: Array, formats: Array | None) -> Array:
     """The decoded images, but for label maps that no name gives away: flat regions of a few whole levels."""
     decoded, highest = measures["decoded"], measures["highest"]
     is_plain = decoded & (measures["flat"] >= LEAST_FLAT) & (measures["colour"] < 1e-3)
-    if not is_plain.any() or "float" in feature.reading.dtype:
+    if not is_plain.any() or "float" in feature.reading.dtype or feature.chosen_content:
         return np.asarray(decoded)
     if formats is not None:
         is_plain &= ~registry.which(formats, lambda codec: codec.is_lossy)
@@ -92,31 +80,54 @@ def _photo_scores(measures: Array, sides: Array, black: float, white: float) -> 
     mean = measures["mean"][:, :colours].mean(axis=1)
     levels = Levels(*(((mean if name == "mean" else measures[name]) - black) / span for name in Levels._fields))
     contrast = levels.highest - levels.lowest
-    rim = levels.mean[:, None] + measures["pattern"][:, RIM] * (measures["spread"][:, None] / span / PATTERN_LEVELS)
+    step = measures["spread"] / span / PATTERN_LEVELS
+    pattern = measures["pattern"]
+    rim = levels.mean[:, None] + pattern[:, RIM] * step[:, None]
+    centre = levels.mean + pattern[:, CENTRE].mean(axis=1) * step
+    darkest_part = levels.mean + pattern.min(axis=1) * step
+    is_bleached = _is_burnt(measures, levels, centre) | _is_pale_throughout(measures, levels, darkest_part)
     found = {
-        "dark": _brightness(levels, sides, (rim < BLACK).mean(axis=1) >= BACKDROP),
-        "light": _paleness(levels, (rim > WHITE).mean(axis=1) >= BACKDROP),
+        "dark": _brightness(levels, sides, centre, (rim < BLACK).mean(axis=1) >= BACKDROP),
+        "light": _paleness(levels, is_bleached, (rim > WHITE).mean(axis=1) >= BACKDROP),
         "blurry": _sharpness(measures["fine_edges"] / span, measures["coarse_edges"] / span, contrast, sides),
         "low_information": contrast,
     }
     return {code: values.clip(0, 1) for code, values in found.items()}
 
 
-def _brightness(levels: Levels, sides: Array, on_black: Array) -> Array:
+def _brightness(levels: Levels, sides: Array, centre: Array, on_black: Array) -> Array:
     """Dim highlights, or nearly all of it black where that is neither a backdrop nor usual in the dataset."""
-    limit = min(0.065, _norm(levels.mean, 75, 1) / 3)
     highlights = levels.highlights * np.interp(sides.max(axis=1), [48, 96], [1.15, 1])  # shrinking dims them
-    return np.asarray(np.where(on_black, highlights, np.minimum(highlights, _against(DARK, levels.mean, limit))))
+    # Dull light leaves the shadows grey. Where they are black too, the exposure fell short.
+    is_crushed = (levels.shadows < BLACK) & (levels.mean < DARK)
+    highlights = np.where(is_crushed, np.minimum(highlights, _against(DARK, highlights, 0.42)), highlights)
+    limit = min(0.08, _norm(levels.mean, 75, 1) / 3)
+    overall = _against(DARK, np.maximum(levels.mean, centre), limit)
+    return np.asarray(np.where(on_black, highlights, np.minimum(highlights, overall)))
 
 
-def _paleness(levels: Levels, on_white: Array) -> Array:
+def _is_burnt(measures: Array, levels: Levels, centre: Array) -> Array:
+    """Much is white, and it is no backdrop: beside it single colours have hit the top, or it lies in the middle."""
+    white = measures["ceiling"]
+    clipping = measures["clipped"] / (1.01 - white) + (centre - levels.mean) / 2
+    return np.asarray((levels.highest > 0.98) & (white * clipping > np.interp(centre, [0.7, 0.85], [0.07, 0.02])))
+
+
+def _is_pale_throughout(measures: Array, levels: Levels, darkest_part: Array) -> Array:
+    """Even without any white backdrop, and more so than is usual in the dataset."""
+    white = measures["ceiling"]
+    figure = (levels.mean - white * levels.highest) / (1.01 - white)
+    return np.asarray((figure > 0.775) & (darkest_part > 0.48) & (levels.mean > _norm(levels.mean, 25, 0) + 0.15))
+
+
+def _paleness(levels: Levels, is_bleached: Array, on_white: Array) -> Array:
     """The strongest of four signs: pale shadows, no black at all, overexposure, and a grey haze."""
-    limit = max(0.77, _norm(levels.mean, 25, 0) + 0.15)
-    bleaching = np.maximum(_against(LIGHT, levels.lowest, 0.48), _against(LIGHT, levels.mean, limit))
+    overexposure = np.where(is_bleached, _against(LIGHT, levels.mean, 0.72), 0)
+    no_black = _against(LIGHT, levels.lowest, 0.48)
     contrast = levels.highest - levels.lowest
     # A dark image has little contrast too, but keeps its black.
     haze = _against(LIGHT, levels.lowest / levels.highest.clip(DARK), 0.4)
-    signs = np.maximum(np.where(on_white, 0, bleaching), np.where(contrast < HAZE_CONTRAST, haze, 0))
+    signs = np.max([overexposure, np.where(on_white, 0, no_black), np.where(contrast < HAZE_CONTRAST, haze, 0)], axis=0)
     is_blank = contrast < BLANK
     return np.asarray(np.maximum(levels.shadows, np.where(is_blank, 0, signs)))
 

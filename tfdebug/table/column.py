@@ -15,7 +15,8 @@ from tfdebug.table.table import Table
 class Column:
     """Attributes come in two lengths: an entry for each record, or for each bytes value.
 
-    For each record: `kind` (a `Stored`), `count`, `non_finite`, the `list_digest` of several numbers,
+    For each record: `kind` (a `Stored`), `count`, `non_finite`, `no_data`, the `list_digest` of several numbers,
+    the `low` and `high` of a long list,
     and for feature lists `steps`, `step_low`, `step_high`.
     For each bytes value: `length`, `digest`, `start` (within the payload), and from its header `format` (a codec's
     number), `dtype` (TensorFlow's number), `orientation` and `base64`. `inflated` is the length of a zlib value's

@@ -12,6 +12,7 @@ from tfdebug.codecs.dtypes import DTYPE_NUMBERS
 from tfdebug.codecs.registry import may_have_header, read_header
 from tfdebug.formats.cells import Cells, Key, Payload, Records, Stored
 from tfdebug.results import Array
+from tfdebug.table.no_data import SHORTEST_TENSOR, is_mark, no_data_in
 from tfdebug.table.part import Name, Part, compact
 from tfdebug.table.summary import VOCABULARY, Range, Summary
 
@@ -69,6 +70,7 @@ def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str
                     columns[name] = numbers if is_kept.all() else numbers[np.repeat(is_kept, counts)]
                     values[name] = len(columns[name])
                 _measure_numbers(numbers, counts, columns, facts)
+                _measure_extents(numbers, counts, facts["number"], columns)
     if cells.steps is not None:
         if len(cells.step_counts):  # the same values can be cut into other steps
             digests += _mix(_list_digests(cells.step_counts, cells.steps) + cells.steps.astype(np.uint64))
@@ -93,6 +95,17 @@ def _measure_numbers(numbers: Array, counts: Array, columns: dict[str, Array], f
     extremes = [*(facts.get("number") or ()), *(_range(numbers) or ())]
     facts["number"] = (min(extremes), max(extremes)) if extremes else None
     facts["total"] = facts.get("total", 0) + float(total)
+
+
+def _measure_extents(numbers: Array, counts: Array, span: Range, columns: dict[str, Array]) -> None:
+    """`span` spares most features the search for no data."""
+    if span and is_mark(span[0]) and (is_marked := no_data_in(numbers)) is not None:
+        columns["no_data"] = _reduce(np.add, is_marked.astype(np.int32), counts)
+        numbers = np.where(is_marked, np.float32(np.nan), numbers)
+    if counts.max() >= SHORTEST_TENSOR:
+        with np.errstate(over="ignore"):
+            columns["low"] = _reduce(np.fmin, numbers, counts).astype(np.float32)
+            columns["high"] = _reduce(np.fmax, numbers, counts).astype(np.float32)
 
 
 def _measure_bytes(data: bytes, cells: Cells, columns: dict[str, Array], facts: dict[str, Any]) -> None:

@@ -8,6 +8,10 @@ from tfdebug.table.pixel_columns import PATTERN_LEVELS, THUMBNAIL
 COARSE_STEP = 8
 EXTREME_LINES = 12
 """Shadows and highlights must show in this many lines, so that a timestamp or a hot pixel does not count."""
+SMOOTH = 0.015
+"""A line that bends by less than this share of the image's range runs straight on."""
+AT_AN_END = 0.03
+"""A sample this near an end of an image's range lies at that end, give or take the noise of a JPEG."""
 
 
 def measure(batch: dict[str, Any]) -> dict[str, Any]:
@@ -17,15 +21,30 @@ def measure(batch: dict[str, Any]) -> dict[str, Any]:
     highs = tf.math.top_k(tf.concat([rows["high"], columns["high"]], 1), EXTREME_LINES).values
     edges = {name: tf.stack([rows[name], columns[name]], 1) for name in ("fine_edges", "coarse_edges")}
     ends = {"lowest": lows[:, 0], "shadows": lows[:, -1], "highest": highs[:, 0], "highlights": highs[:, -1]}
-    flat = {"flat": _flat_share(batch["rows"][:, 1::4], batch["size"][:, 1])}
-    return edges | ends | flat | _thumbnail_measures(batch["thumbnail"])
+    return edges | ends | _shares(batch, ends["lowest"], ends["highest"]) | _thumbnail_measures(batch["thumbnail"])
 
 
-def _flat_share(lines: Any, lengths: Any) -> Any:
-    places = tf.cast(tf.range(1, tf.shape(lines)[2]), tf.float32)
-    is_real = tf.cast(places < tf.cast(lengths, tf.float32)[:, None], tf.float32)
-    is_equal = tf.reduce_mean(tf.cast(tf.equal(lines[..., 1:], lines[..., :-1]), tf.float32), 1)
-    return tf.math.divide_no_nan(tf.reduce_sum(is_equal * is_real, 1), tf.reduce_sum(is_real, 1))
+def _shares(batch: dict[str, Any], lowest: Any, highest: Any) -> dict[str, Any]:
+    """Of the samples in some of the rows."""
+    rows = batch["rows"][:, 1::3]
+    places = tf.cast(tf.range(tf.shape(rows)[2]), tf.float32)
+    is_real = tf.cast(places < tf.cast(batch["size"][:, 1], tf.float32)[:, None], tf.float32)
+
+    def share(holds: Any, among: Any = is_real) -> Any:
+        down = tf.reduce_mean(tf.cast(holds, tf.float32), 1)
+        return tf.math.divide_no_nan(tf.reduce_sum(down * among, 1), tf.reduce_sum(among, 1))
+
+    contrast = (highest - lowest)[:, None, None]
+    height = tf.math.divide_no_nan(rows - lowest[:, None, None], contrast)
+    bends = tf.abs(height[..., 2:] + height[..., :-2] - 2 * height[..., 1:-1])
+    has_top_colour = batch["peaks"][:, 1::3] >= highest[:, None, None] - AT_AN_END / 2 * contrast
+    return {
+        "flat": share(tf.equal(rows[..., 1:], rows[..., :-1]), is_real[:, 1:]),
+        "smooth": share(bends <= SMOOTH, is_real[:, 2:]),
+        "floor": share(height <= AT_AN_END),
+        "ceiling": share(height >= 1 - AT_AN_END),
+        "clipped": share(has_top_colour & (height < 1 - 3 * AT_AN_END)),
+    }
 
 
 def _scan_lines(lines: Any, lengths: Any) -> dict[str, Any]:

@@ -36,11 +36,11 @@ STORED = (
 class Pipeline:
     """Traced once for a reading, and then run on one unit after another."""
 
-    def __init__(self, key: Key, reading: Reading, device: Device) -> None:
+    def __init__(self, key: Key, reading: Reading, device: Device, is_mask: bool = False) -> None:
         def numbered_sketch(index: Any, value: Any, shape: Any, scale: Any) -> dict[str, Any]:
-            return {"index": index, **sketch(key, reading, value, shape, scale)}
+            return {"index": index, **sketch(key, reading, value, shape, scale, is_mask)}
 
-        self.reading = reading
+        self.dtype = measures_dtype(reading, is_mask)
         self.device = device
         with tf.device("CPU"):
             self.sketch = tf.function(numbered_sketch, STORED, autograph=False)
@@ -79,7 +79,7 @@ class Pipeline:
         return self._measures(batch)
 
     def _failure(self, why: str) -> Measures:
-        return Measures(np.zeros(1, measures_dtype(self.reading)), {0: why})
+        return Measures(np.zeros(1, self.dtype), {0: why})
 
     def _batches(self, threads: int) -> Any:
         chunk = tuple(tf.TensorSpec([None, *spec.shape], spec.dtype) for spec in STORED)
@@ -88,8 +88,8 @@ class Pipeline:
         return sketches.padded_batch(BATCH).prefetch(2)
 
     def _measures(self, batch: dict[str, Any]) -> Measures:
-        values = np.zeros(len(batch["index"]), measures_dtype(self.reading))
-        passed_on = {name: batch[name].numpy() for name in ("digest", "non_finite", "moments")}
+        values = np.zeros(len(batch["index"]), self.dtype)
+        passed_on = {name: batch[name].numpy() for name in self.dtype.names or () if name in batch}
         for name, column in (self.device.run(self.measure, batch) | passed_on).items():
             values[name] = np.nan_to_num(column)
         mean, variance = values["moments"].astype(np.float64).swapaxes(0, 1)
@@ -99,8 +99,8 @@ class Pipeline:
 
 
 @functools.lru_cache(maxsize=16)
-def pipeline_for(key: Key, reading: Reading, choice: Choice) -> Pipeline:
-    return Pipeline(key, reading, Device(choice))
+def pipeline_for(key: Key, reading: Reading, choice: Choice, is_mask: bool = False) -> Pipeline:
+    return Pipeline(key, reading, Device(choice), is_mask)
 
 
 def _threads(images: Array) -> int:

@@ -43,7 +43,7 @@ class PixelPass(Pass[ImageRun]):
         for feature in image_features(self._dataset):
             self._units[feature.name] = list(plan(self._dataset, feature, self.device))
             count = sum(unit.weight for unit in self._units[feature.name])
-            self._measures[feature.name] = Measures(np.zeros(count, measures_dtype(feature.reading)))
+            self._measures[feature.name] = Measures(np.zeros(count, measures_dtype(feature.reading, feature.is_mask)))
         return [unit for units in self._units.values() for unit in units]
 
     @staticmethod

@@ -1,5 +1,6 @@
 """The CPU stage: one stored image is decoded and reduced to a sketch, inside a tf.data graph."""
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -9,18 +10,21 @@ from tfdebug.passes.pixels.units import JPEG_RATIOS
 from tfdebug.runtime.code import indent
 from tfdebug.runtime.loading import loaded
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.table.pixel_columns import THUMBNAIL, channels_measured
+from tfdebug.table.no_data import FLOAT_MARK, NO_DATA_MARKS
+from tfdebug.table.pixel_columns import MASK_IDS, THUMBNAIL, channels_measured
 
 LINES = 24
 LINE_LENGTH = 256
 """Sharpness is judged on this many rows and columns, of at most this many samples."""
 WORKING_SIDE = 512
 """A larger image is thinned to less than twice this before it becomes floats."""
+CAN_MARK = ("int16", "int32", "int64", "float32", "float64")
+"""The types that hold a mark for no data."""
 STRIP_VALUES = 1 << 20
 """So many values of such an image are floats at one time, while every pixel is counted."""
 
 
-def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> dict[str, Any]:
+def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any, is_mask: bool = False) -> dict[str, Any]:
     image = _decode(key, reading, value, shape, scale)
     facts = {"digest": tf.bitcast(tf.fingerprint(image[None])[0], tf.int64), "non_finite": tf.constant(0, tf.int64)}
     if image.dtype.is_floating:
@@ -28,14 +32,58 @@ def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> di
         facts["non_finite"] = tf.math.count_nonzero(~is_finite)
         image = tf.where(is_finite, image, tf.zeros_like(image))
     facts["size"] = tf.shape(image)[:2]
+    if is_mask:
+        facts |= _mask_values(image)
+    facts["no_data"] = tf.constant(0, tf.int64)
+    if reading.dtype in CAN_MARK and not reading.codec.is_image_file:
+        image, facts["no_data"] = _without_no_data(tf.cast(image, tf.float32))
     image, moments = _working_copy(image, facts["size"], channels_measured(reading))
     length = tf.minimum(facts["size"], LINE_LENGTH)
+    rows = _lines(image, [LINES, length[1]], [LINES, None])
     return facts | {
         "thumbnail": tf.image.resize(image, [THUMBNAIL, THUMBNAIL], "area"),
         "moments": moments,
-        "rows": _lines(image, [LINES, length[1]], [LINES, None]),
-        "columns": _lines(image, [length[0], LINES], [None, LINES]),
+        "rows": _grey(rows),
+        "peaks": functools.reduce(tf.maximum, rows),
+        "columns": _grey(_lines(image, [length[0], LINES], [None, LINES])),
     }
+
+
+def _mask_values(mask: Any) -> dict[str, Any]:
+    """The commonest values and their shares. A mask is mostly long runs, so those are counted and not its pixels."""
+    mask = tf.cast(mask, tf.int32)
+    is_grey = tf.shape(mask)[2] < 3
+    flat = tf.reshape(tf.cond(is_grey, lambda: mask[..., 0], lambda: _packed_colours(mask)), [-1])
+    ends = tf.concat([tf.where(flat[1:] != flat[:-1])[:, 0] + 1, [tf.size(flat, tf.int64)]], 0)
+    starts = tf.concat([[0], ends[:-1]], 0)
+    ids, which = tf.unique(tf.gather(flat, starts))
+    counts, places = tf.math.top_k(
+        tf.math.unsorted_segment_sum(ends - starts, which, tf.size(ids) + MASK_IDS), MASK_IDS
+    )
+    return {
+        "ids": tf.gather(tf.pad(ids, [[0, MASK_IDS]], constant_values=-1), places),
+        "areas": tf.cast(counts / ends[-1], tf.float32),
+        "distinct": tf.size(ids),
+    }
+
+
+def _packed_colours(mask: Any) -> Any:
+    return mask[..., 0] * 65536 + mask[..., 1] * 256 + mask[..., 2]
+
+
+def _without_no_data(image: Any) -> tuple[Any, Any]:
+    """The image with each channel's mean in place of what `no_data_in` finds, and how many values that is."""
+    lowest = tf.reduce_min(image)
+
+    def filled() -> tuple[Any, Any]:
+        is_marked = image < lowest / 2
+        is_marked &= tf.reduce_all(is_marked == (image == lowest))
+        totals = tf.reduce_sum(tf.where(is_marked, 0.0, image), [0, 1])
+        means = tf.math.divide_no_nan(totals, tf.reduce_sum(tf.cast(~is_marked, tf.float32), [0, 1]))
+        return tf.where(is_marked, means, image), tf.math.count_nonzero(is_marked)
+
+    is_mark = tf.reduce_any(lowest == tf.constant(NO_DATA_MARKS, tf.float32)) | (lowest <= FLOAT_MARK)
+    return tf.cond(is_mark, filled, lambda: (image, tf.constant(0, tf.int64)))
 
 
 def _working_copy(image: Any, size: Any, channels: int) -> tuple[Any, Any]:
@@ -79,10 +127,15 @@ def _moments_in_strips(image: Any, channels: int) -> Any:
     return tf.cast(tf.stack([sums[0], sums[1] - sums[0] ** 2]), tf.float32)
 
 
-def _lines(image: Any, size: list[Any], static: list[int | None]) -> Any:
-    """In grey. The first three channels count alike, since their order is not known."""
+def _lines(image: Any, size: list[Any], static: list[int | None]) -> list[Any]:
+    """One for each colour."""
     lines = tf.ensure_shape(tf.image.resize(image, size), [*static, image.shape[2]])
-    return lines[..., 0] if image.shape[2] < 3 else (lines[..., 0] + lines[..., 1] + lines[..., 2]) / 3
+    return [lines[..., channel] for channel in range(1 if image.shape[2] < 3 else 3)]
+
+
+def _grey(colours: list[Any]) -> Any:
+    """They count alike, since their order is not known."""
+    return tf.add_n(colours) / len(colours)
 
 
 def _decode(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> Any:

@@ -18,7 +18,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.table import cache
 from tfdebug.table.fetch import StoredValues, locate_values
 
-VERSION = 4
+VERSION = 5
 """Raise this whenever the pass would measure something else for the same image."""
 STORED_IMAGE = np.dtype([("length", "i8"), ("shape", "i4", 3), ("is_jpeg", "?")])
 JPEG_RATIOS = (1, 2, 4, 8)
@@ -41,6 +41,7 @@ class ImageRun:
     images: Array
     """Of `STORED_IMAGE`."""
     device: Choice
+    is_mask: bool = False
 
     def values(self, places: Array) -> Iterator[bytes]:
         """The stored bytes of the images at ascending places in this run."""
@@ -85,10 +86,13 @@ def plan(dataset: Dataset, feature: Feature, device: Choice) -> Iterator[Unit[Im
     edges = np.unique(np.searchsorted(dataset.image_rows(feature.name), part_edges))
     for start, stop in itertools.pairwise(edges.tolist()):
         own = slice(start, stop)
-        run = ImageRun(feature.name, np.arange(start, stop), reading, stored.take(own), images[own], device)
+        indices = np.arange(start, stop)
+        run = ImageRun(feature.name, indices, reading, stored.take(own), images[own], device, feature.is_mask)
         # By content, so that a shard that is moved or renamed is not measured again.
         digest = xxh3_128_hexdigest(content[own].tobytes() + images["shape"][own].tobytes())
-        cache_key = cache.key_of(("pixels", VERSION, tensorflow_version(), feature.key, reading, digest))
+        cache_key = cache.key_of(
+            ("pixels", VERSION, tensorflow_version(), feature.key, reading, feature.is_mask, digest)
+        )
         yield Unit(run, cache_key, stop - start)
 
 

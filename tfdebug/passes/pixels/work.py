@@ -21,7 +21,7 @@ CRASHES_IN_A_ROW = 10
 
 def measure_images(run: ImageRun, on_measured: Callable[[int], None] | None = None) -> Measures:
     """`on_measured` hears how many more images are done, and may raise to stop the work."""
-    measures = Measures(np.zeros(len(run.images), measures_dtype(run.reading)))
+    measures = Measures(np.zeros(len(run.images), measures_dtype(run.reading, run.is_mask)))
     is_pending = _is_worth_decoding(run)
 
     def collect(singly: bool) -> None:
@@ -62,5 +62,5 @@ def _in_child(run: ImageRun, indices: Array, singly: bool) -> Iterator[tuple[Arr
 
     # Height and width come with each image, so readings that differ only there share one traced pipeline.
     reading = replace(run.reading, shape=(None, None, *run.reading.shape[2:]), shape_from=())
-    pipeline = pipeline_for(run.stored.key, reading, run.device)
+    pipeline = pipeline_for(run.stored.key, reading, run.device, run.is_mask)
     return pipeline.run_singly(run, indices) if singly else pipeline.run(run, indices)

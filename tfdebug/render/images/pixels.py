@@ -8,9 +8,11 @@ import numpy as np
 from PIL import Image
 
 from tfdebug.results import Array
+from tfdebug.table.no_data import with_nan_for_no_data
 
 HEAT = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
 NOT_FINITE = (255, 0, 255)
+VALUES_SEEN = 100_000
 BAR = (66, 133, 214)
 PAPER = (244, 246, 249)
 GREY_AS_COLOUR = {1: [0, 0, 0], 2: [0, 0, 0, 1]}
@@ -39,6 +41,31 @@ def to_levels(array: Array) -> Array:
         return np.asarray(np.nan_to_num(scaled * 255).clip(0, 255).round(), np.uint8)
 
 
+def usual_range(array: Array) -> tuple[float, float]:
+    """The range of a measurement, without its few extremes and without no data."""
+    step = math.ceil((array.size / VALUES_SEEN) ** (1 / 3))
+    seen = with_nan_for_no_data(_real(array[(slice(None, None, step),) * min(array.ndim, 3)]))
+    seen = seen[np.isfinite(seen)]
+    if not seen.size:
+        return 0, 1
+    low, high = np.percentile(seen, [1, 99.5])
+    return (float(low), float(high)) if low < high else (float(seen.min()), float(seen.max()))
+
+
+def _real(array: Array) -> Array:
+    return np.asarray(np.abs(array) if array.dtype.kind == "c" else array, np.float32)
+
+
+def stretched_pixels(planes: Array, low: Array | float, high: Array | float) -> Array:
+    """RGB for one or three planes of measurements, with black and white where they are said to be."""
+    values = np.atleast_3d(with_nan_for_no_data(_real(planes)))
+    with np.errstate(all="ignore"):
+        levels = np.nan_to_num((values - low) / (high - low)).clip(0, 1) * 255
+    pixels = to_pixels(levels.round().astype(np.uint8)).copy()
+    pixels[~np.isfinite(values).all(axis=2)] = NOT_FINITE
+    return pixels
+
+
 def to_pixels(array: Array) -> Array:
     """uint8 RGB or RGBA for any numeric array: an image, a heat map of a matrix, or bars for a list."""
     if not array.size:
@@ -47,7 +74,7 @@ def to_pixels(array: Array) -> Array:
         array = array[0]
     if array.ndim < 2:
         return bars(array.reshape(-1))
-    array = np.atleast_3d(array)
+    array = np.atleast_3d(with_nan_for_no_data(array))
     levels = to_levels(array[..., :3] if array.shape[2] > 4 or array.dtype != np.uint8 else array)
     pixels = levels[..., GREY_AS_COLOUR.get(levels.shape[2], slice(None))]
     if array.dtype != np.uint8:  # a second or fourth plane of such values is data, not opacity
@@ -57,6 +84,7 @@ def to_pixels(array: Array) -> Array:
 
 
 def heat(matrix: Array) -> Array:
+    matrix = with_nan_for_no_data(matrix)
     levels = to_levels(matrix.astype(np.float64)) / 255 * (len(HEAT) - 1)
     pixels = np.stack([np.interp(levels, range(len(HEAT)), channel) for channel in HEAT.T], axis=-1).astype(np.uint8)
     pixels[~np.isfinite(matrix)] = NOT_FINITE

@@ -13,8 +13,11 @@ from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Record
 from tfdebug.render.blocks import Link, Tile
 from tfdebug.render.images.annotations import annotated, mask_legend, shortened
+from tfdebug.render.images.composites import composite_pixels
 from tfdebug.render.images.pixels import heat, mask_pixels, shrink, to_pixels
+from tfdebug.render.images.slices import Stack
 from tfdebug.results import Array
+from tfdebug.schema.content.bands import composite_of
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.text import shape_text
@@ -36,6 +39,8 @@ def feature_pixels(feature: Feature, array: Array) -> Array:
 
 def record_tile(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Tile:
     """The feature's first value, at most `side` pixels a side. The main image gets the record's annotations."""
+    if feature.is_stack and (stack := Stack(dataset, record, feature)) and (feature.stack_axes or stack.mask):
+        return stack.tile(stack.best, side)
     arrays = decode_feature(record, feature, most=1, fit=side)
     if not arrays or arrays[0].dtype == object:
         raise TfdebugError("There is nothing to draw.")
@@ -48,11 +53,22 @@ def record_tile(dataset: Dataset, record: Record, feature: Feature, side: int = 
     return annotated(dataset, record, pixels, stored or arrays[0].shape, side)
 
 
+def composite_tile(
+    dataset: Dataset, record: Record, bands: Sequence[Feature], side: int = THUMBNAIL, shows_mask: bool = False
+) -> Tile:
+    """The mask is off unless asked for, since that of a scene often covers all of it."""
+    pixels = composite_pixels(record, bands)
+    caption = " ".join(band.name for band in bands)
+    if not shows_mask:
+        return Tile(shrink(pixels, side), caption)
+    return replace(annotated(dataset, record, shrink(pixels, side), pixels.shape, side), caption=caption)
+
+
 def record_pixels(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Array:
     return np.asarray(record_tile(dataset, record, feature, side).pixels)
 
 
-def _thumbnail(dataset: Dataset, feature: Feature | None, record: Record, note: str) -> Tile:
+def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Feature], record: Record, note: str) -> Tile:
     """It links to the record. One that cannot be drawn says why."""
     number = dataset.table.number(record.row)
     tile = Tile(None)
@@ -61,19 +77,22 @@ def _thumbnail(dataset: Dataset, feature: Feature | None, record: Record, note: 
         shape = dataset.shapes(feature.name)[record.row].tolist()
         lines.append(shape_text(shape) if -1 not in shape else "")
         try:
-            tile = record_tile(dataset, record, feature)
+            tile = composite_tile(dataset, record, bands) if bands else record_tile(dataset, record, feature)
         except TfdebugError as error:
             lines.append(str(error))
     labels = list(dict.fromkeys(dataset.labels.of(record.row))) if dataset.labels else []
     if tile.legend and dataset.boxes and dataset.boxes.label == dataset.schema.label:
         labels = []  # the legend has them
     title = f"#{number} " + (", ".join(labels) if len(labels) < 3 else f"{len(labels)} classes")
-    caption = "\n".join(dict.fromkeys(filter(None, [title, *lines, note])))
+    caption = "\n".join(dict.fromkeys(filter(None, [title, *lines, tile.caption, note])))
     return replace(tile, caption=caption, link=Link(f"Record {number}", "Records", {"record": number}))
 
 
 def thumbnails(dataset: Dataset, records: list[Record], feature: Feature | None, notes: Sequence[str]) -> list[Tile]:
-    draw = functools.partial(_thumbnail, dataset, feature or dataset.main_feature)
+    """Without a feature, of the main one. Where that is a band, of a composite."""
+    main = dataset.main_feature
+    bands = composite_of(dataset.schema.bands) if not feature and main and main.is_band else []
+    draw = functools.partial(_thumbnail, dataset, feature or main, bands)
     notes = notes or [""] * len(records)
     first = list(map(draw, records[:1], notes))  # loads the columns that the others share
     with ThreadPoolExecutor(4) as pool:

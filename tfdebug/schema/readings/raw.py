@@ -11,10 +11,17 @@ from tfdebug.codecs.reading import Candidate, Reading
 from tfdebug.codecs.wire import is_message
 from tfdebug.formats.cells import Key
 from tfdebug.results import Array
+from tfdebug.schema import names
 from tfdebug.schema.readings.grid import Grid, find_grid, turned
 from tfdebug.schema.readings.item_type import ItemType, item_of_size, item_type
 from tfdebug.schema.readings.line_evidence import numbers
-from tfdebug.schema.readings.neighbours import Neighbours, declared_shapes, describe_another, is_whole_shape
+from tfdebug.schema.readings.neighbours import (
+    USUAL_CHANNELS,
+    Neighbours,
+    declared_shapes,
+    describe_another,
+    is_whole_shape,
+)
 from tfdebug.schema.shapes import common_shape, distinct
 from tfdebug.table.column import Column
 from tfdebug.table.table import Table
@@ -88,15 +95,36 @@ def read_declared(
         return None
     notes = [f"The number of values is {' × '.join(map(str, parts))} in {match.agreeing:.0%} of the records checked."]
     seen = grid.shape if grid and grid.is_sure else ()
+    are_planes = (
+        len(shape) == 3
+        and len(parts) == 3
+        and _are_planes([samples[row] for row in sized if sized[row] == shape], shape)
+    )
+    if are_planes and not names.is_about_channels(str(parts[2])):
+        parts = (parts[2], *parts[:2])
+        notes.append(f"Each slice is stored whole, so {parts[0]} is the first axis.")
+        shape, seen, are_planes = (shape[2], *shape[:2]), (), False
     image = (*shape, 1)[:3]
     if len(shape) < 4 and len(match.names) > 1 and seen != image and seen == (image[1], image[0], image[2]):
         parts, image = (parts[1], parts[0], *parts[2:]), seen
         notes.append(f"The rows are {match.names[0]} long, so the two sides are swapped.")
-    channels_first = bool(grid and grid.channels_first and seen == image)
+    channels_first = are_planes or bool(grid and grid.channels_first and seen == image)
     common = common_shape(declared_shapes(column.table, parts))
     reading = replace(flat, shape=common, shape_from=parts, channels_first=channels_first)
     is_certain = seen == image or match.factor == 1
     return Candidate(reading, "certain" if is_certain else "likely", " ".join([*notes, evidence]).strip())
+
+
+def _are_planes(flats: list[Array], shape: tuple[int, ...]) -> bool:
+    """Whether a long third axis is stored first, as the `depth` of a volume is. Rows and columns are then smooth."""
+    height, width, depth = shape
+    if depth <= USUAL_CHANNELS or height == width == depth:
+        return False
+
+    def roughness(*strides: int) -> float:
+        return sum(_difference(flat, stride) for flat in flats[:SIZES_EXAMINED] for stride in strides)
+
+    return roughness(1, width) < CLEARLY_SMOOTHER * roughness(depth, width * depth)
 
 
 def as_image(flat: Reading, grid: Grid, evidence: str) -> Candidate:

@@ -1,39 +1,27 @@
-"""Records as blocks: a page of them, one in full, and a part of its image."""
+"""Records as blocks: a page of them, and one in full."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Record
 from tfdebug.pipeline.program import Program
-from tfdebug.render.blocks import Block, Code, Columns, Gallery, Heading, Section, Sheet, Text, Tile, Verdict, cell_text
-from tfdebug.render.images.pixels import shrink, to_pixels
-from tfdebug.render.images.thumbnails import THUMBNAIL, feature_pixels, record_pixels, thumbnails
-from tfdebug.render.records import coverage_note
+from tfdebug.render.blocks import Block, Code, Gallery, Heading, Section, Sheet, Text, Verdict, cell_text
+from tfdebug.render.images.thumbnails import thumbnails
+from tfdebug.render.records import coverage_note, record_link
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.text import counted, shape_text, size_text
 from tfdebug.tools.browse.filters import PAGE_RECORDS, RecordPage
+from tfdebug.tools.browse.images import Viewing, images_view
 from tfdebug.tools.browse.record import RecordReport, StoredFeature
 from tfdebug.tools.code.api import code
 
-LARGE, SMALL = 560, 110
-"""The side on screen of the main image, and of a frame or a channel."""
-FRAMES = 32
 VALUES_OF_ONE = 8
 FEATURES_SHOWN = 60
 TEXT_SHOWN = 80
 VALUES_SHOWN = 4
-WINDOW = 448
-"""The zoomed part's side on screen."""
-CELLS = 4
-"""The rows and columns whose values are listed."""
-Tiles = Callable[[RecordReport, Feature], list[Tile]]
 
 
-def page_view(page: RecordPage, as_table: bool = False) -> Iterator[Block]:
+def page_view(page: RecordPage, as_table: bool = False, as_composite: bool = False) -> Iterator[Block]:
     dataset = page.dataset
     first = (page.page - 1) * PAGE_RECORDS
     if not page.records:
@@ -45,9 +33,12 @@ def page_view(page: RecordPage, as_table: bool = False) -> Iterator[Block]:
     shown = f"{first + 1:,} to {first + len(page.records):,}"
     yield Text(f"{shown} of {matching}. Page {page.page:,} of {page.pages:,}.", quiet=True)
     if as_table or page.filters.feature is None:
-        yield Sheet([_record_row(page, record) for record in page.records])
+        yield Sheet(
+            [_record_row(page, record) for record in page.records],
+            [record_link(dataset, record.row) for record in page.records],
+        )
     else:
-        feature = dataset.feature(page.filters.feature)
+        feature = None if as_composite else dataset.feature(page.filters.feature)
         yield Gallery(lambda: thumbnails(dataset, page.records, feature, notes=()), 146)
     yield Code(code(dataset), folded="Show code")
 
@@ -71,7 +62,7 @@ def _record_row(page: RecordPage, record: Record) -> dict[str, Any]:
     return row
 
 
-def record_view(report: RecordReport) -> Iterator[Block]:
+def record_view(report: RecordReport, viewing: Viewing | None = None) -> Iterator[Block]:
     dataset = report.dataset
     about = [f"split {report.split}"] if report.split else []
     about += [f"labelled {', '.join(dict.fromkeys(report.labels))}"] if report.labels else []
@@ -81,17 +72,8 @@ def record_view(report: RecordReport) -> Iterator[Block]:
     if report.payload == "other":
         yield Verdict("warning", f"These {report.bytes:,} bytes are neither an Example nor a SequenceExample.")
     yield from decoder_verdicts(report)
-    for feature in dataset.schema.with_pixels:
-        if len(report.record.values.get(feature.key, ())):
-            is_list = feature.parsed and feature.is_bytes
-            if not is_list:
-                yield _gallery(_whole, report, feature, LARGE if feature == dataset.main_feature else THUMBNAIL)
-            if is_list or (feature.reading.shape[2:] and (feature.reading.shape[2] or 0) > 4):
-                yield _gallery(_planes, report, feature, SMALL)
-    for feature in dataset.features.values():
-        if not feature.role and len(feature.reading.shape) == 4 and feature.key in report.record.values:
-            yield _gallery(_planes, report, feature, SMALL)
-    yield Sheet([_feature_row(feature) for feature in report.features])
+    yield from images_view(report, viewing or Viewing())
+    yield Sheet([_feature_row(feature, dataset.feature(feature.name)) for feature in report.features])
     first = [{"of": "the record", "first bytes": report.first_bytes}] if report.first_bytes else []
     first += [{"of": each.name, "first bytes": each.first_bytes} for each in report.features if each.first_bytes]
     yield Section("First bytes", lambda: [Sheet(first)], opened=bool(first))
@@ -110,61 +92,16 @@ def decoder_verdicts(report: RecordReport) -> Iterator[Block]:
                 yield Verdict("success", f"{stored.name}: tf.io.decode_image gives {shape_text(stored.shape)}.{frames}")
 
 
-def _gallery(tiles: Tiles, report: RecordReport, feature: Feature, width: int) -> Gallery:
-    def draw() -> list[Tile]:
-        try:
-            return tiles(report, feature)
-        except TfdebugError as error:
-            return [Tile(None, f"{feature.name}: {error}")]
-
-    return Gallery(draw, width)
-
-
-def _whole(report: RecordReport, feature: Feature) -> list[Tile]:
-    return [Tile(record_pixels(report.dataset, report.record, feature, LARGE), feature.name)]
-
-
-def _planes(report: RecordReport, feature: Feature) -> list[Tile]:
-    """The frames of a sequence, or the channels of one tensor."""
-    arrays = decode_feature(report.record, feature, FRAMES, THUMBNAIL)
-    if arrays and arrays[0].ndim == 4:
-        arrays = list(arrays[0][:FRAMES])
-    elif arrays and not (feature.parsed and feature.is_bytes):
-        return [Tile(to_pixels(arrays[0][..., n]), f"channel {n}") for n in range(min(FRAMES, arrays[0].shape[-1]))]
-    frames = (shrink(feature_pixels(feature, array), THUMBNAIL) for array in arrays)
-    return [Tile(pixels, f"{feature.name} [{n}]") for n, pixels in enumerate(frames)]
-
-
-def _feature_row(feature: StoredFeature) -> dict[str, Any]:
+def _feature_row(feature: StoredFeature, whole: Feature) -> dict[str, Any]:
     shown = feature.values[:VALUES_OF_ONE]
     values = ", ".join(str(value) if isinstance(value, str | int) else cell_text(value) for value in shown)
+    shape = shape_text(feature.shape) if feature.shape is not None else ""
+    if shape and whole.is_stack:
+        shape += f" {', '.join(whole.axes)}"
     return {
         "feature": feature.name,
         "read as": f"{feature.encoding} {feature.dtype}",
-        "shape": shape_text(feature.shape) if feature.shape is not None else "",
+        "shape": shape,
         "stored": counted(feature.count, "value") if feature.bytes is None else counted(feature.bytes, "byte"),
         "values": feature.error or values + (", …" if len(feature.values) > VALUES_OF_ONE else ""),
     }
-
-
-def zoom_view(report: RecordReport, name: str, zoom: int, top: int, left: int) -> Iterator[Block]:
-    """Part of an image, pixel for pixel."""
-    feature = report.dataset.feature(name)
-    arrays = decode_feature(report.record, feature, most=1)
-    if not arrays or not (array := arrays[0]).size:
-        return
-    top = min(top, array.shape[0] - 1)
-    left = min(left, array.shape[1] - 1)
-    side = WINDOW // zoom
-    window = feature_pixels(feature, array)[top : top + side, left : left + side]
-    caption = f"Rows {top} to {top + window.shape[0] - 1}, columns {left} to {left + window.shape[1] - 1}, at {zoom}×"
-    corner = np.atleast_3d(array)[top : top + CELLS, left : left + CELLS]
-    rows = [
-        {"row": top + y} | {f"column {left + x}": " ".join(map(cell_text, pixel)) for x, pixel in enumerate(line)}
-        for y, line in enumerate(corner)
-    ]
-    note = "Values at the top left."
-    if feature.is_encoded_image:
-        note += " Pillow decodes them: a JPEG can differ from TensorFlow's by a few levels, and 16-bit colour shows 8."
-    image = Gallery(lambda: [Tile(window, caption)], window.shape[1] * zoom, square=False)
-    yield Columns([[image], [Sheet(rows), Text(note, quiet=True)]])

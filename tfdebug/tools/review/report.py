@@ -18,6 +18,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.table.pixel_columns import pooled_moments
 from tfdebug.text import Shape, counted
 from tfdebug.tools.review.checks import run_checks
+from tfdebug.tools.review.checks.images.quality import not_judged
 from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config
 
@@ -58,6 +59,8 @@ class FeatureReport:
     records: int
     """Records with at least one value."""
     statistics: dict[str, Any]
+    axes: tuple[str, ...] = ()
+    """The names of the axes of an image, a volume or a video."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +103,7 @@ class ScanReport(Result):
     @property
     def not_checked(self) -> dict[str, str]:
         pixels = {"the pixels": "No image was decoded, so broken, dark, blurry and resized copies may be unseen."}
-        return self.dataset.not_checked | ({} if self.pixels_checked else pixels)
+        return self.dataset.not_checked | (not_judged(self.dataset) if self.pixels_checked else pixels)
 
     def blocks(self) -> Iterable[Block]:
         from tfdebug.tools.review.views.overview import view  # drawing is imported only when something is drawn
@@ -183,6 +186,7 @@ def _describe(dataset: Dataset, feature: Feature) -> FeatureReport:
         feature.key.sequence,
         summary.filled,
         {name: value for name, value in statistics.items() if value is not None},
+        feature.axes if feature.has_pixels or feature.is_stack else (),
     )
 
 
@@ -193,11 +197,16 @@ def _channels(dataset: Dataset, feature: Feature, among: Array | None = None) ->
     measures = dataset.pixels[feature.name].values
     weights = dataset.image_shapes(feature.name)[:, :2].clip(1).prod(axis=1, dtype=np.float64)
     weights[~measures["decoded"]] = 0
+    # No data was measured as the mean, so it has no weight, and has lowered the variance.
+    data_shares = 1 - measures["no_data"] / (weights.clip(1) * measures["mean"].shape[1])
+    weights *= data_shares
+    moments = measures["moments"].copy()
+    moments[:, 1] /= data_shares.clip(1e-9)[:, None]
     if among is not None:
         weights[~among[dataset.image_rows(feature.name)]] = 0
     if not weights.any():
         return None
-    mean, variance = pooled_moments(measures["moments"], weights)
+    mean, variance = pooled_moments(moments, weights)
     return Channels(_rounded(mean), _rounded(np.sqrt(variance)))
 
 

@@ -1,21 +1,18 @@
 """Features that are absent, change type, or hold values that are not numbers."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
-from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding, Severity
 from tfdebug.formats.cells import Payload, Stored
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.readings.preview import decode_feature
-from tfdebug.table.fetch import stream_records
 from tfdebug.text import counted, listed, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, each_feature, is_essential
+from tfdebug.tools.review.checks.extents import extents_of
 from tfdebug.tools.review.checks.sizes import usual_count
 
 FLAWS = {
@@ -140,7 +137,7 @@ def non_finite(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     if feature.summary.non_finite:
         counts = dataset.column(feature.name)["non_finite"]
     elif dataset.pixels_measured and feature.is_bytes and re.search("float|complex", feature.reading.dtype):
-        counts = _count_in_bytes(dataset, feature)
+        counts = extents_of(dataset, feature).non_finite
     else:
         return
     if len(rows := np.flatnonzero(counts)):
@@ -157,15 +154,3 @@ def _marks_unknown_values(dataset: Dataset, feature: Feature, records: int) -> b
         return False
     columns = sum(1 for other in dataset.features.values() if other.summary.non_finite and not other.static_shape)
     return records > max(RARE * dataset.records, 5) or columns >= TABLE_GAPS
-
-
-def _count_in_bytes(dataset: Dataset, feature: Feature) -> Array:
-    """The table does not look inside bytes. The pixel pass has counted for images; other tensors are read here."""
-    counts = np.zeros(dataset.records, np.int64)
-    if feature.name in dataset.pixels and "float" in feature.reading.dtype:
-        np.add.at(counts, dataset.image_rows(feature.name), dataset.pixels[feature.name].values["non_finite"])
-        return counts
-    for record in stream_records(dataset.table, np.flatnonzero(dataset.column(feature.name)["count"])):
-        with contextlib.suppress(TfdebugError):  # a value of the wrong size is a size_mismatch
-            counts[record.row] = sum(np.count_nonzero(~np.isfinite(a)) for a in decode_feature(record, feature))
-    return counts

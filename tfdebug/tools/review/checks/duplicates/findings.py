@@ -10,13 +10,14 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array
+from tfdebug.schema.content.photos import level_scale
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.scores import level_scale
 from tfdebug.text import counted, listed
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Find, Threshold
 from tfdebug.tools.review.checks.duplicates import identity
 from tfdebug.tools.review.checks.duplicates.copies import Copies
 from tfdebug.tools.review.checks.duplicates.groups import CopyGroups, in_company, in_mixed_sets, joined
+from tfdebug.tools.review.checks.duplicates.ids import id_leaks
 from tfdebug.tools.review.checks.duplicates.similar import Thumbnails, comparer, near_leaders
 
 NEARNESS = Threshold("near_duplicate", 0.05, 0, 0.2, "difference between thumbnails", flags_below=True)
@@ -90,8 +91,13 @@ def _copies(dataset: Dataset, subject: Feature | None, exact: Array, threshold: 
     needs_pixels=True,
     threshold=NEARNESS,
 )
+def split_leak(evidence: Evidence) -> Iterator[Finding]:
+    yield from _leaked_copies(evidence)
+    yield from id_leaks(evidence)
+
+
 @_with_recurrence
-def split_leak(evidence: Evidence, found: Recurrence) -> Iterator[Finding]:
+def _leaked_copies(evidence: Evidence, found: Recurrence) -> Iterator[Finding]:
     if (splits := evidence.dataset.splits) is None:
         return
     copies = found.copies

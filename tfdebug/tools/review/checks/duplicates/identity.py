@@ -103,7 +103,7 @@ def _is_identifier(dataset: Dataset, feature: Feature) -> bool:
     if (feature.summary.count or (1, 1))[1] > 1 or feature.role:
         return False
     if names.is_id_of_something_else(feature.name):
-        values = _stored_keys(dataset, feature)[:: dataset.records // 100_000 + 1]
+        values = stored_keys(dataset, feature)[:: dataset.records // 100_000 + 1]
         return len(once_each(values)) >= 0.9 * len(values)
     return names.is_id(feature.name) or (feature.is_bytes and names.is_file_or_key(feature.name))
 
@@ -117,14 +117,14 @@ def _keys(dataset: Dataset, feature: Feature) -> Array:
     """One for each record. By decoded pixels where there are any, so that the file format does not count."""
     measures = dataset.pixels.get(feature.name)
     if measures is None or not feature.is_bytes:
-        return _stored_keys(dataset, feature)
+        return stored_keys(dataset, feature)
     height, width, _ = dataset.image_shapes(feature.name).astype(np.int64).T
     decoded = (measures.values["digest"] + (height << 32) + width).view(np.uint64)
     digests = np.where(measures.values["decoded"], decoded, dataset.column(feature.name)["digest"])
     return _in_order(dataset.records, dataset.image_rows(feature.name), digests)
 
 
-def _stored_keys(dataset: Dataset, feature: Feature) -> Array:
+def stored_keys(dataset: Dataset, feature: Feature) -> Array:
     column = dataset.column(feature.name)
     if feature.is_bytes:
         return _in_order(dataset.records, column.value_rows, column["digest"])

@@ -7,26 +7,54 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array
+from tfdebug.schema.content.photos import level_scale, why_not_photos
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.scores import BLANK, BLURRY, DARK, LIGHT, NOISE, level_scale
-from tfdebug.text import share
+from tfdebug.schema.scores import BLANK, BLURRY, DARK, LIGHT, NOISE
+from tfdebug.text import listed, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Threshold
 from tfdebug.tools.review.checks.images.decoding import frame_of
 
 LOOK_THEN_DROP = Advice("Look at the worst, move the threshold if need be, then", "drop")
 KEEP_THEM = Advice("Keep them. If the worst look faulty, move the threshold to single those out.")
 KEEP_THEM_WHY = "Most images are much like these, so it is the nature of the data, as in night scenes or microscopy."
+LOOK_AT_THEM = Advice("Look at them: the others are not blank, so these may have failed to export.")
 FIND_THE_CAUSE = Advice(
     "With so many blank, the fault is in the code that wrote them or in how they are read. "
     "Correct that, or leave the feature out if it is a placeholder."
 )
 LIKE_THE_REST = 0.1
 """A score within this share of the threshold from those that pass does not set an image apart."""
+RARE = 0.02
 GREY_LEVELS = 1 / 255
 
 
 def scored_features(dataset: Dataset) -> list[Feature]:
     return [dataset.feature(name) for name in dataset.pixels if dataset.scores(name)]
+
+
+def _not_photos(dataset: Dataset) -> dict[str, str]:
+    """By name, why each measured image feature holds no photos."""
+    images = (image for image in dataset.schema.images if image.name in dataset.pixels)
+    reasons = {image.name: why_not_photos(image, dataset.pixels[image.name].values) for image in images}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def not_judged(dataset: Dataset) -> dict[str, str]:
+    """For the verdict: where the photo checks did not run, and why. What the user has declared is settled."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in dataset.remember("not photos", lambda: _not_photos(dataset)).items():
+        if not dataset.feature(name).chosen_content:
+            by_reason.setdefault(reason, []).append(name)
+    left_out = {
+        f"exposure and sharpness of {listed(names)}": (
+            f"Those checks are for photos. {reason} Read {names[0]} as content=photo to run them, "
+            "or as content=other to agree."
+        )
+        for reason, names in by_reason.items()
+    }
+    if stacks := [stack.name for stack in dataset.schema.stacks if stack.stack_axes]:
+        left_out[f"exposure, sharpness and near copies of {listed(stacks)}"] = "Slices are not measured as images."
+    return left_out
 
 
 def _past_threshold(evidence: Evidence, feature: Feature, threshold: Threshold, fault: str) -> Iterator[Finding]:
@@ -71,6 +99,22 @@ def _weighed(evidence: Evidence, excess: Array, contrast: Array) -> tuple[Eviden
     return evidence.saying(KEEP_THEM, KEEP_THEM_WHY), "warning" if stands_out.any() else "info"
 
 
+def _constant_among_others(evidence: Evidence) -> Iterator[Finding]:
+    """Images that are no photos may be empty by nature, as patches of a scan are. That is neither rare nor the rule."""
+    dataset = evidence.dataset
+    for name in dataset.remember("not photos", lambda: _not_photos(dataset)):
+        measures = dataset.pixels[name].values
+        is_constant = (measures["highest"] == measures["lowest"]) & (
+            measures["spread"] <= 1e-6 * abs(measures["lowest"])
+        )
+        constant = np.flatnonzero(is_constant & measures["decoded"] & (measures["no_data"] == 0))
+        is_rare = len(constant) <= max(RARE * len(measures), 1)
+        if len(constant) and (is_rare or len(constant) == len(measures)) and not dataset.feature(name).is_band:
+            message = f"{share(len(constant), len(measures), 'image', 'hold')} one value throughout."
+            advice = LOOK_AT_THEM if is_rare else FIND_THE_CAUSE
+            yield evidence.saying(advice).in_values("warning", constant, message, dataset.feature(name), None)
+
+
 def _score_check(threshold: Threshold, fault: str, why: str) -> Check:
     """The check of the score that has the threshold's code. `fault` is what its message calls the images."""
 
@@ -78,6 +122,8 @@ def _score_check(threshold: Threshold, fault: str, why: str) -> Check:
     def past_threshold(evidence: Evidence) -> Iterator[Finding]:
         for feature in scored_features(evidence.dataset):
             yield from _past_threshold(evidence, feature, threshold, fault)
+        if threshold.code == "low_information":
+            yield from _constant_among_others(evidence)
 
     return past_threshold
 

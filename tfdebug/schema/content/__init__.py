@@ -1,0 +1,1 @@
+"""What a grid of numbers shows: photos, measurements, the bands of one scene, or a stack of slices."""

@@ -1,0 +1,75 @@
+"""Bands: the planes of one scene, each stored as a feature of its own, as Earth Engine writes them."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+from tfdebug.schema import names
+from tfdebug.schema.feature import Feature
+from tfdebug.text import Shape
+
+SHORTEST_SIDE = 5
+LEAST_UNNAMED = 4
+"""Fewer grey images of one size may be a pair or a triplet of photos."""
+TRUE_COLOUR = (("red", "green", "blue"), ("r", "g", "b"), ("b4", "b3", "b2"), ("b04", "b03", "b02"))
+"""The last two are how Landsat 8 and Sentinel-2 number them."""
+Features = dict[str, Feature]
+
+
+def with_shared_shapes(features: Features) -> Features:
+    """A band of noise, of classes or of no data shows no shape, so it takes that of the lists that are as long."""
+    lists = [each for each in features.values() if _is_plain_list(each)]
+    changed = {}
+    for length in {each.parsed[0] or 0 for each in lists}:
+        alike = [each for each in lists if each.parsed[0] == length]
+        if len(alike) > 1 and (found := _shape_of(alike, length)):
+            shape, evidence = found
+            for each in alike:
+                if len(each.reading.shape) == 1:
+                    reading = replace(each.reading, shape=shape)
+                    changed[each.name] = replace(each, reading=reading, confidence="likely", evidence=evidence)
+    return features | changed
+
+
+def _is_plain_list(feature: Feature) -> bool:
+    is_list = not feature.is_bytes and not feature.key.sequence and len(feature.parsed) == 1
+    return is_list and (feature.parsed[0] or 0) >= SHORTEST_SIDE**2 and not feature.declared
+
+
+def _shape_of(alike: list[Feature], length: int) -> tuple[Shape, str] | None:
+    """The shape that lists of one length share, and the evidence."""
+    planes = {each.name: each.reading.shape for each in alike if _is_grey_grid(each.reading.shape)}
+    if planes:
+        [(shape, _)] = Counter(planes.values()).most_common(1)
+        like = next(name for name in planes if planes[name] == shape)
+        return shape, f"It has as many values as {like}, which form an image."
+    side = math.isqrt(length)
+    if side**2 == length and sum(names.is_band(each.name) for each in alike) > 1:
+        return (side, side, 1), f"Lists that are named as bands hold {side} × {side} values each."
+    return None
+
+
+def _is_grey_grid(shape: Shape) -> bool:
+    return len(shape) >= 3 and shape[-1] == 1 and None not in shape
+
+
+def with_bands(features: Features) -> Features:
+    """The planes are bands if one is named so, or if there are too many to be anything else."""
+    planes = [each for each in features.values() if each.is_image and each.is_one_image and _is_plane(each)]
+    are_named = len(planes) > 1 and any(names.is_band(each.name) for each in planes)
+    measured = [each for each in planes if each.reading.dtype != "uint8"]
+    bands = {each.name for each in (planes if are_named else measured if len(measured) >= LEAST_UNNAMED else [])}
+    return {name: replace(feature, is_band=name in bands) for name, feature in features.items()}
+
+
+def _is_plane(feature: Feature) -> bool:
+    return feature.reading.shape[2:] in ((), (1,))
+
+
+def composite_of(bands: list[Feature]) -> list[Feature]:
+    """Those to show as red, green and blue."""
+    by_word = {names.words(band.name)[-1]: band for band in reversed(bands)}
+    for words in TRUE_COLOUR:
+        if all(word in by_word for word in words):
+            return [by_word[word] for word in words]
+    return (bands * 2)[:3]

@@ -1,0 +1,84 @@
+"""Whether a feature's images are photos. Exposure and sharpness say nothing about any other kind."""
+
+import numpy as np
+
+from tfdebug.results import Array
+from tfdebug.schema import names
+from tfdebug.schema.feature import Feature
+
+SCALES = ((0, 1), (-0.5, 0.5), (-1, 1), (0, 255))
+"""Black and white, in the scales that photos are usually stored in."""
+NEAR_WHITE, NEAR_BLACK = 0.7, 0.3
+"""On its scale, a set of photos has highlights above the first, and shadows below the second."""
+OVERSHOOT = 0.05
+"""Bicubic resizing leaves floats a little beyond their scale."""
+GREY = 0.02
+"""Channels that differ by less, as a share of the scale, show no colour."""
+FIGURE_CONTRAST = 0.3
+ON_BLACK, ON_WHITE = (0.25, 0.25), (0.5, 0.6)
+"""The share of an image that is empty ground, and the share of a feature's images that must have so much."""
+SMOOTH = 0.8
+"""The share of a field such as depth that has no texture."""
+
+
+def level_scale(feature: Feature, measures: Array) -> tuple[float, float] | None:
+    """The values of black and white. None for depths, temperatures and the like, which have no such thing."""
+    if not (decoded := measures["decoded"]).any():
+        return None
+    # A few images that were left unscaled must not set the scale for the rest.
+    low = np.percentile(measures["lowest"][decoded], 10)
+    highs = np.percentile(measures["highest"][decoded], [90, 60])
+    if feature.reading.dtype == "uint8" and (feature.is_encoded_image or highs[0] != 1):
+        return 0, 255
+    for high in highs:
+        for black, white in SCALES:
+            shadows, highlights = (np.array([low, high]) - black) / (white - black)
+            if -OVERSHOOT <= shadows < NEAR_BLACK and NEAR_WHITE < highlights <= 1 + OVERSHOOT:
+                return black, white
+    if feature.chosen_content == "photo" and highs[0] > low:
+        return (0, 65535) if feature.reading.dtype == "uint16" else (float(low), float(highs[0]))
+    return None
+
+
+def are_off_scale(measures: Array, black: float, white: float) -> Array:
+    """Whether each photo reaches far past black or white."""
+    room = (white - black) / 4
+    return np.asarray(
+        measures["decoded"] & ((measures["lowest"] < black - room) | (measures["highest"] > white + room))
+    )
+
+
+def why_not_photos(feature: Feature, measures: Array) -> str | None:
+    """What the images are instead, as a sentence. None where they are photos, or the user says so."""
+    if feature.chosen_content:
+        return None if feature.chosen_content == "photo" else "You declared that they are not photos."
+    channels = measures["mean"].shape[1]
+    if feature.is_band:
+        return "They are the bands of a scene."
+    if channels > 4 or (channels == 2 and not feature.is_encoded_image):
+        return f"They have {channels} channels."
+    if word := names.measurement_in(feature.name):
+        return f"The name says {word}."
+    if not len(measures := measures[measures["decoded"]]):
+        return None
+    if measures["no_data"].any():
+        return "They have a mark for no data, as measurements do."
+    if not (scale := level_scale(feature, measures)):
+        span = f"{measures['lowest'].min():.3g} to {measures['highest'].max():.3g}"
+        return f"Their values, about {span}, do not run from black to white on a usual scale."
+    return _why_not_grey_photos(feature, measures, scale[1] - scale[0])
+
+
+def _why_not_grey_photos(feature: Feature, measures: Array, span: float) -> str | None:
+    """Only images with some contrast have a say, so that dark and blank photos stay photos."""
+    contrast = (measures["highest"] - measures["lowest"]) / span
+    clear = measures[contrast >= max(FIGURE_CONTRAST, np.percentile(contrast, 90) / 2)]
+    if not len(clear) or np.mean(measures["colour"][contrast > 0] > GREY * span) >= 0.25:
+        return None
+    if np.mean(clear["floor"] >= ON_BLACK[0]) >= ON_BLACK[1]:
+        return "They are grey figures on an empty ground, as digits, masks and medical scans are."
+    if np.mean(clear["ceiling"] >= ON_WHITE[0]) >= ON_WHITE[1]:
+        return "They are grey marks on white, as documents and drawings are."
+    if not feature.reading.codec.is_lossy and np.median(clear["smooth"]) >= SMOOTH:
+        return "They are smooth fields of one channel, as depth maps are."
+    return None
