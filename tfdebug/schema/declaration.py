@@ -206,6 +206,8 @@ def _dtype_and_shape(words: list[str], codec: Codec, feature: Feature) -> tuple[
     shape: Shape
     if codec.is_array_file and codec is feature.reading.codec:  # the headers know best
         dtype, shape = feature.reading.dtype, feature.reading.shape
+    elif codec.is_audio:
+        dtype, shape = ("float32", (None, None)) if codec.is_array_file else ("string", ())
     elif is_string:
         dtype, shape = "string", ()
     else:
@@ -233,6 +235,8 @@ def _problems(reading: Reading, feature: Feature, features: Mapping[str, Feature
         yield "raw bytes need a numeric dtype"
     if codec.is_reshaped and not reading.shape_from and shape.count(None) > 1:
         yield "only one size may be unknown"
+    if codec.is_audio and (reading.dtype, len(shape)) not in (("float32", 2), ("string", 0)):
+        yield "a clip decodes to float32 [samples, channels]"
     if 0 in shape:
         yield "a size cannot be 0"
     rank = len(reading.shape_from) + sum(int((features[name].summary.count or (1, 1))[1]) - 1 for name in named)

@@ -111,7 +111,7 @@ class Feature:
     @property
     def axes(self) -> tuple[str, ...]:
         """A name for each axis of `static_shape`, taken as an image or as several. Empty where it cannot be."""
-        if self.stack_axes:
+        if self.stack_axes or self.reading.codec.is_audio:
             return self.stack_axes
         rank = len(self.static_shape)
         listed = rank - len(self.reading.shape)
@@ -163,7 +163,7 @@ class Feature:
     def can_hold_pixels(self) -> bool:
         is_steps_of_numbers = self.key.sequence and not self.is_bytes
         is_grid = len(self.reading.shape) in (2, 3) and self.reading.dtype != "string"
-        return self.is_encoded_image or (is_grid and not is_steps_of_numbers)
+        return self.is_encoded_image or (is_grid and not is_steps_of_numbers and not self.reading.codec.is_audio)
 
     @property
     def can_hold_classes(self) -> bool:

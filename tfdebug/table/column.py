@@ -19,8 +19,8 @@ class Column:
     the `low` and `high` of a long list,
     and for feature lists `steps`, `step_low`, `step_high`.
     For each bytes value: `length`, `digest`, `start` (within the payload), and from its header `format` (a codec's
-    number), `dtype` (TensorFlow's number), `orientation` and `base64`. `inflated` is the length of a zlib value's
-    content, and -1 where that is broken.
+    number), `dtype` (TensorFlow's number), `orientation`, `base64`, and a clip's `sample_rate` and `fault`.
+    `inflated` is the length of a zlib value's content, and -1 where that is broken.
     """
 
     table: Table

@@ -25,6 +25,8 @@ HEADER_COLUMNS = (
     "rank",
     "orientation",
     "base64",
+    "sample_rate",
+    "fault",
     *(f"dim{axis}" for axis in range(MOST_DIMENSIONS)),
 )
 
@@ -143,7 +145,8 @@ def _header_row(header: Header) -> list[int]:
     dimensions = [*(shape if known else ()), *[0] * MOST_DIMENSIONS][:MOST_DIMENSIONS]
     rank = len(shape) + 1 if known else 0
     dtype = DTYPE_NUMBERS.get(header.dtype, 0)
-    return [header.codec.number, dtype, rank, header.orientation, header.base64, *dimensions]
+    about = [header.orientation, header.base64, header.sample_rate, header.fault]
+    return [header.codec.number, dtype, rank, *about, *dimensions]
 
 
 def _vocabulary(data: bytes, cells: Cells, digests: Array) -> dict[str, int] | None:

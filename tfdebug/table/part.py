@@ -45,10 +45,10 @@ ATTRIBUTES = {
     "ints": Attribute(np.int64, "ints"),
     "floats": Attribute(np.float64, "floats"),
     "digest": Attribute(np.uint64, "bytes"),
-    **{name: Attribute(np.uint8, "bytes") for name in ("format", "dtype", "rank", "orientation", "base64")},
+    **{name: Attribute(np.uint8, "bytes") for name in ("format", "dtype", "rank", "orientation", "base64", "fault")},
     **{
         name: Attribute(np.int32, "bytes")
-        for name in ("start", "length", "inflated", *(f"dim{axis}" for axis in range(MOST_DIMENSIONS)))
+        for name in ("start", "length", "inflated", "sample_rate", *(f"dim{axis}" for axis in range(MOST_DIMENSIONS)))
     },
 }
 

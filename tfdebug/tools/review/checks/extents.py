@@ -27,6 +27,8 @@ def is_measured(dataset: Dataset, feature: Feature) -> bool:
     """The table does not look inside bytes, so those wait for a full scan."""
     if not feature.is_bytes:
         return bool(feature.summary.number)
+    if feature.reading.codec.is_audio:
+        return False
     dtype = feature.reading.dtype
     is_float = "float" in dtype or "complex" in dtype
     is_wide = dtype not in ("uint8", "bool", "string")
