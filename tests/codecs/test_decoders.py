@@ -201,9 +201,9 @@ def test_what_a_worker_with_another_tensorflow_measured_is_not_cached(tmp_path, 
 
 def test_a_path_object_in_sys_path(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [tmp_path, *sys.path])
-    child = isolation._Child("cpu")
+    child = isolation.Child("cpu")
     try:
-        assert next(reply for reply in child.ask((range, (7, 8))) if reply[0] == "item") == ("item", 7)
+        assert list(child.stream(range, 7, 8)) == [7]
     finally:
         child.stop()
 

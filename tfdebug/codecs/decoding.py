@@ -1,13 +1,12 @@
 """What `tf.io.decode_image` makes of one file."""
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfdebug.codecs.images.image_file import check_pixels
 from tfdebug.codecs.installed import known_crash
 from tfdebug.errors import LimitError
-from tfdebug.runtime import isolation
+from tfdebug.runtime import isolation, pool, startup
 from tfdebug.runtime.messages import message_of
 
 
@@ -16,6 +15,7 @@ class Decoded:
     shape: tuple[int, ...] | None
     """With the default arguments, under which GIF and WebP have a first axis of frames."""
     error: str | None = None
+    has_crashed: bool = False
 
 
 def refusal_message(error: Exception) -> str:
@@ -28,7 +28,7 @@ def refusal_message(error: Exception) -> str:
     return message_of(error).rpartition("\n\n")[2].strip()[:300]
 
 
-def crash_message(crash: isolation.Crashed) -> str:
+def crash_message(crash: isolation.Crashed | str) -> str:
     return f"TensorFlow's process died while decoding it ({crash})."
 
 
@@ -36,21 +36,26 @@ def crash_message(crash: isolation.Crashed) -> str:
 def tensorflow_decodes(value: bytes) -> Decoded:
     """In TensorFlow's own process: the files that people look at are the suspect ones."""
     if why := known_crash(value):
-        return Decoded(None, why)
+        return Decoded(None, why, has_crashed=True)
     try:
         check_pixels(value)
-        (decoded,) = isolation.stream(_decode, value)
+        if startup.current.is_dashboard:  # where the shared child may be busy with a pixel pass
+            return _decode(value)
+        (decoded,) = isolation.stream(map, _decode, [value])
     except LimitError as error:
         return Decoded(None, str(error))
     except isolation.Crashed as crash:
-        return Decoded(None, crash_message(crash))
+        return Decoded(None, crash_message(crash), has_crashed=True)
+    except pool.CrashError as crash:
+        return Decoded(None, crash_message(crash.how), has_crashed=True)
     return decoded
 
 
-def _decode(value: bytes) -> Iterator[Decoded]:
+@pool.isolated
+def _decode(value: bytes) -> Decoded:
     from tfdebug.runtime.tensorflow import tf
 
     try:
-        yield Decoded(tuple(tf.io.decode_image(value).shape))
+        return Decoded(tuple(tf.io.decode_image(value).shape))
     except (tf.errors.OpError, UnicodeDecodeError) as error:
-        yield Decoded(None, refusal_message(error))
+        return Decoded(None, refusal_message(error))

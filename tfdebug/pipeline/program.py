@@ -1,32 +1,29 @@
 """A pipeline as steps. Its text is both the code that is shown and the code that is run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
-from tfdebug.errors import TfdebugError
 from tfdebug.formats.base import Order
 from tfdebug.formats.code.splits import Splits
+from tfdebug.pipeline.crashes import blamed, known_crashes
 from tfdebug.pipeline.expressions import listed
+from tfdebug.pipeline.graph import Graph
 from tfdebug.pipeline.graph_source import definitions_for
 from tfdebug.pipeline.reading.read_code import ReadCode, read_code, read_one_file
 from tfdebug.pipeline.reading.reader import Reader
 from tfdebug.pipeline.steps import Step
 from tfdebug.results import Array
 from tfdebug.runtime.code import indent, literal
-from tfdebug.runtime.loading import loaded
-from tfdebug.runtime.messages import message_of
+from tfdebug.runtime.pool import CrashError
 
 Rows = Sequence[int] | Array
 IN_ORDER = Order()
-
-
-class GraphError(TfdebugError):
-    """TensorFlow raised, with this message."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -108,26 +105,25 @@ class Program:
 
         For rows, the statements that open and order the stored records are swapped for them. Nothing else differs.
         """
-        from tfdebug.runtime.tensorflow import tf
+        return self._graph(rows, split).build()
 
-        text = self.module
-        given = {}
-        if rows is not None:
-            text = self._text(replace(self._source, lines=("dataset = chosen_records", *self.after_reading)))
-            given = {"chosen_records": self.reader.stored(rows)(tf)}
-            split = split or self._split_of(rows)
-        with loaded(text, **given) as names:
-            return names["make_dataset"](split) if split and self.splits.names else names["make_dataset"]()
-
-    def elements(self, rows: Rows, most: int) -> tuple[Any, list[Any]]:
-        """The element spec, and the first elements that these rows give. Raises `GraphError`."""
-        from tfdebug.runtime.tensorflow import tf
-
+    def ask(self, question: Callable[[Any], T], rows: Rows | None = None, split: str | None = None) -> T:
+        """What `question` makes of `run(rows, split)`, isolated as `runtime.pool` says. Raises `GraphError`."""
+        chosen = [] if rows is None else [int(row) for row in rows]
+        known = known_crashes(self.reader)
+        if culprits := known.keys() & chosen:
+            raise known[min(culprits)].with_traceback(None)
         try:
-            dataset = self.run(rows)
-            return dataset.element_spec, list(dataset.take(most))
-        except (tf.errors.OpError, TypeError, ValueError) as error:
-            raise GraphError(message_of(error)) from error
+            return self._graph(rows, split).ask(question)
+        except CrashError as crash:
+            raise blamed(crash, self.reader, chosen) from None
+
+    def _graph(self, rows: Rows | None, split: str | None) -> Graph:
+        split = split if self.splits.names else None
+        if rows is None:
+            return Graph(self.module, split, None)
+        text = self._text(replace(self._source, lines=("dataset = chosen_records", *self.after_reading)))
+        return Graph(text, split or (self._split_of(rows) if self.splits.names else None), self.reader.stored(rows))
 
     def by_split(self, rows: Array) -> list[Array]:
         """The rows in groups to run one by one. They stay together unless the filters differ between splits."""

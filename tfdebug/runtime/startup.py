@@ -32,7 +32,9 @@ class Startup:
     """Where none runs, TensorFlow can start without what only such code needs."""
     is_fresh: bool = False
     """No object of the user's exists before TensorFlow does, so the collector may leave those alone for good."""
-    may_hold_gpu: bool = True
+    is_dashboard: bool = False
+    """It leaves TensorFlow, and the GPU, to its children."""
+    may_write_cache: bool = True
     child_device: str = "cpu"
     """For the child of `isolation`, until some work asks for a device."""
 
@@ -51,15 +53,18 @@ def as_command(runs_users_code: bool) -> None:
 
 
 def as_dashboard(device: str) -> None:
-    """This process serves the dashboard, and leaves the GPU to its child."""
+    """This process serves the dashboard."""
     global current
-    current = Startup(may_hold_gpu=False, child_device=device)
+    current = Startup(is_dashboard=True, child_device=device)
 
 
-def as_child() -> None:
-    """This process is the child of `isolation`, and was started with `child_environment`."""
+def as_child(runs_users_code: bool) -> None:
+    """This process is the child of `isolation`, and was started with `child_environment`.
+
+    It caches no scan, since only its parent knows which are of uploads, and must go when those do.
+    """
     global current
-    current = Startup(runs_users_code=False, is_fresh=True)
+    current = Startup(runs_users_code, is_fresh=True, may_write_cache=False)
 
 
 def child_environment(device: str) -> dict[str, str]:

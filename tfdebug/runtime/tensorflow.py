@@ -9,7 +9,7 @@ with startup.importing_tensorflow():
 
 __all__ = ["tf"]
 
-if not startup.current.may_hold_gpu:
+if startup.current.is_dashboard:
     with contextlib.suppress(RuntimeError):
         tf.config.set_visible_devices([], "GPU")
 for gpu in tf.config.list_physical_devices("GPU"):

@@ -133,6 +133,15 @@ def fingerprint(url: str) -> str:
     return f"-{xxh3_64_hexdigest(ascii(choice).encode())}" if choice else ""
 
 
+def known() -> dict[str, Secret]:
+    """For a child process that opens the same URLs, and gives them to `adopt`."""
+    return dict(_secrets)
+
+
+def adopt(secrets: dict[str, Secret]) -> None:
+    _secrets.update({url: secret for url, secret in secrets.items() if secret != secret_of(url)})
+
+
 def pickled(value: Any, *paths: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
     """`__reduce__` for a named tuple that names files, so that the process that unpickles it can read them."""
     if not is_web(paths[0]):
@@ -141,7 +150,7 @@ def pickled(value: Any, *paths: str) -> tuple[Callable[..., Any], tuple[Any, ...
 
 
 def _unpickled(kind: Callable[..., Any], fields: tuple[Any, ...], secrets: dict[str, Secret]) -> Any:
-    _secrets.update({url: secret for url, secret in secrets.items() if secret != secret_of(url)})
+    adopt(secrets)
     return kind(*fields)
 
 

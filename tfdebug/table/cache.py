@@ -12,6 +12,7 @@ import platformdirs
 from xxhash import xxh3_128_hexdigest
 
 from tfdebug.errors import TfdebugError
+from tfdebug.runtime import startup
 from tfdebug.table.leases import lease_of
 
 VERSION = 6
@@ -46,6 +47,8 @@ def save(key: str, parts: Sequence[bytes], sources: Sequence[str]) -> None:
 
     `sources` are the paths that the work came from. Work on an upload goes when the upload does.
     """
+    if not startup.current.may_write_cache:
+        return
     folder().mkdir(0o700, parents=True, exist_ok=True)
     index = " ".join(xxh3_128_hexdigest(part) for part in parts).encode()
     for suffix, data in [*((f"{number}.part", part) for number, part in enumerate(parts)), ("index", index)]:

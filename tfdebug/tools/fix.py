@@ -1,6 +1,7 @@
 """A fix as TensorFlow code, and running it on the data before it is offered."""
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,13 +14,14 @@ from tfdebug.errors import LimitError
 from tfdebug.findings import Fix
 from tfdebug.pipeline.expressions import listed, stored
 from tfdebug.pipeline.geometry import Geometry, geometry_of
+from tfdebug.pipeline.graph import BuildError, GraphError
 from tfdebug.pipeline.program import Program
 from tfdebug.pipeline.reading.decode_code import decode_lines
 from tfdebug.pipeline.reading.reader import spread_rows
 from tfdebug.pipeline.steps import Step
 from tfdebug.results import Array
 from tfdebug.runtime.code import identifier, literal
-from tfdebug.runtime.messages import message_of
+from tfdebug.runtime.pool import CrashError
 from tfdebug.text import Shape, counted
 from tfdebug.tools.reshape.shapes import channels_of
 
@@ -81,8 +83,6 @@ class Proposal:
 
     def run(self, culprits: Array) -> Fix:
         """Through decoding and batching, on some of the records at fault and on others from all over the dataset."""
-        from tfdebug.runtime.tensorflow import tf
-
         if self.along.stuck:
             stuck = listed([feature.name for feature in self.along.stuck])
             step = self.change[-1].partition(" = ")[2].partition("(")[0]
@@ -94,34 +94,28 @@ class Proposal:
         program = program.then(*self._mapping("fix_batch", self.change_batch))
         rows = _rows_to_try(self.dataset, culprits)
         lines = "\n".join(self.shown or self._lines(program))
+        count = functools.partial(_count, feature=self.feature, is_batched=bool(self.batch))
         try:
-            runs = [program.run(own) for own in program.by_split(rows)]
-            verified = sum(map(self._count, runs))
-        except (LimitError, ValueError, TypeError) as error:  # the last two are how TensorFlow refuses a graph
-            return _failed(message_of(error).splitlines()[-1].strip())
-        except tf.errors.OpError as error:
-            next_error = message_of(error).splitlines()[-1].strip()
-            return Fix(obstacle=f"This is not enough. With it, the pipeline raises: {next_error}", lines=lines)
+            counts = [program.ask(count, own) for own in program.by_split(rows)]
+        except (LimitError, BuildError) as error:
+            return _failed(_last_line(error))
+        except GraphError as error:
+            return Fix(obstacle=f"This is not enough. With it, the pipeline raises: {_last_line(error)}", lines=lines)
+        except CrashError as crash:
+            return Fix(obstacle=f"This could not be checked. {crash}", lines=lines)
+        verified = sum(records for records, _ in counts)
         if not verified:
             return _failed("no record came through")
         extent = _extent(verified, len(rows), self.dataset)
         if lost := len(rows) - verified:
             extent += f" (it leaves out {lost:,} more that it was given)"
-        return Fix(verified=verified, result=self._caution(runs[0]), extent=extent, lines=lines, code=program.module)
+        caution = self._caution(is_even=counts[0][1])
+        return Fix(verified=verified, result=caution, extent=extent, lines=lines, code=program.module)
 
-    def _count(self, elements: Any) -> int:
-        """A fix with no batching of its own is batched too, singly where it leaves sizes that differ."""
-        if not self.batch:
-            is_even = all(spec.shape.is_fully_defined() for spec in elements.element_spec.values())
-            elements = elements.batch(BATCH if is_even else 1)
-        return sum(int(batch[self.feature].shape[0]) for batch in elements)
-
-    def _caution(self, elements: Any) -> str:
-        is_image = self.dataset.feature(self.feature).has_pixels
-        is_even = (
-            self.batch or self.shown or not is_image or elements.element_spec[self.feature].shape.is_fully_defined()
-        )
-        return "" if is_even else "The shapes still differ, so resize or pad before batch()."
+    def _caution(self, is_even: bool) -> str:
+        if is_even or self.batch or self.shown or not self.dataset.feature(self.feature).has_pixels:
+            return ""
+        return "The shapes still differ, so resize or pad before batch()."
 
     def _mapping(self, function: str, change: Sequence[str]) -> list[Step]:
         key = literal(self.feature)
@@ -158,15 +152,10 @@ class Proposal:
 
 def run_on_files(dataset: Dataset) -> Fix:
     """Opening the shards as a fix. Unlike the others, it has to read the files themselves."""
-    from tfdebug.runtime.tensorflow import tf
-
     program = Program.of(dataset, [])
     most = len(spread_rows(dataset, RECORDS_CHECKED, None, BYTES_CHECKED))
-    verified = 0
-    for split in program.splits.names or [""]:
-        with contextlib.suppress(tf.errors.DataLossError):
-            for _ in program.run(split=split).take(most):
-                verified += 1
+    count = functools.partial(_count_before_damage, most=most)
+    verified = sum(program.ask(count, split=split) for split in program.splits.names or [""])
     if not verified:
         return _failed("no record came through")
     code = program.module
@@ -174,6 +163,31 @@ def run_on_files(dataset: Dataset) -> Fix:
     if len({file.compression for file in dataset.source.files}) > 1:  # one line would not show which has which
         lines = code
     return Fix(verified=verified, extent=_extent(verified, verified, dataset), lines=lines, code=code)
+
+
+def _count(elements: Any, feature: str, is_batched: bool) -> tuple[int, bool]:
+    """The records that come through, and whether the feature has one shape.
+
+    A fix with no batching of its own is batched too, singly where it leaves sizes that differ.
+    """
+    is_even = {name: spec.shape.is_fully_defined() for name, spec in elements.element_spec.items()}
+    if not is_batched:
+        elements = elements.batch(BATCH if all(is_even.values()) else 1)
+    return sum(int(batch[feature].shape[0]) for batch in elements), is_even[feature]
+
+
+def _count_before_damage(elements: Any, most: int) -> int:
+    from tfdebug.runtime.tensorflow import tf
+
+    count = 0
+    with contextlib.suppress(tf.errors.DataLossError):
+        for _ in elements.take(most):
+            count += 1
+    return count
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).splitlines()[-1].strip()
 
 
 def _rows_to_try(dataset: Dataset, culprits: Array) -> Array:

@@ -126,8 +126,8 @@ def test_boxes_and_masks_stay_on_their_object(tmp_path, strategy, fit):
 
     path = write(tmp_path / "a.tfrecord", [record(40, 80, 1), record(64, 48, 2)])
     real = tfdebug.batch(path, "image", 2, strategy, resize_to=32, fit=fit, run=0).real
-    assert real.tensors["label"].numpy().tolist() == [[3, -1], [3, 3]]
-    for mask, boxes in zip(real.tensors["mask"].numpy(), real.tensors["boxes"].numpy(), strict=True):
+    assert real.tensors["label"].tolist() == [[3, -1], [3, 3]]
+    for mask, boxes in zip(real.tensors["mask"], real.tensors["boxes"], strict=True):
         painted = np.argwhere(mask[..., 0])
         np.testing.assert_allclose(boxes[0], [*painted.min(axis=0), *painted.max(axis=0) + 1], atol=1)
     assert len({image.pixels.shape for image in mosaic(real)}) == 1
@@ -236,7 +236,7 @@ def test_text_and_single_numbers_are_listed_and_not_drawn(tmp_path, name, shown)
 
 def test_a_batch_of_real_text_shows_its_values(shared):
     real = tfdebug.batch(shared / "data/tfrecords/tfx-taxi", "company", run=0).real
-    company = next(value for value in real.tensors["company"].numpy() if value.replace(b" ", b"").isalpha())
+    company = next(value for value in real.tensors["company"] if value.replace(b" ", b"").isalpha())
     assert company.decode() in real._repr_html_()
     assert "no image" not in real._repr_html_()
 

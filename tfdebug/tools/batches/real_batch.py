@@ -8,7 +8,7 @@ import numpy as np
 
 from tfdebug import limits
 from tfdebug.errors import LimitError, TfdebugError
-from tfdebug.pipeline.program import GraphError
+from tfdebug.pipeline.graph import GraphError, first_element
 from tfdebug.render.blocks import Block
 from tfdebug.render.result import Result
 from tfdebug.results import Array
@@ -58,8 +58,7 @@ class RealBatch(Result):
         return ", ".join(sorted(names)) if len(names) < 3 else f"{len(names)} classes"
 
     def element(self, name: str, index: int) -> Array:
-        tensor = self.tensors[name][index]
-        return np.asarray(tensor.to_tensor() if hasattr(tensor, "to_tensor") else tensor)
+        return np.asarray(self.tensors[name][index])
 
 
 def run_batch(epoch: Epoch, plan: Batching, batch: int) -> RealBatch:
@@ -78,14 +77,11 @@ def run_batch(epoch: Epoch, plan: Batching, batch: int) -> RealBatch:
     kept = program.kept(rows)
     left_out = len(rows) - len(kept)
     try:
-        spec, batches = program.elements(rows, most=1)
+        outputs = program.ask(first_element, rows)
     except GraphError as error:
         return RealBatch(batch, str(error), [], kept, left_out, {}, plan, epoch)
-    tensors = batches[0] if batches else {}
-    components = [
-        BatchTensor(name, tensor.dtype.name, tuple(spec[name].shape), tuple(tensor.shape))
-        for name, tensor in tensors.items()
-    ]
+    components = [BatchTensor(name, each.dtype, each.static_shape, each.shape) for name, each in outputs.items()]
+    tensors = {name: each.values for name, each in outputs.items()}
     return RealBatch(batch, None, components, kept, left_out, tensors, plan, epoch)
 
 

@@ -10,7 +10,7 @@ from tfdebug import limits
 from tfdebug.dataset import Dataset
 from tfdebug.errors import LimitError, TfdebugError
 from tfdebug.pipeline.geometry import companions_of
-from tfdebug.pipeline.program import GraphError
+from tfdebug.pipeline.graph import GraphError, first_element
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.text import Shape, size_text
@@ -81,15 +81,15 @@ class OneImage:
         program = patch_program(self.dataset, self.feature, self.plan)
         before_unbatch = replace(program, steps=program.steps[:-1])
         try:
-            spec, images = before_unbatch.elements([self.row], most=1)
+            outputs = before_unbatch.ask(first_element, [self.row])
         except GraphError as error:
             raise TfdebugError(f"{self.location}: TensorFlow raises: {error}") from error
-        if not images:
+        if not outputs:
             raise TfdebugError(
                 f"{self.location}: the code gives no patches, since it leaves out records with no label."
             )
-        arrays = {name: np.asarray(tensor) for name, tensor in images[0].items()}
-        return RealPatches(arrays, tuple(spec[self.feature.name].shape))
+        arrays = {name: output.values for name, output in outputs.items()}
+        return RealPatches(arrays, outputs[self.feature.name].static_shape)
 
     def _check_count(self, count: int) -> None:
         if count > limits.PATCHES_DRAWN:

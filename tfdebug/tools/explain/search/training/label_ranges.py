@@ -1,14 +1,17 @@
 """Finding the labels and tokens that a model has no place for."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Cause
 from tfdebug.formats.cells import Stored
+from tfdebug.pipeline.graph import GraphError
 from tfdebug.pipeline.program import Program
 from tfdebug.pipeline.reading.reader import spread_rows
 from tfdebug.results import Array, once_each
@@ -125,17 +128,19 @@ def _ids(dataset: Dataset, feature: Feature, wanted: int) -> Ids | None:
 
 def _decoded_ids(dataset: Dataset, feature: Feature) -> Ids | None:
     """The table has no values of a mask or of raw tokens, so some records are decoded."""
-    from tfdebug.runtime.tensorflow import tf
-
-    def distinct(features: dict[str, tf.Tensor]) -> tf.Tensor:
-        return tf.unique(tf.reshape(tf.cast(features[feature.name], tf.int64), [-1])).y
-
     program = Program.of(dataset, [feature.name], filtered=False)
     rows = spread_rows(dataset, DECODED_AT_MOST, np.flatnonzero((dataset.shapes(feature.name) >= 0).all(axis=1)))
     try:
-        values = list(program.run(rows).map(distinct).as_numpy_iterator()) if len(rows) else []
-    except (tf.errors.OpError, TypeError, ValueError):
+        values = program.ask(functools.partial(_distinct_ids, name=feature.name), rows) if len(rows) else []
+    except GraphError:
         return None
     if not values or len(values) != len(rows):
         return None
     return Ids(feature, np.concatenate(values), np.repeat(rows, list(map(len, values))), len(rows))
+
+
+def _distinct_ids(elements: Any, name: str) -> list[Array]:
+    from tfdebug.runtime.tensorflow import tf
+
+    distinct = elements.map(lambda features: tf.unique(tf.reshape(tf.cast(features[name], tf.int64), [-1])).y)
+    return list(distinct.as_numpy_iterator())
