@@ -3,6 +3,8 @@
 import resource
 import signal
 
+import numpy as np
+
 from tfdebug.passes.pixels import units, work
 from tfdebug.runtime import isolation, startup
 
@@ -11,7 +13,7 @@ measure, values = work._in_child, units.ImageRun.values
 
 
 def die_of(value):
-    if value.endswith(POISON):
+    if np.asarray(value, object).item().endswith(POISON):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.raise_signal(signal.SIGSEGV)
     return value

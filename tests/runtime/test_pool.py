@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import tfdebug
 from tests import crashing
@@ -27,7 +28,7 @@ def dashboard():
         patch.setattr(isolation, "SERVER", crashing.__name__)
         yield
         while pool.pages._children:
-            pool.pages._idle.get().stop()
+            pool.pages._idle.get(timeout=120).stop()
             pool.pages._children -= 1
 
 
@@ -45,7 +46,7 @@ def test_slow_work_does_not_hold_up_the_next_visitor(tmp_path):
 
 
 def test_a_crash_costs_one_answer_and_names_its_record(tmp_path):
-    images = [encoded(np.full((8, 8, 3), 10 * number, np.uint8)) for number in range(8)]
+    images = [encoded(Image.new("RGB", (8, 8), (10 * number,) * 3), "PNG") for number in range(8)]
     images[6] += crashing.POISON
     report = tfdebug.batch(write(tmp_path / "a.tfrecord", [{"image": image} for image in images]), size=4)
     with pytest.raises(pool.CrashError, match=r"died on record 6, .*a.tfrecord, record 6.*\(Segmentation fault\)"):

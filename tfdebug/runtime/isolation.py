@@ -96,7 +96,8 @@ class Child:
 
     def stop(self) -> None:
         self.process.kill()
-        with contextlib.suppress(OSError), self.log, self.process:
+        self.log.close()
+        with contextlib.suppress(OSError), self.process:
             pass
 
 
