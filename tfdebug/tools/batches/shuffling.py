@@ -4,7 +4,7 @@ import bisect
 import functools
 import heapq
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,6 +22,8 @@ SMALLEST_GROUP = 8
 COLUMNS = 60
 CLASSES_DRAWN = 30
 ORDERS_KEPT = 12
+MOST_DRAWS = 20
+RECORDS_DRAWN = 20_000
 BUFFERS_TRIED = [1, *(int(step * 10**power) for power in range(1, 10) for step in (1, 1.5, 2, 3, 5, 7))]
 
 
@@ -143,8 +145,8 @@ def mixing(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORDER) -
 
     def judge(buffer: int) -> tuple[float, bool]:
         """The lowest score, and whether every split mixes well. A mean would let one split hide another."""
-        orders = classes_in(replace(shuffle, buffer=buffer))
-        scores = {scale: scale.score(orders[split]) for split, scale in scales.items()}
+        epochs = [classes_in(each) for each in _draws(replace(shuffle, buffer=buffer), dataset.records)]
+        scores = {scale: scale.mean_score([orders[split] for orders in epochs]) for split, scale in scales.items()}
         is_good = all(score >= scale.good or buffer >= scale.records for scale, score in scores.items())
         return min(scores.values()), is_good
 
@@ -159,6 +161,18 @@ def mixing(dataset: Dataset, batch_size: int, shuffle: Shuffle = STORED_ORDER) -
     stored = max(int(dataset.table.size.sum()), sum(feature.stored_bytes for feature in dataset.features.values()))
     memory = smallest * stored // dataset.records
     return Mixing(shuffle, score, mixes_well, smallest, memory, dataset.coverage, batch_size, dataset)
+
+
+def is_well_mixed(epochs: Sequence[Array], batch_size: int) -> bool:
+    """The same verdict on the classes of some real epochs, each in its order."""
+    scale = _Scale(epochs[0], max(batch_size, SMALLEST_GROUP))
+    return scale.mean_score(epochs) >= scale.good
+
+
+def _draws(shuffle: Shuffle, records: int) -> list[Shuffle]:
+    """One epoch of a small dataset is too noisy to judge a shuffle by."""
+    count = min(MOST_DRAWS, max(1, RECORDS_DRAWN // records)) if shuffle.is_random else 1
+    return [replace(shuffle, seed=shuffle.seed + number) for number in range(count)]
 
 
 def composition(dataset: Dataset, batch_size: int, shuffle: Shuffle) -> dict[str, Array]:
@@ -222,6 +236,9 @@ class _Scale:
         if self.reach <= 1e-9:
             return 1
         return min(max((self._overlap(classes) - self.worst) / self.reach, 0), 1)
+
+    def mean_score(self, epochs: Sequence[Array]) -> float:
+        return float(np.mean([self.score(classes) for classes in epochs]))
 
     def _overlap(self, classes: Array) -> float:
         batches = np.sort(classes[: len(classes) // self.group * self.group].reshape(-1, self.group), axis=1)
