@@ -8,7 +8,7 @@ import pytest
 import tfdebug
 from tests.support import write
 from tests.tools.code.test_code import make_dataset, png
-from tfdebug.pipeline import program as program_module
+from tfdebug.pipeline import graph as graph_module
 from tfdebug.pipeline.chosen_steps import program_from
 from tfdebug.pipeline.program import Program
 from tfdebug.pipeline.steps import Step, from_text, to_text
@@ -45,8 +45,8 @@ def test_kept_says_which_records_come_out(gappy, rows):
 
 
 def test_only_the_source_of_records_is_swapped(gappy, monkeypatch):
-    ran, load = [], program_module.loaded
-    monkeypatch.setattr(program_module, "loaded", lambda text, **names: ran.append(text) or load(text, **names))
+    ran, load = [], graph_module.loaded
+    monkeypatch.setattr(graph_module, "loaded", lambda text, **names: ran.append(text) or load(text, **names))
     program = Program.of(gappy).then(DOUBLED).ordered(shuffle=100)
     assert numbers(program.run([7, 2, 6, 5])) == [14, 4, 12, 10]
     differences = [line for line in difflib.ndiff(program.module.splitlines(), ran[0].splitlines()) if line[0] in "+-"]
@@ -75,7 +75,7 @@ def test_a_link_carries_no_code(gappy):
 
 def test_a_real_batch_leaves_out_what_its_code_does(gappy):
     real = tfdebug.batch(gappy, size=2, run=1).real
-    assert (real.rows.tolist(), real.tensors["label"].numpy().tolist()) == ([2], [0])
+    assert (real.rows.tolist(), real.tensors["label"].tolist()) == ([2], [0])
     assert "leaves out 1 record of batch 1" in repr(real)
     emptied = tfdebug.batch(gappy, size=1, run=3).real
     assert (emptied.components, emptied.left_out) == ([], 1)
