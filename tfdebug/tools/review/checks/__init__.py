@@ -7,12 +7,25 @@ from cachetools import LRUCache, cached
 
 from tfdebug.dataset import Dataset
 from tfdebug.findings import SEVERITIES, Finding
-from tfdebug.tools.review.checks import annotations, files, folders, labels, schema, sizes, tfds
+from tfdebug.tools.review.checks import annotations, files, folders, label_files, labels, schema, sizes, tfds, values
 from tfdebug.tools.review.checks.check import Check, Evidence
 from tfdebug.tools.review.checks.duplicates import findings as duplicates
 from tfdebug.tools.review.checks.images import decoding, quality
 
-FAMILIES = (files, tfds, folders, schema, sizes, decoding, quality, duplicates, labels, annotations)
+FAMILIES = (
+    files,
+    tfds,
+    folders,
+    schema,
+    sizes,
+    values,
+    decoding,
+    quality,
+    duplicates,
+    labels,
+    label_files,
+    annotations,
+)
 CHECKS = {check.code: check for family in FAMILIES for check in vars(family).values() if isinstance(check, Check)}
 THRESHOLDS = {check.threshold.code: check.threshold for check in CHECKS.values() if check.threshold}
 DEFAULTS = {code: threshold.default for code, threshold in THRESHOLDS.items()}

@@ -1,6 +1,5 @@
 """Values whose size or shape is not what the reading, the record or the other records say."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,17 +10,11 @@ from tfdebug.findings import Finding, Severity
 from tfdebug.formats.cells import Stored
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.readings.neighbours import axis_features, declared_shapes
 from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, shape_text, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Page, each_feature, is_essential
+from tfdebug.tools.review.checks.declared_size import misdeclared
 
-MISDECLARED_WHY = (
-    "Code that reshapes the image, or scales its boxes, by the declared size fails or puts them in the wrong place."
-)
-MISDECLARED_ADVICE = Advice(
-    "Take the size from the decoded image, with tf.shape(image), or correct the code that writes the records."
-)
 CHANNEL_WORDS = {1: "grey", 2: "grey with alpha", 3: "colour", 4: "colour with alpha"}
 USUAL = 0.9
 """A size that this share of the records has is the intended one."""
@@ -40,7 +33,7 @@ def size_mismatch(evidence: Evidence) -> Iterator[Finding]:
         if not feature.is_encoded_image:
             yield from _wrong_sizes(evidence, feature)
         elif feature == evidence.dataset.main_feature:
-            yield from _misdeclared(evidence, feature)
+            yield from misdeclared(evidence, feature)
         yield from _several_values(evidence, feature)
 
 
@@ -123,38 +116,6 @@ def _stored_sizes(dataset: Dataset, feature: Feature) -> tuple[Array, str]:
     if feature.is_bytes:
         return column["length"], "compressed byte" if feature.reading.zlib else "byte"
     return column["count"], "value"
-
-
-def _misdeclared(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
-    """The record's own height, width and channels, against the image's header."""
-    dataset = evidence.dataset
-    column = dataset.column(feature.name)
-    if not any(declared := [_declaring(dataset, feature, axis) for axis in ("height", "width", "channels")]):
-        return
-    real = column.per_record(column.header_shapes(3), column.value_rows)
-    stated = np.column_stack([declared_shapes(dataset.table, (name or -1,)) for name in declared])
-    differs = (stated != real) & (stated >= 0) & (real > 0)
-    if not len(rows := np.flatnonzero(differs.any(axis=1))):
-        return
-
-    def detail(at: int) -> str:
-        wrong = np.flatnonzero(differs[rows[at]])
-        return ", ".join(f"{declared[n]} is {stated[rows[at], n]} for {real[rows[at], n]}" for n in wrong)
-
-    # Where every record differs, the features describe something else, such as the size before resizing.
-    is_slip = 0 < differs[:, :2].any(axis=1).sum() < max(dataset.records, 2)
-    message = f"{evidence.records_that('declare', rows)} a size that the image does not have."
-    message += f" In the first, {detail(0)}."
-    evidence = evidence.saying(MISDECLARED_ADVICE, MISDECLARED_WHY)
-    yield evidence.in_records("error" if is_slip else "warning", rows, message, feature.name, detail)
-
-
-def _declaring(dataset: Dataset, feature: Feature, axis: str) -> str:
-    """Only plain names count: `crop_height` or `patient_height` say nothing about the stored image."""
-    parent = re.escape(re.split(r"[/_](?=[^/_]*$)", feature.name)[0])
-    plain = rf"(({parent}|{re.escape(feature.name)}|image|img)[/_]?)?(num_|n_?)?(height|width|depth|channels|rows|cols)"
-    names = axis_features(dataset.table, axis, feature.name)
-    return next((name for name in names if re.fullmatch(plain, name, re.IGNORECASE)), "")
 
 
 @Check(

@@ -90,11 +90,12 @@ def _feature_row(feature: FeatureReport, records: int) -> dict[str, Any]:
         notes.append(f"{span(*stats['bytes_per_value'])} bytes")
     faults = {"non_finite": "not finite", "empty_values": "empty"}
     notes += [f"{stats[key]:,} {words}" for key, words in faults.items() if key in stats]
+    axes = f" {', '.join(feature.axes)}" if {"depth", "frame"} & set(feature.axes) else ""
     return {
         "feature": feature.name,
         "encoding": feature.encoding,
         "dtype": feature.dtype,
-        "static shape": shape_text(feature.static_shape),
+        "static shape": shape_text(feature.static_shape) + axes,
         "sure": feature.confidence,
         "records": "all" if feature.records == records else feature.records,
         "values": ", ".join(notes),
