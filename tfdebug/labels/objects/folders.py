@@ -164,7 +164,7 @@ def nearest(folder: str, candidates: Container[str]) -> str:
 
 def own_places(homes: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """For label folders and the folder of their lists: what tells each from the others that have the same lists."""
-    places = {}
+    places: dict[str, tuple[str, ...]] = {}
     for folders in grouped((home, folder) for folder, home in homes.items()).values():
         paths = [place_of(f"{folder}/") for folder in folders]
         shared = len(os.path.commonprefix(paths))
