@@ -52,6 +52,16 @@ def test_a_mask_has_a_legend_of_its_classes(tmp_path):
     assert np.allclose(tile.pixels[0, 100, :3], np.array(tile.legend["class 7"]) * 130 / 255, atol=1)
 
 
+def test_a_colour_mask_keeps_its_colours_unless_they_cannot_be_seen(tmp_path):
+    mask = np.zeros((80, 160, 3))
+    mask[:, :20] = 1
+    mask[:, 80:] = (128, 0, 64)
+    dataset = tfdebug.load(write(tmp_path / "a.tfrecord", [{"image": png(np.eye(80, 160) * 9), "mask": png(mask)}]))
+    (tile,) = tiles(dataset)
+    assert tile.legend["#800040"] == (128, 0, 64) and max(tile.legend["#010101"]) > 200
+    assert np.allclose(tile.pixels[0, 100, :3], np.array([128, 0, 64]) * 130 / 255, atol=1)
+
+
 def test_visible_keypoints_are_drawn_however_they_are_stored(tmp_path):
     packed = {"image": BLACK, "keypoints": [120.0, 20, 2, 100, 60, 0]}
     apart = {"image": BLACK, "keypoint/x": [0.75], "keypoint/y": [0.25]}

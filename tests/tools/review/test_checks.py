@@ -329,7 +329,7 @@ def test_non_finite_inside_bytes_whatever_the_feature_is_named(tmp_path, name):
 
 
 def test_non_finite_in_images_is_taken_from_the_pixel_pass(tmp_path, monkeypatch):
-    monkeypatch.delattr("tfdebug.tools.review.checks.schema.stream_records")
+    monkeypatch.delattr("tfdebug.tools.review.checks.extents.stream_records")
     images = np.random.default_rng(0).random((6, 16, 16, 3), np.float32)
     images[2, 5, 5, 0] = np.inf
     path = write(tmp_path / "data.tfrecord", [{"image": image.tobytes()} for image in images])

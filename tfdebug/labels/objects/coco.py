@@ -86,11 +86,11 @@ class Coco(LabelSet):
         try:
             yield
         except json.JSONDecodeError as error:
-            raise ReadError(f"{self.path} is not valid JSON: {error}.") from None
+            raise ReadError(f"It is not valid JSON: {error}.") from None
         except KeyError as error:
-            raise ReadError(f"{self.path} is not valid COCO: the key {error} is missing.") from None
+            raise ReadError(f"It is not valid COCO: the key {error} is missing.") from None
         except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-            raise ReadError(f"{self.path} is not valid COCO: {error}.") from None
+            raise ReadError(f"It is not valid COCO: {error}.") from None
         finally:
             if was_collecting:
                 gc.enable()

@@ -20,6 +20,7 @@ from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, Annotations, Code, Co
 from tfdebug.labels.objects.features import HEIGHT, KEYPOINTS, POLYGON_XY, WIDTH
 
 FLOATS = (BOXES, KEYPOINTS, POLYGON_XY)
+WIDTHS = {BOXES: 4, POLYGON_XY: 2}
 IMPORTS = (
     "import json",
     "import sys",
@@ -94,8 +95,12 @@ def gathered(
                     values.setdefault(name, []).extend(own)
     columns = {}
     for name, own in values.items():
-        owners = np.repeat(np.array(list(lengths[name]), np.int32), list(lengths[name].values()))
         column = np.asarray(own, object if isinstance(own[0], str) else None)
+        counts = np.array(list(lengths[name].values()))
+        if width := WIDTHS.get(name):
+            column = column.reshape(-1, width)
+            counts //= width
+        owners = np.repeat(np.array(list(lengths[name]), np.int32), counts)
         columns[name] = Column(column, owners, roles.get(name, "none"), classes if name in (BOX_LABEL, LABEL) else None)
     if max(sizes, default=(-1, -1)) > (-1, -1):
         columns[HEIGHT], columns[WIDTH] = map(Column, np.array(sizes, np.int64).T)

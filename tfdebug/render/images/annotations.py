@@ -13,7 +13,8 @@ from tfdebug.formats.cells import Key, Record
 from tfdebug.labels.objects import features as objects
 from tfdebug.render.blocks import Diagram, Tile
 from tfdebug.render.images import overlays
-from tfdebug.render.images.overlays import NO_CLASS, Colour
+from tfdebug.render.images.masks import Colour, is_coloured, mask_colour, mask_ids
+from tfdebug.render.images.overlays import NO_CLASS
 from tfdebug.render.images.pixels import colour, resize_nearest
 from tfdebug.results import Array
 from tfdebug.schema.categories import categories
@@ -41,11 +42,14 @@ def class_colours(dataset: Dataset) -> Mapping[str, Colour]:
     """By name. A mask's classes have the colours of their values, and a box of such a class has the same."""
 
     def find() -> dict[str, Colour]:
-        numbers = {name: number for mask in dataset.schema.masks[:1] for number, name in mask.classes.items()}
+        painted = {
+            name: mask_colour(value, is_coloured(mask.reading.shape))
+            for mask in dataset.schema.masks[:1]
+            for value, name in mask.classes.items()
+        }
         label = dataset.boxes.label if dataset.boxes else None
-        names = categories(dataset.table, label).names if label else []
-        others = enumerate((name for name in names if name not in numbers), max(numbers.values(), default=0) + 1)
-        return {name: colour(number) for number, name in [*others, *zip(numbers.values(), numbers, strict=True)]}
+        names = [name for name in categories(dataset.table, label).names if name not in painted] if label else []
+        return painted | {name: colour(number) for number, name in enumerate(names, len(painted) + 1)}
 
     return dataset.remember("class colours", find)
 
@@ -76,12 +80,12 @@ def annotated(dataset: Dataset, record: Record, pixels: Array, shape: Shape, sid
 
 
 def mask_legend(mask: Feature, ids: Array) -> Entries:
-    """The classes in a mask of one channel, the largest first. Class 0 is not painted."""
-    if ids.shape[2:] not in ((), (1,)):
-        return {}
-    values, counts = np.unique(np.nan_to_num(ids).round().astype(np.int64), return_counts=True)
-    largest = values[np.argsort(-counts)].tolist()
-    return {mask.classes.get(value, f"class {value}"): colour(value) for value in largest if value}
+    """The classes in a mask, the largest first. Class 0 is not painted."""
+    values, counts = np.unique(mask_ids(ids), return_counts=True)
+    coloured = is_coloured(ids.shape)
+    unnamed = "#{:06x}" if coloured else "class {}"
+    largest = filter(None, values[np.argsort(-counts)].tolist())
+    return {mask.classes.get(value, unnamed.format(value)): mask_colour(value, coloured) for value in largest}
 
 
 def shortened(legend: Entries, side: int) -> Entries:

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from tfdebug.render.images.pixels import colour, mask_pixels, resize_nearest
+from tfdebug.render.images.masks import Colour, mask_pixels
+from tfdebug.render.images.pixels import colour, resize_nearest
 from tfdebug.results import Array
 
-Colour = tuple[int, int, int]
 NO_CLASS = colour(0)
 MASK_OPACITY = 130
 FILL_OPACITY = 90
 THICK_FROM = 200
 """Lines are thicker on an image with a longer side than this."""
 CAPTION_SIZE = 13
+LUMA = (0.3, 0.59, 0.11)
 STRIPE, GAP = np.array([(232, 160, 20), (60, 60, 66)], np.uint8)
 
 
@@ -73,7 +74,7 @@ def with_boxes(
         if font and text and text.isascii() and draw.textlength(text, font) < 1.5 * (right - left):
             corner = (max(left, 0) + 2, max(top - CAPTION_SIZE - 1, 0))
             draw.rectangle(tuple(np.add(draw.textbbox(corner, text, font), (-2, -2, 2, 1))), ink)
-            draw.text(corner, text, "black", font)
+            draw.text(corner, text, "black" if np.dot(ink, LUMA) > 100 else "white", font)
     return np.asarray(image)
 
 
