@@ -28,14 +28,25 @@ class Stored(IntEnum):
 class Payload(IntEnum):
     EXAMPLE = 0
     SEQUENCE_EXAMPLE = 1
-    OTHER = 2
+    # A bare record is one value with no Example around it: what `tf.io.serialize_tensor` gives, or an image or a clip.
+    TENSOR = 2
+    FILE = 3
+    OTHER = 4
     # The rest are Examples to protobuf, which TensorFlow's own parser rejects or reads short.
-    HALF_ENTRY = 3
-    DOUBLED_ENTRY = 4
-    VALUE_BEFORE_KEY = 5
-    SEVERAL_LISTS = 6
-    SEVERAL_RUNS = 7
-    UNKNOWN_FIELD = 8
+    HALF_ENTRY = 5
+    DOUBLED_ENTRY = 6
+    VALUE_BEFORE_KEY = 7
+    SEVERAL_LISTS = 8
+    SEVERAL_RUNS = 9
+    UNKNOWN_FIELD = 10
+
+
+BARE = (Payload.TENSOR, Payload.FILE)
+
+
+def are_bare(payload: Array) -> bool:
+    """Whether records with these payloads are read without an Example. Among Examples, a bare record is a stray."""
+    return payload.min(initial=Payload.OTHER) in BARE
 
 
 class Key(NamedTuple):

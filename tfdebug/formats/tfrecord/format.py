@@ -1,4 +1,4 @@
-"""Shards of Examples or SequenceExamples, plain or compressed."""
+"""Shards of Examples, SequenceExamples or bare tensors, plain or compressed."""
 
 import itertools
 import re
@@ -15,6 +15,7 @@ from tfdebug.formats.listing import Listing
 from tfdebug.formats.source import File, Source
 from tfdebug.formats.streams import END_OF_FILE, compression_of, open_stream
 from tfdebug.formats.tfrecord import scanning
+from tfdebug.formats.tfrecord.bare import with_bare_records
 from tfdebug.formats.tfrecord.examples import parse_payloads
 from tfdebug.formats.tfrecord.frames import FOOTER, HEADER, find_header, frame_length
 from tfdebug.formats.units import Portion, Scanned, Walk
@@ -96,7 +97,7 @@ class TFRecords(Format):
         return scanning.estimate_records(files)
 
     def parse(self, payloads: Sequence[bytes], files: Sequence[File]) -> Records:
-        return parse_payloads(payloads)
+        return with_bare_records(parse_payloads(payloads))
 
     def scan(self, portion: Portion, walk: Walk) -> Iterator[Scanned]:
         return scanning.scan_sample(portion, walk) if portion.places else scanning.scan_whole(portion, walk)

@@ -11,6 +11,7 @@ from tfdebug.formats.cells import Damage
 from tfdebug.formats.grouping import grouped, in_runs
 from tfdebug.formats.source import File
 from tfdebug.formats.streams import END_OF_FILE, open_stream
+from tfdebug.formats.tfrecord.bare import with_bare_records
 from tfdebug.formats.tfrecord.examples import parse_examples
 from tfdebug.formats.tfrecord.frames import FOOTER, HEADER
 from tfdebug.formats.tfrecord.reader import CHUNK_BYTES, CHUNK_RECORDS, Chunk, FrameReader
@@ -97,8 +98,9 @@ def _parse(chunks: Sequence[Chunk], path: str) -> Scanned:
     shifts = itertools.accumulate((len(chunk.data) for chunk in chunks), initial=0)
     spans = [np.array([chunk.starts, chunk.ends]) + shift for chunk, shift in zip(chunks, shifts, strict=False)]
     offsets = np.concatenate([chunk.offset + chunk.starts - HEADER for chunk in chunks])
+    data = b"".join([chunk.data for chunk in chunks])
     try:
-        return Scanned(parse_examples(b"".join([chunk.data for chunk in chunks]), *np.hstack(spans)), offsets)
+        return Scanned(with_bare_records(parse_examples(data, *np.hstack(spans))), offsets)
     except LimitError as error:
         raise LimitError(f"{path}: {error}") from error
 

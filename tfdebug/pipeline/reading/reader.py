@@ -10,8 +10,9 @@ import numpy as np
 from tfdebug.codecs.images.image_file import check_pixels
 from tfdebug.dataset import Dataset
 from tfdebug.formats.base import Elements
-from tfdebug.formats.cells import Stored
+from tfdebug.formats.cells import Stored, are_bare
 from tfdebug.pipeline.expressions import definition, stored
+from tfdebug.pipeline.reading.bare_code import bare_parse_code
 from tfdebug.pipeline.reading.decode_code import decode_lines
 from tfdebug.pipeline.reading.missing import Requirement, is_filtered, requirements
 from tfdebug.pipeline.reading.parse_code import parse_code
@@ -47,7 +48,8 @@ class Reader:
     def functions(self) -> dict[str, str]:
         """The code of the functions to map over `read()`, in order. Only those that this source needs are here."""
         is_parsed = self.dataset.source.format.needs_parsing and self.features
-        parse = parse_code(self.features, self.dataset.records) if is_parsed else ""
+        write_parse = bare_parse_code if are_bare(self.dataset.table.payload) else parse_code
+        parse = write_parse(self.features, self.dataset.records) if is_parsed else ""
         return {name: code for name, code in [("parse", parse), ("decode", self._decode_code())] if code}
 
     @cached_property

@@ -15,6 +15,7 @@ from tfdebug.formats.cells import Key, Stored
 from tfdebug.labels.tfds import Declared
 from tfdebug.results import Array
 from tfdebug.schema.readings.neighbours import USUAL_CHANNELS, Neighbours, declared_shapes, find_neighbours
+from tfdebug.schema.readings.of_signals import read_clips, read_quantised
 from tfdebug.schema.readings.raw import OPAQUE, is_image_shaped, read_raw
 from tfdebug.schema.shapes import common_shape
 from tfdebug.table.column import Column
@@ -27,8 +28,8 @@ BASE64 = re.compile(rb"[A-Za-z0-9+/_\-]+={0,2}")
 CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 MAJORITY = 0.5
 """A header that more than this share of the values have is the feature's."""
-IMAGE_SHARE = 0.25
-"""Fewer do for image files: the rest are likelier broken images than the images are strays."""
+FILE_SHARE = 0.25
+"""Fewer do for images and clips: the rest are likelier broken files than the files are strays."""
 MOSTLY_TEXT = 0.8
 """A few values in another character set do not make a feature binary."""
 SHORT_TEXT = 64
@@ -55,10 +56,13 @@ def read_bytes(column: Column, declared: Declared | None) -> Candidate:
     if declared and declared.kind in ("Image", "LabeledImage", "Video") and images:
         return _as_declared(_read_images(column, images, values), declared)
     is_chance = all(codec.magic_occurs_by_chance for codec in images) and sum(images.values()) <= MAJORITY * values
-    if sum(images.values()) > IMAGE_SHARE * values and not is_chance:
+    if sum(images.values()) > FILE_SHARE * values and not is_chance:
         return _read_lookalikes(column, images) or _read_images(column, images, values)
     if not values:
         return Candidate(OPAQUE, "guess", "Every value is empty.")
+    clips = {codec: count for codec, count in formats.items() if codec.is_audio}
+    if sum(clips.values()) > FILE_SHARE * values:
+        return read_clips(column, clips, values)
     for codec, count in formats.items():
         if isinstance(codec, HeaderCodec) and codec.is_array_file and count > MAJORITY * values:
             return _read_headers(column, codec, values)
@@ -100,7 +104,10 @@ def _read_headerless(column: Column, samples: dict[int, bytes]) -> Candidate:
         if _is_uniform(lengths) and is_image_shaped(found := read_raw(column, samples, [])):
             return found
         return Candidate(TEXT, "likely", f"{texts} of {counted(len(samples), 'sampled value')} are text.")
-    return read_raw(column, samples, neighbours)
+    found = read_raw(column, samples, neighbours)
+    if found.reading.codec.is_opaque and found.confidence == "guess":
+        return read_quantised(column, list(samples.values())) or found
+    return found
 
 
 def _read_images(column: Column, formats: dict[Codec, int], values: int) -> Candidate:

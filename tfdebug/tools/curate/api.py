@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from tfdebug import storage
 from tfdebug.errors import TfdebugError
+from tfdebug.passes.content import ContentPass
 from tfdebug.passes.job import Job
-from tfdebug.passes.pixels.pixel_pass import PixelPass
 from tfdebug.passes.progress import OnProgress
 from tfdebug.runtime.device import Choice
 from tfdebug.tools.curate.output import check_output
@@ -67,5 +67,5 @@ def repair(
     if quick:
         dataset = dataset.without_measures()
     elif any(CHECKS[code].needs_pixels for code in codes):
-        dataset = Job(PixelPass(dataset, device)).run(on_progress)
+        dataset = Job(ContentPass(dataset, device)).run(on_progress)
     return repair_dataset(dataset, run_checks(dataset, settings.thresholds), choices, folder, allow_empty)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tfdebug.codecs import registry
+from tfdebug.codecs import WAV, registry
+from tfdebug.codecs.audio.riff import read_layout
 from tfdebug.findings import Cause
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import listed
-from tfdebug.tools.explain.search.audio import fault_of
 from tfdebug.tracing.capture.graphs import operations_up_to, place_of
 from tfdebug.tracing.failures.features import features_in
 from tfdebug.tracing.failures.raised import Raised, Verdict, certain, static_shape
@@ -54,7 +54,7 @@ def first_string(value: Any) -> bytes | None:
 def held_in(value: bytes) -> Held:
     if registry.read_header(value).codec.is_image_file:
         return Held.IMAGE
-    if value[:4] == b"RIFF" and value[8:12] == b"WAVE":
+    if registry.read_header(value).codec is WAV:
         return Held.CLIP
     if features_in(value):
         return Held.RECORD
@@ -157,7 +157,7 @@ def other_format(raised: Raised) -> Verdict | None:
 def refused_clip(raised: Raised) -> Verdict | None:
     if raised.callee.name != "DecodeWav" or not isinstance(raised.given, bytes):
         return None
-    if not (fault := fault_of(raised.given)):
+    if not (fault := read_layout(raised.given).fault):
         return None
     message = f"The clip is not the whole 16-bit PCM file that decode_wav needs: {fault.what}."
     counted = [each.message for each in raised.searched if each.confirmed and each.cause is Cause.BAD_AUDIO]

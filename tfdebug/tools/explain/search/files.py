@@ -54,7 +54,8 @@ def any_damage(dataset: Dataset) -> Iterator[Suspect]:
 
 
 def other_payloads(dataset: Dataset, clues: Clues) -> Iterator[Suspect]:
-    if dataset.source.format.stores_examples and len(rows := np.flatnonzero(dataset.table.payload >= Payload.OTHER)):
+    is_refused = dataset.table.payload > Payload.SEQUENCE_EXAMPLE
+    if dataset.source.format.stores_examples and len(rows := np.flatnonzero(is_refused)):
         locations = dataset.locations(rows)
         first = dataset.source.relative(locations[0].file)
         subject = counted(len(rows), "record is", "records are")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tfdebug.findings import Finding
-from tfdebug.formats.cells import Damage, Payload
+from tfdebug.formats.cells import BARE, Damage, Payload, are_bare
 from tfdebug.text import counted, sentence
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence
 
@@ -82,11 +82,14 @@ def missing_shard(evidence: Evidence) -> Iterator[Finding]:
 )
 def not_example(evidence: Evidence) -> Iterator[Finding]:
     dataset = evidence.dataset
-    if len(rows := np.flatnonzero(dataset.table.payload == Payload.OTHER)):
+    payload = dataset.table.payload
+    strays = [Payload.OTHER] if are_bare(payload) else [Payload.OTHER, *BARE]
+    if len(rows := np.flatnonzero(np.isin(payload, strays))):
         path = dataset.table.location(int(rows[0])).file
         what = "is a TensorBoard log" if "tfevents" in os.path.basename(path) else "holds some other payload"
         lead = sentence(evidence.records_that("are", rows))
-        message = f"{lead} neither Example nor SequenceExample: {dataset.source.relative(path)} {what}."
+        expected = "no whole tensor or file" if are_bare(payload) else "neither Example nor SequenceExample"
+        message = f"{lead} {expected}: {dataset.source.relative(path)} {what}."
         yield evidence.at("warning" if len(rows) == dataset.records else "error", dataset.locations(rows), message)
 
 
