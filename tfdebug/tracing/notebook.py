@@ -16,6 +16,7 @@ from tfdebug.render.blocks import Block
 from tfdebug.render.result import Result
 from tfdebug.results import Status
 from tfdebug.runtime.loading import loaded
+from tfdebug.runtime.pool import isolated
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.cell_checks import stacks_taken_as_images
 from tfdebug.tracing.report import Failure, Stage, Tensor, Trace, Traced
@@ -99,6 +100,7 @@ def _in_cells(fault: Fault, written: Program) -> Fault:
     return replace(fault, message=message)
 
 
+@isolated
 def trace_source(source: str, budget: Budget) -> Trace:
     """Trace the `make_dataset` of a module that tfdebug wrote. Never give this a visitor's text."""
     from tfdebug.tracing.tracer import trace_pipeline
