@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import re
 from collections.abc import Callable, Iterable
 from importlib import resources
 from typing import Any
@@ -14,6 +15,7 @@ from tfdebug.results import Array
 from tfdebug.text import printable
 
 TEMPLATES = resources.files("tfdebug.render").joinpath("templates")
+DATA_URI = re.compile(r"data:(image|audio)/\w+;base64,[\w+/=]*", re.ASCII)
 STYLE = "".join(file.read_text("utf-8") for file in sorted(TEMPLATES.iterdir(), key=str) if file.name.endswith(".css"))
 
 
@@ -46,7 +48,7 @@ def _chart_uri(chart: Chart) -> str:
 
 
 def _finalize(value: Any) -> Any:
-    return printable(value) if type(value) is str and not value.startswith("data:image/png;base64,") else value
+    return printable(value) if type(value) is str and not DATA_URI.fullmatch(value) else value
 
 
 @functools.cache

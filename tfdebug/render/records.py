@@ -33,6 +33,15 @@ def location_table(dataset: Dataset, locations: Sequence[Location], most: int = 
         yield Text(f"The first {most} of {len(locations):,}.", quiet=True)
 
 
+def has_thumbnail(feature: Feature) -> bool:
+    """An image or a mask, a slice of a volume or a video, or the waveform of a clip."""
+    return feature.has_pixels or feature.is_stack or feature.reading.codec.is_audio
+
+
+def has_gallery(dataset: Dataset) -> bool:
+    return dataset.main_feature is not None and has_thumbnail(dataset.main_feature)
+
+
 def record_gallery(
     dataset: Dataset, rows: Array, feature: Feature | None = None, notes: Sequence[str] = (), width: int = 140
 ) -> Gallery:

@@ -7,7 +7,18 @@ from cachetools import LRUCache, cached
 
 from tfdebug.dataset import Dataset
 from tfdebug.findings import SEVERITIES, Finding
-from tfdebug.tools.review.checks import annotations, files, folders, label_files, labels, schema, sizes, tfds, values
+from tfdebug.tools.review.checks import (
+    annotations,
+    audio,
+    files,
+    folders,
+    label_files,
+    labels,
+    schema,
+    sizes,
+    tfds,
+    values,
+)
 from tfdebug.tools.review.checks.check import Check, Evidence
 from tfdebug.tools.review.checks.duplicates import findings as duplicates
 from tfdebug.tools.review.checks.images import decoding, quality
@@ -19,6 +30,7 @@ FAMILIES = (
     schema,
     sizes,
     values,
+    audio,
     decoding,
     quality,
     duplicates,

@@ -12,6 +12,7 @@ from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, shape_text, share
+from tfdebug.tools.review.checks.audio import mixed_clip_channels
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Page, each_feature, is_essential
 from tfdebug.tools.review.checks.declared_size import misdeclared
 
@@ -75,6 +76,8 @@ def _misfits(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     """Values that do not fill the shape that they are read as."""
     dataset = evidence.dataset
     reading = feature.reading
+    if reading.codec.is_audio:  # `undecodable_audio` says why
+        return
     is_reshaped = reading.codec.is_raw if feature.is_bytes else reading.shape != feature.parsed
     if not (is_reshaped or reading.codec.is_array_file) or not reading.shape or dataset.source.format.states_shapes:
         return
@@ -132,8 +135,8 @@ def mixed_shapes(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
         return
     shapes = evidence.dataset.value_shapes(feature.name)
     known = np.flatnonzero((shapes > 0).all(axis=1))
-    has_channels = feature.has_pixels and shapes.shape[1] == 3
-    found = distinct(shapes[known, :2] if has_channels else shapes[known])
+    has_channels = feature.reading.codec.is_audio or (feature.has_pixels and shapes.shape[1] == 3)
+    found = distinct(shapes[known, :-1] if has_channels else shapes[known])
     if len(found.counts) > 1:
         usual = found.counts.argmax()
         odd = known[found.which != usual]
@@ -150,8 +153,15 @@ def mixed_shapes(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     Advice("Decode them all to one count"),
     page=Page("Batches", "See the batch that fails"),
 )
-@each_feature(lambda feature: feature.has_pixels and None in feature.reading.shape)
+@each_feature(lambda feature: None in feature.reading.shape)
 def mixed_channels(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
+    if feature.reading.codec.is_audio:
+        yield from mixed_clip_channels(evidence, feature)
+    elif feature.has_pixels:
+        yield from _mixed_image_channels(evidence, feature)
+
+
+def _mixed_image_channels(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     shapes = evidence.dataset.value_shapes(feature.name)
     if shapes.shape[1] != 3:
         return

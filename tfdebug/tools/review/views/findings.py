@@ -7,10 +7,18 @@ from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding
 from tfdebug.render.blocks import Block, Link, Section, Sheet, Text, Tone, Verdict
 from tfdebug.render.fix import fix_blocks
-from tfdebug.render.records import location_cells, location_table, record_gallery, record_link
+from tfdebug.render.records import (
+    has_gallery,
+    has_thumbnail,
+    location_cells,
+    location_table,
+    record_gallery,
+    record_link,
+)
 from tfdebug.render.result import claim
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
+from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, sentence
 from tfdebug.tools.review.checks import CHECKS
 from tfdebug.tools.review.report import ScanReport
@@ -51,7 +59,7 @@ def scan_code(report: ScanReport) -> str:
     read_as = ", ".join(f"{literal(name)}: {literal(text)}" for name, text in report.dataset.declarations.items())
     thresholds = ", ".join(f"{literal(code)}: {config.thresholds[code]!r}" for code in config.moved)
     options = {
-        "quick": not report.pixels_checked,
+        "quick": not report.pixels_checked or "the audio samples" in report.not_checked,
         "read_as": read_as and f"{{{read_as}}}",
         "sample": report.dataset.sample,
         "config": config.path and literal(os.path.abspath(config.path)),
@@ -89,15 +97,20 @@ def worst_rows(finding: Finding) -> Array:
     return finding.rows if finding.worst is None else finding.worst
 
 
+def drawn_feature(dataset: Dataset, finding: Finding) -> Feature | None:
+    """The one at fault, where it can be drawn. None stands for the main one."""
+    named = dataset.features.get(finding.feature or "")
+    return named if named and has_thumbnail(named) else None
+
+
 def _galleries(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]:
     """The worst records, or else each group on a line of its own, so that its members stand side by side."""
-    if not len(finding.rows) or not dataset.schema.images:
+    if not len(finding.rows) or not has_gallery(dataset):
         return
-    named = dataset.features.get(finding.feature or "")
     detail = None if finding.code == "undecodable_image" else finding.detail  # its images say why already
     for rows in [group[:GROUP_MEMBERS] for group in finding.groups[: most // 2]] or [worst_rows(finding)[:most]]:
         notes = [detail(row) for row in rows.tolist()] if detail else []
-        yield record_gallery(dataset, rows, named if named and named.has_pixels else None, notes)
+        yield record_gallery(dataset, rows, drawn_feature(dataset, finding), notes)
 
 
 def _locations(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]:

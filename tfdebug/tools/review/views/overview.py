@@ -18,7 +18,7 @@ from tfdebug.render.blocks import (
     Text,
     cell_text,
 )
-from tfdebug.render.records import record_gallery, record_link
+from tfdebug.render.records import has_gallery, has_thumbnail, record_gallery, record_link
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed, shape_text, size_text
 from tfdebug.tools.review.checks.images.quality import scored_features
@@ -36,7 +36,7 @@ def view(report: ScanReport) -> Iterator[Block]:
     dataset = report.dataset
     yield from verdicts(report)
     yield Facts(_facts(report))
-    if dataset.schema.images:
+    if has_gallery(dataset):
         yield record_gallery(dataset, np.arange(min(FIRST_RECORDS, dataset.records)))
     yield from (finding_section(dataset, finding) for finding in report.findings)
     if report.features:
@@ -70,7 +70,7 @@ def _facts(report: ScanReport) -> dict[str, str]:
 
 
 def _feature_link(feature: Feature) -> Link:
-    query = {"feature": feature.name} if feature.has_pixels else {"table": "true"}
+    query = {"feature": feature.name} if has_thumbnail(feature) else {"table": "true"}
     return Link("See its values", "Records", query)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import SEVERITIES, Finding, Severity
 from tfdebug.render.blocks import Block, Diagram, Facts, Heading, Link, Text
-from tfdebug.render.records import record_gallery
+from tfdebug.render.records import has_gallery, record_gallery
 from tfdebug.results import Array
 from tfdebug.text import counted
 from tfdebug.tools.review.report import ScanReport
-from tfdebug.tools.review.views.findings import finding_section, title_of, verdicts, worst_rows
+from tfdebug.tools.review.views.findings import drawn_feature, finding_section, title_of, verdicts, worst_rows
 
 NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 RECORDS_SHOWN = 18
@@ -63,7 +63,7 @@ def summary(report: ScanReport) -> Iterator[Block]:
         "Damaged": dataset.table.lost,
     }
     yield Facts({name: f"{count:,}" for name, count in counts.items() if count})
-    if not report.findings and dataset.schema.images:
+    if not report.findings and has_gallery(dataset):
         yield record_gallery(dataset, np.arange(min(RECORDS_SHOWN, dataset.records)))
     yield FindingCards([_card(dataset, finding) for finding in report.findings[:CARDS]])
     if len(report.findings) > CARDS:
@@ -80,9 +80,8 @@ def _flagged(report: ScanReport, severity: Severity) -> Array:
 
 def _card(dataset: Dataset, finding: Finding) -> Card:
     rows = (finding.groups[0] if finding.groups else worst_rows(finding))[:CARD_IMAGES]
-    named = dataset.features.get(finding.feature or "")
-    feature = named if named and named.has_pixels else None
-    tiles = record_gallery(dataset, rows, feature).draw() if dataset.schema.images and len(rows) else []
+    feature = drawn_feature(dataset, finding)
+    tiles = record_gallery(dataset, rows, feature).draw() if has_gallery(dataset) and len(rows) else []
     images = [tile.pixels for tile in tiles if tile.pixels is not None]
     link = Link("See its records", "Review", {"finding": finding.code})
     return Card(title_of(dataset, finding), finding.code, finding.severity, images, link)
