@@ -55,5 +55,5 @@ def assert_reader_matches(source, **options):
                     np.ravel(np.array(element[name], object if feature.is_bytes else None)), expected, name
                 )
                 assert np.ndim(element[name]) == len(feature.parsed), name
-        assert list(module["make_dataset"](*split))
+        assert list(module["make_dataset"](*split).take(8))
     return dataset

@@ -94,28 +94,35 @@ def _order(own: Matched) -> tuple[object, ...]:
 
 def _admit(own: Matched, rivals: list[Matched], index: ImageIndex, choice: Choice) -> None:
     """`rivals` are those taken so far that hold the same kind of thing."""
+    name = _name(own, index)
     is_new = np.ones(len(own.firsts.images), bool)
     for rival in rivals:
         is_shared = np.isin(own.firsts.images, rival.firsts.images)
-        is_new &= ~is_shared
         is_other_split = own.split and rival.split and own.split != rival.split and "trainval" not in own.split
         if is_other_split or 2 * is_shared.sum() <= min(len(is_shared), len(rival.firsts.images)):
-            is_new |= is_shared  # a few images in both are a finding
-            continue
+            continue  # any images in both are a finding
+        is_new &= ~is_shared
         differing, shared = own.differing(rival)
-        names = [name_from(index.root, each.labels.path) or "." for each in (rival, own)]
+        other = _name(rival, index)
         if len(differing) and _rank(own) == _rank(rival):
             raise AmbiguousLabels(
-                f"{names[0]} and {names[1]} label the same images differently: {len(differing):,} of "
+                f"{other} and {name} label the same images differently: {len(differing):,} of "
                 f"{counted(shared, 'image')}, the first being {index.names[differing[0]]}. "
-                f'Choose with --labels "{names[0]}" or --labels "{names[1]}", or read neither with --labels none.',
-                names,
+                f'Choose with --labels "{other}" or --labels "{name}", or read neither with --labels none.',
+                [other, name],
             )
-        if len(differing) or _rank(own) != _rank(rival):
-            choice.passed_over.append((own, f'{names[0]} labels the same images. Choose with --labels "{names[1]}".'))
+        if len(differing) or not own.roles.keys() <= rival.roles.keys():
+            choice.passed_over.append((own, f'{other} labels the same images. Choose with --labels "{name}".'))
             return
-    if is_new.any():
+    if not is_new.any():
+        choice.agreeing.append(own)
+    elif rivals and not own.is_written_like(rivals[0]):
+        why = f'{_name(rivals[0], index)} is read, which has another form. Choose with --labels "{name}".'
+        choice.passed_over.append((own, why))
+    else:
         rivals.append(own)
         choice.taken.append(own)
-    else:
-        choice.agreeing.append(own)
+
+
+def _name(own: Matched, index: ImageIndex) -> str:
+    return name_from(index.root, own.labels.path) or "."

@@ -76,6 +76,15 @@ def joined_features(source: Source) -> dict[str, Joined]:
     return {each.name: each for each in source.format.features} if isinstance(source.format, LabelledFolder) else {}
 
 
+def paths_of(source: Source, name: str) -> list[str]:
+    """For each image, the file that holds a feature: the image's own, or its mask's. Empty where it has none."""
+    joined = joined_features(source)
+    if name not in joined or not joined[name].are_files:
+        return [file.path for file in source.files]
+    place = list(joined).index(name)
+    return [file.details[place][0].path if file.details[place] else "" for file in source.files]
+
+
 def _contents(feature: Joined, values: list[Any]) -> list[bytes]:
     return storage.map_files(read_image, values) if feature.are_files else values
 

@@ -55,6 +55,16 @@ class Matched:
         columns = (self.annotations.columns[name] for name in self.targets)
         return sum((np.bincount(entries_of(column), _weights(column), count) for column in columns), np.zeros(count))
 
+    @property
+    def roles(self) -> dict[str, str]:
+        return {name: column.role for name, column in self.annotations.columns.items() if column.role != "none"}
+
+    def is_written_like(self, other: "Matched") -> bool:
+        """Whether the two can give the same features, each for its own images."""
+        roles = other.roles
+        has_other_role = any(roles.get(name, role) != role for name, role in self.roles.items())
+        return type(self.labels) is type(other.labels) and not has_other_role
+
     def differing(self, other: "Matched") -> tuple[Array, int]:
         """The images that the two label differently, and how many both name."""
         shared, own, others = np.intersect1d(self.firsts.images, other.firsts.images, True, True)
@@ -79,7 +89,8 @@ def _differ(left: Array, right: Array) -> Array:
 
 def _weights(column: Column) -> Array:
     if layout := re.match(r"box layout=(\w+)", column.role):
-        return np.asarray(np.nan_to_num(column.values.reshape(-1, 4).astype(np.float64)) @ CORNER_WEIGHTS[layout[1]])
+        weighted = np.nan_to_num(column.values.reshape(-1, 4)) * CORNER_WEIGHTS[layout[1]]
+        return np.asarray(weighted.ravel() if column.values.ndim == 1 else weighted.sum(axis=1))
     if column.values.dtype.kind == "f":
         return np.asarray(np.nan_to_num(column.values) * 1000.0)
     values = column.values.tolist()

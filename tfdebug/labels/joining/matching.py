@@ -3,6 +3,7 @@
 import bisect
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -28,7 +29,7 @@ def image_key(name: str, depth: int = 1, spelling: str = "loose") -> str:
     if spelling != "exact":
         name = re.sub(r"(?i)(\.(jpe?g|jpe|jfif|png|gif|bmp|webp|jxl|tiff?|heic|avif|dcm))+$", "", name)
     if spelling == "loose":
-        name = name.lower().lstrip("0")
+        name = unicodedata.normalize("NFC", name).lower().lstrip("0")
     return "/".join([*folders, name])
 
 

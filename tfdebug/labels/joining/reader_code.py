@@ -134,7 +134,7 @@ def _column(feature: Joined, is_downloaded: bool) -> str:
 
 def _definitions(source: Source) -> Iterator[str]:
     """Their imports are lines of their own, which `read_code` moves to the top."""
-    imports = {"import glob", "import os", "import re"}
+    imports = {"import glob", "import os", "import re", "import unicodedata"}
     functions: dict[str, str] = {}
     sets = []
     for own in labels_of(source).taken:

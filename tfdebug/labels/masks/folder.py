@@ -22,18 +22,23 @@ from tfdebug.storage import Entry
 
 TARGET = "target"
 """The feature for files that pair with the images and are photos themselves, as in denoising."""
-GLANCE = 5000
-"""So many names show whether a folder may have masks."""
+GLANCE = 1000
+RUN = 4
+"""So many runs of so many names show whether a folder may have masks."""
 FLAT = 0.85
 PHOTO = 0.5
 """The `flatness` above which an image looks like a mask, and that below which it cannot be one."""
 ANY_TARGET = re.compile(r"(targets?|gts?|truths?|labels?)/$", re.IGNORECASE)
-BEST = re.compile(r"class|label.?ids|semantic|1st", re.IGNORECASE)
+BEST = re.compile(r"class|label.?ids|semantic|1st|^masks?$", re.IGNORECASE)
 LESSER = re.compile(r"inst|object|colou?r|vis|overlay|edge|bound", re.IGNORECASE)
 FUNCTION = '''\
-def read_masks(feature, folder, suffixes, start="", end="", image_start="", image_end=""):
-    """Each mask's path, under the name of its image."""
-    for name in find_files(glob.escape(folder) + "**/*"):
+def read_masks(feature, folder, suffixes, start="", end="", image_start="", image_end="", twins=False):
+    """Each mask's path, under the name of its image. With `twins`, only the suffix tells the two apart."""
+    names = find_files(glob.escape(folder) + "**/*")
+    photos = {os.path.splitext(name)[0] for name in names if not name.endswith(".png")}
+    for name in names:
+        if twins and os.path.splitext(name)[0] not in photos:
+            continue
         below, slash, file = name[len(folder) :].rpartition("/")
         stem, suffix = os.path.splitext(file)
         if suffix in suffixes and stem.startswith(start) and stem.endswith(end):
@@ -49,6 +54,8 @@ class MaskFolder(LabelSet):
     folder: str
     """From the root, with a last slash."""
     renaming: Renaming
+    are_twins: bool
+    """Each lies beside its image, and has the same stem."""
     masks: Sequence[Entry] = field(repr=False)
     images: Sequence[str] = field(repr=False)
     feature: str
@@ -57,7 +64,8 @@ class MaskFolder(LabelSet):
     @classmethod
     def find(cls, beside: Beside) -> list[Self]:
         chosen = [name_from(beside.root, path) + "/" for path in beside.chosen]
-        some = [name_from(beside.root, path) for path in beside.images[:: len(beside.images) // GLANCE + 1 | 1]]
+        starts = range(0, len(beside.images), max(len(beside.images) // GLANCE, RUN))
+        some = [name_from(beside.root, path) for start in starts for path in beside.images[start : start + RUN]]
         if not chosen and not candidates(some, chosen):
             return []
         entries = {name_from(beside.root, file.path): Entry(*file[:3]) for file in beside.image_files}
@@ -92,10 +100,13 @@ class MaskFolder(LabelSet):
             path = os.path.dirname(os.path.commonprefix([entries[name].path for name in own]))
             path = path if not group.has_own_folder else _top(entries[own[0]].path, own[0], group.folder)
             class_file, classes = _classes(beside, path, looks)
+            are_twins = not group.has_own_folder and renaming == Renaming()
             masks = [entries[name] for name in own]
             images = [renaming.image_of(name[len(group.folder) :]) or "" for name in own]
             files = (*(mask.path for mask in masks), *class_file)
-            yield cls(path, files, group.folder, renaming, masks, images, TARGET if is_photo else MASK, classes)
+            yield cls(
+                path, files, group.folder, renaming, are_twins, masks, images, TARGET if is_photo else MASK, classes
+            )
 
     def read(self) -> Annotations:
         values = np.fromiter(self.masks, object, len(self.masks))
@@ -112,6 +123,7 @@ class MaskFolder(LabelSet):
     def code(self, root: str) -> Code:
         suffixes = ", ".join(map(literal, sorted({os.path.splitext(mask.path)[1] for mask in self.masks})))
         affixes = "".join(f", {name}={literal(text)}" for name, text in self.renaming._asdict().items() if text)
+        affixes += ", twins=True" if self.are_twins else ""
         call = f"read_masks({literal(self.feature)}, {literal(self.folder)}, [{suffixes}]{affixes})"
         return Code(("import glob", "import os"), FUNCTION, call)
 
@@ -124,15 +136,17 @@ def _top(path: str, name: str, folder: str) -> str:
 
 
 def _classes(beside: Beside, path: str, looks: Sequence[Look]) -> tuple[list[str], dict[int, Class]]:
-    """From the nearest file of classes, which is returned too, or else from the masks' palette."""
+    """From the nearest file of classes, whose copies are returned too, or else from the masks' palette."""
     lists = [
         entry for entry in beside.ending(".txt", ".csv", ".tsv") if CLASS_FILE.fullmatch(names.name_of(entry.path))
     ]
     lists = [entry for entry in lists if 0 < entry.size < 1 << 20]
-    for entry in sorted(lists, key=lambda entry: -os.path.commonprefix([entry.path, path + "/"]).count("/")):
-        if listed := parse_classes(storage.read(entry.path, 0, entry.size).decode("utf-8-sig", "replace")):
-            return [entry.path], classes_for(listed, looks)
-    return [], classes_for([], looks)
+    lists.sort(key=lambda entry: -os.path.commonprefix([entry.path, path + "/"]).count("/"))
+    texts = {entry.path: storage.read(entry.path, 0, entry.size).decode("utf-8-sig", "replace") for entry in lists[:8]}
+    listed = next(filter(None, map(parse_classes, texts.values())), [])
+    return [path for path, text in texts.items() if listed and parse_classes(text) == listed], classes_for(
+        listed, looks
+    )
 
 
 def _with_features(found: list[MaskFolder], beside: Beside) -> list[MaskFolder]:

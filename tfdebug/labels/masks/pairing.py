@@ -54,10 +54,16 @@ def candidates(images: Sequence[str], chosen: Sequence[str]) -> list[Candidates]
     for folder, own in by_folder.items():
         if not tops.get(folder) and any(map(_is_marked, own[:4] + own[-4:] + own[:: len(own) // 7 + 1])):
             marked += filter(_is_marked, own)
-    if marked:
-        start = os.path.commonprefix(marked)
-        found.append(Candidates(start[: start.rfind("/") + 1], marked, False))
+    if among := marked or ([] if apart else _twins(images)):
+        start = os.path.commonprefix(among)
+        found.append(Candidates(start[: start.rfind("/") + 1], among, False))
     return found
+
+
+def _twins(images: Sequence[str]) -> list[str]:
+    """`1.png` beside `1.jpg`."""
+    stems = {name.rpartition(".")[0] for name in images if not name.endswith(".png")}
+    return [name for name in images if name.endswith(".png") and name.removesuffix(".png") in stems]
 
 
 def _is_marked(name: str) -> bool:

@@ -5,24 +5,22 @@ import re
 
 def numbers_in(cell: str, decimal: str = ".") -> list[float]:
     """None, one, or a list of them in any brackets."""
-    return [
-        float(text)
-        for text in re.findall(r"(?<![\w.])-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", cell.replace(decimal, "."))
-    ]
+    number = r"(?<![\w./])-?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf\b)"
+    return [float(text) for text in re.findall(number, cell.replace(decimal, "."))]
 
 
 def integers_in(cell: str) -> list[int]:
-    return [int(text) for text in re.findall(r"(?<![\w.])-?\d+", cell)]
+    return [int(text) for text in re.findall(r"(?<![\w./])-?\d+", cell)]
 
 
 def texts_in(cell: str, separator: str = "", keeps_spaces: bool = False) -> list[str]:
     """None, one, or several between separators and in any brackets."""
     if separator:
         return [text for part in cell.split(separator) if (text := part.strip(" \t[](){}'\""))]
-    if cell.strip() in ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"):
+    if re.fullmatch(r"|NA|N/A|n/a|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?]", cell.strip()):
         return []
     return [cell if keeps_spaces else cell.strip()]
 
 
 def is_ticked(cell: str) -> bool:
-    return cell.strip().lower() in ("1", "1.0", "1,0", "true", "yes", "x")
+    return bool(re.fullmatch(r"1([.,]0*)?(e.?0+)?|true|yes|x", cell.strip().lower()))

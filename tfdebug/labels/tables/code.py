@@ -8,7 +8,7 @@ from tfdebug.runtime.code import indent, literal
 
 def table_function(plan: Plan) -> str:
     encoding, delimiter, skips_spaces = plan.dialect
-    header, first_row, file_column = plan.outline
+    header, first_row, file_column, no_images = plan.outline
     options = f"delimiter={literal(delimiter)}{', skipinitialspace=True' if skips_spaces else ''}"
     image = f"row[{file_column}].strip()"
     if plan.folder_column is not None:
@@ -28,7 +28,7 @@ def table_function(plan: Plan) -> str:
         *(["images = {}"] if plan.is_grouped else []),
         f"for row in list(csv.reader(text, {options}))[{first_row}:]:",
         f'    row += [""] * ({len(header)} - len(row))',
-        f"    if not row[{file_column}].strip():",
+        f"    if row[{file_column}].strip() in [{', '.join(map(literal, no_images))}]:",
         "        continue",
         *indent(statements),
         *(["yield from images.items()"] if plan.is_grouped else []),

@@ -12,13 +12,14 @@ from tfdebug.labels.tables.fields import Cell, Field, Numbers, Ticks
 from tfdebug.labels.tables.rows import Row, has_image_suffix
 
 LABEL_NAMES = (
-    r"(labels?|class(es)?|categor(y|ies)|targets?|tags?)( ?(names?|text|ids?|idx|index))?|y",
+    r"(labels?|class(es)?|categor(y|ies)|targets?|tags?)( ?(names?|text|ids?|idx|index))?",
     r"(?!num |n ).* (labels?|class(es)?|category|target)( (names?|ids?))?",
     r"species|breed|diagnosis|dx|disease|emotion|genres?|attribute ids|level|grade|.*class name",
 )
 """In order of preference."""
 QUANTITY = names.any_word(
     "age|count|num|number|score|price|year|weight|size|width|height|depth|area|angle|time|date|index|unnamed|fold|kfold"
+    "|x|y|z"
 )
 NO_CLASS = names.any_word("patient|subject|scene|study|url|path|caption|text|description|comments?|notes?|source|split")
 SHAPES = names.any_word("encoded ?pixels|rle|segmentation|polygons?|annotations?|region shape attributes")
@@ -57,18 +58,29 @@ class TableColumn:
 
     @cached_property
     def is_number(self) -> bool:
-        number = rf"[-+]?((0|[1-9]\d{{0,17}})([.{self.decimal}]\d*)?|\.\d+)(e[-+]?\d+)?"
+        number = rf"[-+]?((0|[1-9]\d{{0,17}})([.{self.decimal}]\d*)?|\.\d+)(e[-+]?\d+)?|-?inf"
         return self.is_whole or self.holds(number)
 
     @property
+    def stray_text(self) -> str:
+        """One of a few texts among numbers, for which the whole column is read as text."""
+        texts = {cell for cell in self.cells if not re.fullmatch(r"[-+\d.,eE\s]+|-?inf", cell)}
+        count = sum(row[self.place] in texts for row in self.rows) if texts < self.cells else 0
+        return min(texts) if 0 < count <= max(1, len(self.rows) // 20) < len(self.rows) // 2 else ""
+
+    @property
+    def is_paths(self) -> bool:
+        return bool(self.cells) and all(map(has_image_suffix, self.cells))
+
+    @property
     def is_ticks(self) -> bool:
-        return self.holds(r"[01]([.,]0)?|true|false|yes|no|x") or self.texts == {"1", "-1"}
+        return self.holds(r"[01]([.,]0*)?(e.?0+)?|true|false|yes|no|x") or self.texts == {"1", "-1"}
 
     @property
     def may_be_classes(self) -> bool:
         is_few = len(self.texts) <= max(FEW, len(self.rows) / 2) or bool(self.separator)
         is_other = NO_CLASS.search(self.words) or QUANTITY.search(self.words) or (self.is_number and not self.is_whole)
-        return is_few and not is_other and not any(map(has_image_suffix, self.texts))
+        return is_few and not is_other
 
     @property
     def label_rank(self) -> int:
@@ -124,6 +136,8 @@ def ticks_of(columns: Sequence[TableColumn]) -> Ticks:
 def find_label(columns: Sequence[TableColumn]) -> tuple[list[TableColumn], bool]:
     """The column of the label, or a column for each class. Where that is not sure, the candidates and False."""
     ticks = [column for column in columns if column.is_ticks and column.name and not NO_CLASS.search(column.words)]
+    if [column.words for column in columns] == ["y"]:
+        return list(columns), True
     rank = min((column.label_rank for column in columns), default=len(LABEL_NAMES))
     named = [column for column in columns if column.label_rank == rank < len(LABEL_NAMES)]
     if len(ticks) > 1 and (not named or (rank and all(column in ticks for column in named))):

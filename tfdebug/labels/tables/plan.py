@@ -38,7 +38,10 @@ class Plan:
     unread: list[tuple[str, str]] = field(default_factory=list)
 
     def body(self, rows: Sequence[Row]) -> list[Row]:
-        return [row for row in rows[self.outline.first_row :] if row[self.outline.file_column].strip()]
+        return [row for row in rows[self.outline.first_row :] if self.names_image(row)]
+
+    def names_image(self, row: Row) -> bool:
+        return row[self.outline.file_column].strip() not in self.outline.no_images
 
     def images(self, rows: Sequence[Row]) -> list[str]:
         names = [row[self.outline.file_column].strip() for row in rows]
@@ -51,12 +54,14 @@ def plan_for(rows: Sequence[Row], dialect: Dialect, index: ImageIndex, chosen: M
     if unknown := [role for role in chosen if role not in ROLES]:
         raise TfdebugError(f"A column is chosen for one of {', '.join(ROLES)}, and not for {unknown[0]!r}.")
     plan = Plan(dialect, outline_of(rows, index, chosen.get("file")))
-    header, _, file_column = plan.outline
+    header, _, file_column, _ = plan.outline
     body = plan.body(rows)
     decimal = "." if dialect.delimiter == "," else ","
     every = [TableColumn(place, title, body, decimal) for place, title in enumerate(header)]
     # A column with no name under a header is the index that pandas writes.
-    free = [c for c in every if c.place != file_column and (c.name or not any(header)) and c.cells]
+    free = [c for c in every if c.place != file_column and (c.name or not any(header))]
+    free = [column for column in free if column.cells or column.label_rank == 0]
+    free = [column for column in free if not column.is_paths]  # the paths of masks
     plan.folder_column = _folder_column(free, body, file_column, index)
 
     def take(columns: Sequence[TableColumn]) -> None:
@@ -104,6 +109,9 @@ def plan_for(rows: Sequence[Row], dialect: Dialect, index: ImageIndex, chosen: M
     for column in free[:MOST_FEATURES]:
         if not plan.is_grouped or _is_one_an_image(images, column):
             plan.others.setdefault(_feature_name(column, bool(box)), column.field)
+        if column.stray_text and not meaning.NO_CLASS.search(column.words):
+            why = f"It holds {column.stray_text!r} among numbers, and so is read as text."
+            plan.unread.append((f"the column {column.name} of {name}", why))
     if len(free) > MOST_FEATURES:
         plan.unread.append((f"{len(free) - MOST_FEATURES:,} columns of {name}", f"The first {MOST_FEATURES} are read."))
     return plan

@@ -15,12 +15,14 @@ from tfdebug.text import listed
 
 LONGEST_CELL = (1 << 31) - 1
 """A cell of run lengths can pass the csv module's own limit."""
+DELIMITERS = "\t;,|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FILE_NAMES = (
     re.compile(r"(?!.*(mask|label|seg|annot|class|categ)).*(file|path|image|img|photo|pic|frame|url)", re.IGNORECASE),
     re.compile(r"(?!.*(label|class|categ|patient))(.*[_ ])?(id|name|key|stem|code)$", re.IGNORECASE),
 )
 """Of columns that name images, the likeliest first."""
+TOTAL = re.compile(r"((grand )?totals?|sum|count|average|mean):?|\W+", re.IGNORECASE)
 Row = list[str]
 
 
@@ -46,9 +48,11 @@ class Outline(NamedTuple):
     """Empty names where the table has no header."""
     first_row: int
     file_column: int
+    no_images: tuple[str, ...] = ("",)
+    """What that column holds in rows that are about no image."""
 
 
-def dialect_of(data: bytes, delimiters: str) -> Dialect:
+def dialect_of(data: bytes) -> Dialect:
     """The delimiter is the one that cuts most rows alike."""
     from charset_normalizer import from_bytes  # slow to import, and most folders have no table
 
@@ -62,7 +66,9 @@ def dialect_of(data: bytes, delimiters: str) -> Dialect:
         rows = itertools.islice(Dialect("", delimiter, True).reader(head), 500)
         return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
-    delimiter = max(delimiters, key=alike)
+    delimiter = max(DELIMITERS, key=alike)
+    if 2 * alike(delimiter) < alike(" "):
+        delimiter = " "
     lines = [line for line in head.splitlines()[:500] if delimiter in line]
     is_spaced = delimiter == " " or 2 * sum(f"{delimiter} " in line.partition('"')[0] for line in lines) > len(lines)
     return Dialect(encoding or decoded.encoding, delimiter, is_spaced)
@@ -74,7 +80,7 @@ def outline_of(rows: Sequence[Row], index: ImageIndex, chosen: str | None) -> Ou
     for column in range(len(rows[0]) if rows else 0):
         is_hit = (bool(index.named_like(row[column])) for row in rows)
         if _may_name_files(rows, column) and (first := next(itertools.compress(itertools.count(), is_hit), -1)) >= 0:
-            found[column] = _outline(rows, column, first)
+            found[column] = _with_no_images(_outline(rows, column, first), rows, index)
     if chosen is not None:
         for column, outline in found.items():
             if chosen.strip().lower() in (outline.header[column].lower(), str(column + 1)):
@@ -124,10 +130,22 @@ def _outline(rows: Sequence[Row], column: int, first_hit: int) -> Outline:
         if not "".join(row).strip():
             continue
         if not _is_spelt_like(row[column].strip(), example) or FILE_NAMES[0].fullmatch(row[column].strip()):
+            above = rows[number - 1] if number else row
+            if not re.search(r"\w", row[column]) and above[column].strip() and all(above[1:]):  # a row of units
+                row = above
             is_title = len(row) > 1 and sum(map(bool, row)) == 1 < sum(map(bool, rows[first_hit])) and row[0]
             return Outline([""] * len(row) if is_title else [cell.strip() for cell in row], first, column)
         first = number
     return Outline([""] * len(rows[0]), first, column)
+
+
+def _with_no_images(outline: Outline, rows: Sequence[Row], index: ImageIndex) -> Outline:
+    """A row of totals at the end, or the header again where tables were pasted together."""
+    column = outline.file_column
+    words = {row[column].strip() for row in rows[-5:] if TOTAL.fullmatch(row[column].strip())}
+    if any(row[column] == outline.header[column] for row in rows[outline.first_row :]):
+        words.add(outline.header[column])
+    return outline._replace(no_images=tuple(sorted({"", *(word for word in words if not index.named_like(word))})))
 
 
 def _is_spelt_like(cell: str, example: str) -> bool:

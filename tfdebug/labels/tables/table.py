@@ -74,7 +74,8 @@ class LabelTable(LabelSet):
         images, entries = _entries(plan, rows)
         firsts = [rows[row] for row in np.unique(entries, return_index=True)[1].tolist()]
         problems = []
-        if nameless := sum(bool("".join(row).strip()) for row in every[plan.outline.first_row :]) - len(rows):
+        blank = (row for row in every[plan.outline.first_row : -1] if not row[plan.outline.file_column].strip())
+        if nameless := sum(bool("".join(row).strip()) for row in blank):  # a last one has the totals
             problems.append(Problem(self.path, f"{counted(nameless, 'row names', 'rows name')} no image"))
         columns = {}
         if plan.box:
@@ -105,10 +106,7 @@ class LabelTable(LabelSet):
         reader = plan.dialect.reader(text)
         ends = [0, *(reader.line_num for _ in reader)]
         rows = plan.dialect.rows(data)
-        is_body = [
-            number >= plan.outline.first_row and bool(row[plan.outline.file_column].strip())
-            for number, row in enumerate(rows)
-        ]
+        is_body = [number >= plan.outline.first_row and plan.names_image(row) for number, row in enumerate(rows)]
         is_kept = np.ones(len(rows), bool)
         is_kept[is_body] = keep[_entries(plan, plan.body(rows))[1]]
         kept = "".join(line for row in np.flatnonzero(is_kept).tolist() for line in lines[ends[row] : ends[row + 1]])
@@ -132,14 +130,13 @@ def _plan(entry: Entry, beside: Beside) -> Plan:
     file_name = os.path.basename(name)
     if entry.path not in beside.chosen and (NO_LABELS.search(file_name) or not entry.size):
         raise UnmatchedError(f'It seems to hold no labels. To read it all the same, add --labels "{name}".')
-    delimiters = "\t;,| " if name.lower().endswith(".txt") else "\t;,|"
     data = storage.read(entry.path, 0, min(entry.size, HEAD_BYTES))
     if entry.size > HEAD_BYTES:
         head = data[: data.rfind(b"\n") & ~1]
-        dialect = dialect_of(head, delimiters)
+        dialect = dialect_of(head)
         outline_of(dialect.rows(head), beside.index, beside.columns.get("file"))
         data = storage.read(entry.path, 0, entry.size)
-    dialect = dialect_of(data, delimiters)
+    dialect = dialect_of(data)
     return plan_for(dialect.rows(data), dialect, beside.index, beside.columns, name)
 
 

@@ -2,11 +2,13 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 
 from tfdebug.findings import Finding, Severity
+from tfdebug.formats.code.splits import NO_SPLIT
 from tfdebug.formats.grouping import grouped
 from tfdebug.labels.joining.labels import labels_of
 from tfdebug.schema.feature import Feature
@@ -55,7 +57,9 @@ def unannotated(evidence: Evidence) -> Iterator[Finding]:
         if splits := dataset.splits:
             labelled = np.delete(splits.codes, rows)
             is_withheld = ~np.isin(splits.codes[rows], labelled)
-            is_withheld &= np.array([not name.startswith("train") for name in splits.names])[splits.codes[rows]]
+            is_withheld &= np.array([not name.startswith(("train", NO_SPLIT)) for name in splits.names])[
+                splits.codes[rows]
+            ]
             if is_withheld.any():
                 names = listed([splits.names[code] for code in np.unique(splits.codes[rows[is_withheld]])])
                 message = f"No image in {names} has {what}. That is {counted(int(is_withheld.sum()), 'image')}."
@@ -113,7 +117,10 @@ def class_spelling(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     if labels is None or labels.feature != feature.name or evidence.dataset.source.classes:
         return
     # A and a are two letters, as in a set of handwriting.
-    words = ((re.sub(r"[\s_-]+", "", name).casefold(), code) for code, name in enumerate(labels.names))
+    words = (
+        (re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold(), code)
+        for code, name in enumerate(labels.names)
+    )
     alike = [codes for word, codes in grouped(words).items() if codes[1:] and len(word) > 1 and not word.isdigit()]
     if alike:
         alike = [sorted(codes, key=lambda code: -labels.counts[code]) for codes in alike]

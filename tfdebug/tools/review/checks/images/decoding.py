@@ -9,6 +9,7 @@ from tfdebug import limits
 from tfdebug.codecs import installed, registry
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding
+from tfdebug.labels.joining.format import paths_of
 from tfdebug.results import Array
 from tfdebug.schema import names
 from tfdebug.schema.feature import Feature
@@ -119,7 +120,8 @@ def _claimed_formats(dataset: Dataset, feature: Feature) -> Array | None:
         return np.array([numbers.get(word.lower().removeprefix("image/").lstrip("."), 0) for word in words], int)
 
     if dataset.source.format.holds_image_files:
-        return np.asarray(formats([file.path.rpartition(".")[2] for file in dataset.source.files])[dataset.table.file])
+        paths = paths_of(dataset.source, feature.name)
+        return np.asarray(formats([path.rpartition(".")[2] for path in paths])[dataset.table.file])
     stem = re.sub(r"[/_]?(encoded|raw|bytes|data)$", "", feature.name)
     for name in (f"{stem}/format", f"{stem}_format", *(["format"] if feature == dataset.main_feature else [])):
         if name in dataset.features and (column := dataset.column(name)).summary.vocabulary:
