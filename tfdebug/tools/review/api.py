@@ -1,8 +1,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from tfdebug.dataset import Dataset
+from tfdebug.passes.content import ContentPass
 from tfdebug.passes.job import Job
-from tfdebug.passes.pixels.pixel_pass import PixelPass, read_while_tensorflow_starts
+from tfdebug.passes.pixels.pixel_pass import read_while_tensorflow_starts
 from tfdebug.passes.progress import OnProgress
 from tfdebug.runtime import device as devices
 from tfdebug.tools.load import Path, Sources, load, source_of
@@ -31,7 +32,7 @@ def scan(
 
     Args:
         sources: Files, folders, patterns or URLs, or a dataset that is already loaded.
-        quick: Decode no image, and check only the structure.
+        quick: Decode no image or clip, and check only the structure.
         labels: The label files to read with an image folder, where those that are found will not do.
         columns: A table's columns by what they hold, as `load` takes them.
         read_as: A reading, a role or both for some features, as `load` takes them.
@@ -64,4 +65,4 @@ def scan(
     dataset = load(dataset, read_as=read_as, schema=schema)
     if quick:
         return overview(dataset.without_measures(), settings)
-    return overview(Job(PixelPass(dataset, device), scheduler).run(on_progress), settings)
+    return overview(Job(ContentPass(dataset, device), scheduler).run(on_progress), settings)
