@@ -6,13 +6,13 @@ from tfdebug.tools.review.report import overview
 from tfdebug.ui import state
 from tfdebug.ui.draw import download, draw, show
 from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.welcome import welcome
 from tfdebug.ui.widgets.features import reading_editor
+from tfdebug.ui.widgets.opening import example_download
 from tfdebug.ui.widgets.progress import measured_if_ready
 
-if state.came_for_the_script():
-    st.switch_page("pages/Training.py")
 
-with frame("Overview"):
+def overview_page() -> None:
     dataset = open_dataset()
     show(overview(measured_if_ready(dataset, asked=False), state.config()))
     if dataset.features:
@@ -20,4 +20,16 @@ with frame("Overview"):
             reading_editor(dataset)
         reader = tfdebug.code(dataset)
         draw([Code(reader, folded="Show code")])
-        download("Download the reader", reader, "reader.py", "text/x-python", icon=":material/download:")
+        with st.container(horizontal=True):
+            download("Download the reader", reader, "reader.py", "text/x-python", icon=":material/download:")
+            example_download(dataset)
+
+
+if state.came_for_the_script():
+    st.switch_page("pages/Training.py")
+elif state.came_with_nothing():
+    with frame("Welcome"):
+        welcome()
+else:
+    with frame("Overview"):
+        overview_page()

@@ -1,9 +1,10 @@
-from tfdebug.ui import state
+from tfdebug.ui import address, state
 from tfdebug.ui.frame import frame
 from tfdebug.ui.widgets.script import example_script, traced_script
 
 with frame("Training"):
-    if script := state.server_settings().pipeline:
+    script = state.server_settings().pipeline
+    if script and not address.current().get("example"):
         traced_script(script)
     else:
         example_script()

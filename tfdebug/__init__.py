@@ -16,11 +16,26 @@ if TYPE_CHECKING:
     from tfdebug.tools.reshape.api import reshape
     from tfdebug.tools.review.api import scan
     from tfdebug.tracing.api import trace
+    from tfdebug.ui.server.jupyter import dashboard
 
-__all__ = ["TfdebugError", "batch", "code", "explain", "load", "patches", "repair", "reshape", "scan", "show", "trace"]
+__all__ = [
+    "TfdebugError",
+    "batch",
+    "code",
+    "dashboard",
+    "explain",
+    "load",
+    "patches",
+    "repair",
+    "reshape",
+    "scan",
+    "show",
+    "trace",
+]
 _HOMES = {
     "batch": "tools.batches.api",
     "code": "tools.code.api",
+    "dashboard": "ui.server.jupyter",
     "explain": "tools.explain.api",
     "load": "tools.load",
     "patches": "tools.patches.api",

@@ -9,16 +9,21 @@ import json
 import os
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 AFTER_SCHEME = re.compile(r"(?<=://)[^\s'\"\\]+")
 USER = re.compile(r"(?!link-\d+@)(?:[^/?,]*|[^/?:@\[]*:(?!\d*[/?,])[^@]*)@(?!\w+\.\w+\.core\.windows\.net)")
 """A token or a password, which may hold "/". Azure has a container's name there, and we have a link's number."""
 SECRET_NAME = re.compile(r"sig|token|key|secret|credential|auth|passw", re.IGNORECASE)
+PATH_START = r"(?<![\w/.*~…}\]])"
+PATH_END = r"(?![\w-]|\.\w)"
+NOTHING = "(?!)"
 
 known_parameters: set[str] = set()
 """Each `name=value` of the URLs that were opened, since a secret may go by any name."""
 _aliases: dict[str, str] = {}
+_others = NOTHING
+"""The pattern of the paths that are hidden without an alias."""
 _paths: re.Pattern[str] | None = None
 _lock = threading.Lock()
 
@@ -49,23 +54,36 @@ def _without_secrets(match: re.Match[str]) -> str:
 
 def hide_paths(aliases: Mapping[str, str]) -> None:
     """From now on each of these paths appears as its alias, and any other path of this machine as its last name."""
+    global _others
+    # Asking whether a path exists would tell a visitor who pasted it, so only its first folder counts.
+    tops = "|".join(map(re.escape, os.listdir(os.sep)))
+    _others = rf"/(?:{tops})/[^\s'\"\\]*|[A-Z]:\\[^\s'\"]*\\[^\s'\"\\]+"
+    alias_paths(aliases)
+
+
+def alias_paths(aliases: Mapping[str, str]) -> None:
+    """From now on each of these paths appears as its alias."""
     global _paths
-    # Generated code holds a path as a literal, perhaps as a pattern, and in a notebook within JSON.
-    forms = {
-        form: alias
-        for path, alias in aliases.items()
-        for form in (path, repr(path)[1:-1], repr(glob.escape(path))[1:-1], json.dumps(repr(path)[1:-1])[1:-1])
-        if os.path.basename(path)
-    }
     with _lock:
-        if _paths and forms.items() <= _aliases.items():
-            return
-        _aliases.update(forms)
-        known = "|".join(map(re.escape, sorted(_aliases, key=len, reverse=True))) or "(?!)"
-        # Asking whether a path exists would tell a visitor who pasted it, so only its first folder counts.
-        tops = "|".join(map(re.escape, os.listdir(os.sep)))
-        other = rf"/(?:{tops})/[^\s'\"\\]*|[A-Z]:\\[^\s'\"]*\\[^\s'\"\\]+"
-        _paths = re.compile(rf"(?<![\w/.*~…}}\]])(?:(?P<known>{known})(?![\w-]|\.\w)|{other})")
+        _aliases.update({form: aliases[path] for path in filter(os.path.basename, aliases) for form in _forms(path)})
+        _paths = re.compile(rf"{PATH_START}(?:(?P<known>{_any_of(_aliases)}){PATH_END}|{_others})")
+
+
+def renamed(text: str, path: str, name: str) -> str:
+    """
+    >>> renamed('"/data/a" "/data/a/b" "/data/ab"', "/data/a", "a")
+    '"a" "a/b" "/data/ab"'
+    """
+    return re.sub(rf"{PATH_START}(?:{_any_of(_forms(path))}){PATH_END}", lambda _: name, text)
+
+
+def _forms(path: str) -> set[str]:
+    """Generated code holds a path as a literal, perhaps as a pattern, and in a notebook within JSON."""
+    return {path, repr(path)[1:-1], repr(glob.escape(path))[1:-1], json.dumps(repr(path)[1:-1])[1:-1]}
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or NOTHING
 
 
 def _without_path(match: re.Match[str]) -> str:

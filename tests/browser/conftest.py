@@ -6,6 +6,11 @@ from pathlib import Path
 import pytest
 
 from tests.browser import driver
+from tests.support import write
+from tfdebug.lessons.scenes import encode, scene
+
+ROOT = Path(__file__).parents[2]
+HELD_SERVER = (sys.executable, "-m", "tests.browser.held_server", "ui", "--no-browser", "--port")
 
 
 @pytest.fixture(scope="package")
@@ -25,9 +30,22 @@ def holds(tmp_path_factory):
 @pytest.fixture(scope="package")
 def url(browser, private_cache, holds):
     """One server for most tests, which name their dataset with `source=`."""
-    command = (sys.executable, "-m", "tests.browser.held_server", "ui", "--no-browser", "--port")
-    with driver.server(command=command, cwd=Path(__file__).parents[2], env={**os.environ, "HOLDS": holds}) as address:
+    with driver.server(command=HELD_SERVER, cwd=ROOT, env={**os.environ, "HOLDS": holds}) as address:
         yield address
+
+
+@pytest.fixture(scope="package")
+def classroom(tmp_path_factory, browser, holds):
+    """Naming a host for visitors makes the server shared, though it stays on loopback here."""
+    folder = tmp_path_factory.mktemp("classroom") / "on the backroom disk"
+    write(folder / "course/a.tfrecord", [{"x": n, "image": encode(scene(n % 4, 40, 60))} for n in range(5)])
+    write(folder / "private.tfrecord", [{"secret": 1, "image": encode(scene(n, 30, 30))} for n in range(3)])
+    (folder / "temporary").mkdir()
+    (folder / "work").mkdir()
+    places = {"TMPDIR": folder / "temporary", "TFDEBUG_CACHE": folder / "cache", "PYTHONPATH": ROOT, "HOLDS": holds}
+    options = {"command": HELD_SERVER, "env": {**os.environ, **places}, "cwd": folder / "work"}
+    with driver.server(folder / "course", "--allow-host", "class.localhost", **options) as address:
+        yield address, folder
 
 
 @pytest.fixture

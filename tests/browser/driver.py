@@ -115,3 +115,9 @@ def open_list(page, label):
 def choose(page, label, option):
     open_list(page, label).fill(option)  # a long list draws only the options in view
     return click(page.get_by_role("option", name=option, exact=True))
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label).click()
+    return Path(download.value.path())

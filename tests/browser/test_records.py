@@ -37,7 +37,7 @@ def test_chess_gallery_pages_filters_and_opens_a_record(page, url, shared):
     expect(page.get_by_text("tf.io.decode_image gives [416, 416, 3]")).to_be_visible()
     assert "record=28" in page.url
     click(page.get_by_role("link", name="All records"))
-    expect(page.get_by_text("1 to 24 of 29 records")).to_be_visible()
+    expect(page.get_by_text("25 to 29 of 29 records")).to_be_visible()
 
 
 def test_filters_live_in_the_url(page, url, folder):
@@ -71,7 +71,7 @@ def test_a_typed_path_follows_the_visitor_and_a_wrong_one_is_a_message(page, url
 
 
 def test_a_link_cannot_make_the_server_call_out(page, url):
-    assert "enter it under Dataset" in visit(page, url, source=f"{url}/a.tfrecord")
+    assert "enter it in the sidebar" in visit(page, url, source=f"{url}/a.tfrecord")
 
 
 @pytest.mark.parametrize("kind", ["files", "folder"])
@@ -114,14 +114,14 @@ def test_a_datasets_text_stays_text(page, url, tmp_path, name):
     text = visit(page, url, name, source=path)
     assert "😄" not in page.inner_text("body")
     assert not page.locator(
-        "a[href*=':1/'], a[href*=example], img[src=x], img[src*=':1/'], .katex, strong:text-is('b')"
+        "a[href*=':1/'], a[href*=example]:not([href^='./']), img[src=x], img[src*=':1/'], .katex, strong:text-is('b')"
     ).count()
     assert all(request.startswith((url, "data:", "blob:")) for request in requests)
     assert name not in ("", "Records") or HOSTILE in text
 
 
 def test_a_link_is_followed_again_where_a_rerun_puts_the_old_page_back(page, url):
-    visit(page, url)
+    visit(page, url, source="demo:")
     page.evaluate("""() => {
         const overview = location.href;
         follow("Records");

@@ -1,5 +1,6 @@
 import http.client
 import os
+import re
 import subprocess
 import sys
 import time
@@ -85,27 +86,13 @@ def test_the_wheel_serves_every_page_by_deep_link_from_a_cold_start(page, tmp_pa
     with server(cwd=tmp_path / "installed") as url:
         assert "Record 7" in visit(page, url, "Records", record=7)
         for name in PAGES:
-            assert visit(page, url, name.removesuffix("Overview")).startswith(f"tfdebug\n{name}\n")
+            assert visit(page, url, name.removesuffix("Overview"), source="demo:").startswith(f"tfdebug\n{name}\n")
         assert not page.get_by_test_id("stSidebarNav").count(), "the wheel's own configuration is in force"
     assert all(request.startswith((url, "data:", "blob:")) for request in requests)
 
 
 def test_a_wrong_path_stops_the_command(tmp_path):
     assert cli("ui", tmp_path / "nothing")[0] == 2
-
-
-@pytest.fixture(scope="module")
-def classroom(tmp_path_factory, browser):
-    """Naming a host for visitors makes the server shared, though it stays on loopback here."""
-    folder = tmp_path_factory.mktemp("classroom") / "on the backroom disk"
-    write(folder / "course/a.tfrecord", [{"x": n, "image": encode(scene(n % 4, 40, 60))} for n in range(5)])
-    write(folder / "private.tfrecord", [{"secret": 1, "image": encode(scene(n, 30, 30))} for n in range(3)])
-    (folder / "temporary").mkdir()
-    (folder / "work").mkdir()
-    environment = {**os.environ, "TMPDIR": str(folder / "temporary"), "TFDEBUG_CACHE": str(folder / "cache")}
-    options = {"env": environment | {"PYTHONPATH": str(ROOT)}, "cwd": folder / "work"}
-    with server(folder / "course", "--allow-host", "class.example", **options) as url:
-        yield url, folder
 
 
 def test_allowing_localhost_for_a_tunnel_makes_the_server_shared(page, tmp_path):
@@ -123,7 +110,7 @@ def traffic_of(page):
 
 
 def downloads(page):
-    for button in page.get_by_test_id("stDownloadButton").locator("button:visible").all():
+    for button in page.get_by_role("button", name=re.compile("^(Download|Export)|HTML report|as CSV")).all():
         with page.expect_download() as download:
             button.click()
         yield Path(download.value.path()).read_bytes()
@@ -143,7 +130,7 @@ def tour(page, names=("Review", "Shapes", "Overview")):
 
 def upload(page, path):
     if not page.get_by_text("Upload files", exact=True).is_visible():
-        page.get_by_text("Upload", exact=True).click()
+        page.get_by_test_id("stSidebar").locator("summary").click()
     page.locator("input[type=file]").first.set_input_files(path)
 
 
@@ -189,6 +176,10 @@ def test_visitors_open_only_what_the_server_was_started_with(page, classroom):
     url, folder = classroom
     assert "of 5 records" in visit(page, url, "Records")
     assert not page.get_by_label("Path, glob or URL").count()
+    text = visit(page, url, "Welcome", folder=folder)
+    assert "Upload files" in text and "private" not in text and "Open this folder" not in text
+    assert not page.get_by_label("Path, glob or URL").count()
+    assert not list(folder.rglob("recent.json"))
     for source in (
         folder / "private.tfrecord",
         f"{folder}/course/../private.tfrecord",
@@ -197,26 +188,30 @@ def test_visitors_open_only_what_the_server_was_started_with(page, classroom):
         "lesson:../..",
     ):
         assert "opens only the sources" in visit(page, url, "Records", source=source)
-    assert [status(url, "/", Host=host) for host in ("class.example", "other.example")] == [200, 403]
+    assert [status(url, "/", Host=host) for host in ("class.localhost", "other.example")] == [200, 403]
 
 
-def test_an_upload_is_its_visitors_alone(page, browser, classroom):
+def test_an_upload_is_its_visitors_alone_and_goes_after_them(page, browser, classroom, hold):
     url, folder = classroom
     visit(page, url)
-    wait_until(lambda: not list((folder / "temporary").glob("tfdebug-upload-*")))
+    with hold("hour"):
+        wait_until(lambda: not list((folder / "temporary").glob("tfdebug-upload-*")))
     cached = set((folder / "cache/parts").iterdir())
     upload(page, folder / "private.tfrecord")
     expect(page.get_by_role("cell", name="secret")).to_be_visible()
     settle(page)
-    assert len(list((folder / "temporary").glob("tfdebug-upload-*/private.tfrecord"))) == 1
+    assert len(list((folder / "temporary").glob("tfdebug-upload-*/*/private.tfrecord"))) == 1
     wait_until(lambda: len(set((folder / "cache/parts").glob("*.index")) - cached) >= 2)  # both passes
     other = new_page(browser)
     other.goto(page.url)
     expect(other.get_by_text("Upload the files again")).to_be_visible()
     assert "secret" not in visit(other, url)
+    assert "private" not in visit(other, url, "Welcome")
     other.context.close()
+    assert "private.tfrecord" in visit(page, url, "Welcome")
     page.close()
-    wait_until(lambda: not list((folder / "temporary").glob("tfdebug-upload-*")))
+    with hold("hour"):
+        wait_until(lambda: not list((folder / "temporary").glob("tfdebug-upload-*")))
     wait_until(lambda: set((folder / "cache/parts").iterdir()) == cached)
 
 

@@ -69,8 +69,9 @@ def query(page):
 
 
 def shown(page):
-    """Every control's label and value, and the address without its dataset."""
-    return page.evaluate(CONTROLS), {name: value for name, value in query(page).items() if name != "source"}
+    """Every control's label and value, and the address without what other pages have set."""
+    elsewhere = ("source",) if "/Review" in page.url else ("source", *SCORES)
+    return page.evaluate(CONTROLS), {name: value for name, value in query(page).items() if name not in elsewhere}
 
 
 def arrive(page, name):
@@ -116,7 +117,7 @@ def test_every_control_stays_with_its_page_and_its_dataset(page, url, twins):
     fresh, left = {}, {}
     for name, changes in CHANGES.items():
         fresh[name] = go(page, name)
-        assert query(page) == {"source": first}
+        assert fresh[name][1] == {} and query(page)["source"] == first
         if name == "Overview":
             click(page.get_by_text("Change a reading"))
         for label, value in changes.items():
@@ -175,7 +176,7 @@ def test_an_upload_and_the_demo_start_afresh(page, url, twins):
     arrive(page, "Overview")
     go(page, "Records")
     expect(page.get_by_text("1 to 24 of 60 records")).to_be_visible()
-    assert query(page) == {}
+    assert query(page) == {"source": "demo:"}
 
 
 def test_readings_stay_with_their_dataset(page, url, twins):
@@ -216,3 +217,33 @@ def test_a_bad_value_in_a_link_gives_the_default(page, url, twins, name, keys):
 
 def test_a_batch_size_that_would_abort_tensorflow_is_not_taken(page, url):
     assert "All 60 records fit" in visit(page, url, "Reshape", batch=2**53 - 1)
+
+
+def test_all_records_and_back_return_to_where_the_visitor_was(page, url):
+    listing = visit(page, url, "Records", source="demo:", where="label > 0", page=2)
+    listed = page.url
+    assert "Record " in click(page.locator("figure img").first)
+    assert click(page.get_by_role("link", name="All records")) == listing
+
+    fill(page, "Path, glob or URL", "example:sizes")
+    expect(page.locator("h1")).to_have_text("Overview")
+    settle(page)
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Records")
+    settle(page)
+    entries = page.evaluate("history.length")
+    # What Streamlit does when the answer to a view arrives after the visitor has left it.
+    page.evaluate("history.replaceState({}, '', '?source=example:sizes'); history.pushState({}, '', './?page=2')")
+    assert settle(page) == listing
+    assert (page.url, page.evaluate("history.length")) == (listed, entries)
+
+
+def test_overview_agrees_with_a_threshold_moved_on_review(page, url):
+    visit(page, url, "Review", source="example:channels")
+    page.get_by_role("slider", name="dark:").press("End")
+    page.wait_for_url("**dark=1*")
+    settle(page)
+    assert "images are dark" in click(page.get_by_test_id("stSidebar").get_by_role("link", name="Overview"))
+    page.reload()
+    assert "images are dark" in settle(page)
+    assert "images are dark" not in visit(page, url, source="example:channels", dark="nan")

@@ -20,6 +20,7 @@ from tfdebug.ui.server.settings import Settings
 def own_state(monkeypatch, tmp_path):
     monkeypatch.setattr(redaction, "_aliases", {})
     monkeypatch.setattr(redaction, "_paths", None)
+    monkeypatch.setattr(redaction, "_others", redaction.NOTHING)
     monkeypatch.setenv("TFDEBUG_CACHE", str(tmp_path / "cache"))
 
 

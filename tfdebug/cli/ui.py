@@ -8,7 +8,7 @@ from tfdebug.cli.common import Device, Sample, Scheduler
 
 
 def command(
-    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="With none, a demo opens.")] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="With none, the welcome opens.")] = None,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default the first free one from 8501.")] = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback restricts what visitors open.")

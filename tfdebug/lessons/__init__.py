@@ -1,14 +1,18 @@
-"""The demo dataset and the lessons."""
+"""The demo dataset, the broken examples and the lessons."""
 
 from tfdebug.lessons.demo import demo_folder
 
 
 def generated_source(name: str) -> str | None:
-    """The folder that `demo:` or `lesson:NAME` stands for, made on first use. None for any other name."""
-    if not name.startswith("lesson:"):
-        return demo_folder() if name == "demo:" else None
+    """The folder that `demo:`, `example:NAME` or `lesson:NAME` stands for, made on first use. Else None."""
+    kind, _, own_name = name.partition(":")
+    if kind == "example":
+        from tfdebug.lessons.example_data import example_folder
 
-    from tfdebug.lessons.course import LESSONS
+        return example_folder(own_name)
+    if kind == "lesson":
+        from tfdebug.lessons.course import LESSONS
 
-    lesson = LESSONS.get(name.removeprefix("lesson:"))
-    return lesson.folder if lesson else None
+        lesson = LESSONS.get(own_name)
+        return lesson.folder if lesson else None
+    return demo_folder() if name == "demo:" else None

@@ -1,4 +1,4 @@
-"""The dataset that opens when none is named: images of several sizes, and a raw feature to reshape."""
+"""The demo, a sound dataset: images of several sizes, and a raw feature to reshape."""
 
 import shutil
 import tempfile
@@ -16,9 +16,13 @@ SIZES = ((120, 160), (120, 160), (160, 120), (96, 192), (144, 216))
 SHARDS = {"train-00000-of-00002": range(24), "train-00001-of-00002": range(24, 48), "val-00000-of-00001": range(48, 60)}
 
 
+def generated_root() -> Path:
+    return cache.folder().parent / f"generated-{VERSION}"
+
+
 def generated(name: str, write: Callable[[Path], object]) -> str:
     """A folder in the cache, written once. It appears whole or not at all."""
-    folder = cache.folder().parent / f"generated-{VERSION}" / name
+    folder = generated_root() / name
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent))

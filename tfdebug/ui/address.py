@@ -12,6 +12,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from xxhash import xxh3_64_hexdigest
 
 from tfdebug.tools.review.checks import THRESHOLDS
+from tfdebug.ui.server import long_texts
 
 OPENING = ("source", "read")
 """The keys that say which dataset is open."""
@@ -28,14 +29,14 @@ class View:
 
     def get(self, name: str) -> str | None:
         values = self.query.get(name)
-        return values[-1] if values else None
+        return long_texts.whole(values[-1]) if values else None
 
     def set(self, name: str, value: str | int | None) -> None:
         """For callbacks: the address follows when the page runs. None goes back to the default."""
         if value is None:
             self.query.pop(name, None)
         else:
-            self.query[name] = [str(value)]
+            self.query[name] = [long_texts.short(str(value))]
 
     def key(self, name: str) -> str:
         """A key for a widget, or for `st.session_state`, that no other page or dataset has."""
@@ -52,6 +53,11 @@ class View:
     def defaults(self) -> Query:
         """The query with this page's controls untouched. The thresholds are Review's controls."""
         return self.only(OPENING if self.page == "Review" else CARRIED)
+
+    @property
+    def lost(self) -> list[str]:
+        """The keys whose long text the server no longer has."""
+        return [name for name in self.query if self.get(name) is None]
 
     @property
     def carried(self) -> Query:

@@ -12,19 +12,20 @@ import streamlit as st
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.render.blocks import Diagram, Link, Verdict
+from tfdebug.render.blocks import Block, Diagram, Link, Verdict
 from tfdebug.render.html import STYLE
 from tfdebug.runtime import isolation, startup
+from tfdebug.text import listed
 from tfdebug.ui import address, state
 from tfdebug.ui.draw import draw
 from tfdebug.ui.pages import PAGES
-from tfdebug.ui.server import jobs
+from tfdebug.ui.server import jobs, recent, visitors
 from tfdebug.ui.server.serve import keep_streamlit_offline
-from tfdebug.ui.sidebar import go_to_the_chosen_source, sidebar
+from tfdebug.ui.sidebar import sidebar
 from tfdebug.ui.widgets.progress import scan_progress
 
 STATIC = resources.files("tfdebug.ui").joinpath("static")
-PAGE_STYLE = STYLE + STATIC.joinpath("frame.css").read_text("utf-8")
+PAGE_STYLE = STYLE + "".join(STATIC.joinpath(name).read_text("utf-8") for name in ("frame.css", "welcome.css"))
 PAGE_SCRIPT = STATIC.joinpath("frame.js").read_text("utf-8")
 FIRST_WAIT_SECONDS = 0.4
 
@@ -45,14 +46,15 @@ def frame(title: str) -> Iterator[None]:
     st.session_state["drawn"] = {}
     address.arrive(title, state.start())
     if address.came_by_link_or_back():
-        st.session_state.pop("next source", None)
+        st.session_state.pop("next address", None)
     st.set_page_config(f"{title} · tfdebug", layout="wide", initial_sidebar_state=200)
     st.html(f"<style>{PAGE_STYLE}</style>")
     with st.sidebar:
         sidebar()
-        st.html(f"<script>{PAGE_SCRIPT}</script>", unsafe_allow_javascript=True)
-        go_to_the_chosen_source()
-    draw([Masthead(title, PAGES[title].question, Link(state.dataset_name(), "Overview"))])
+        _run_in_the_browser(PAGE_SCRIPT + visitors.script())
+        if target := st.session_state.get("next address"):
+            _run_in_the_browser(f'follow("{target}")')
+    draw(_top(title))
     try:
         yield
     except (TfdebugError, OSError) as error:
@@ -72,6 +74,8 @@ def open_dataset() -> Dataset:
     if error := scan.error:
         jobs.forget(sources)
         raise error
+    if not any(map(state.is_held_by_the_server, address.current().dataset)):
+        recent.note(sources)
     dataset = scan.dataset()
     with st.container():  # always there, so that what follows keeps its place when the scan ends
         if not dataset.complete:
@@ -81,6 +85,19 @@ def open_dataset() -> Dataset:
     except TfdebugError as error:
         draw([Verdict("warning", f"The readings in this link are left out. {error}")])
         return dataset
+
+
+def _top(title: str) -> Iterator[Block]:
+    view = address.current()
+    page = PAGES[title]
+    dataset = Link(state.title_of(view.dataset), "Overview" if title == "Welcome" else "Welcome")
+    yield Masthead(title, page.question, dataset if page.shows_the_dataset or state.has_data_open() else None)
+    if view.lost:
+        yield Verdict("warning", f"The server no longer has the long text that this link gave as {listed(view.lost)}.")
+
+
+def _run_in_the_browser(script: str) -> None:
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 @functools.cache

@@ -8,9 +8,11 @@ class Page:
     group: str
     icon: str
     question: str
+    shows_the_dataset: bool = True
 
 
 PAGES = {
+    "Welcome": Page("", "home", "", shows_the_dataset=False),
     "Overview": Page("Data", "dashboard", "Is anything wrong, and what are the features?"),
     "Records": Page("Data", "photo_library", "What is in each record?"),
     "Review": Page("Data", "fact_check", "What is wrong, and in which records?"),
@@ -18,9 +20,9 @@ PAGES = {
     "Reshape": Page("Pipeline", "aspect_ratio", "What are these bytes really?"),
     "Batches": Page("Pipeline", "stacks", "What does batching do over the whole epoch?"),
     "Patches": Page("Pipeline", "grid_on", "What do patches and crops cover, drop and pad?"),
-    "Training": Page("Pipeline", "rule", "What does the model really get?"),
+    "Training": Page("Pipeline", "rule", "What does the model really get?", shows_the_dataset=False),
     "Explain": Page("Learn", "help", "Which records raise this error?"),
-    "Learn": Page("Learn", "school", "Predict it, run it, fix it."),
+    "Learn": Page("Learn", "school", "Predict it, run it, fix it.", shows_the_dataset=False),
 }
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -11,18 +11,22 @@ from tfdebug import storage
 from tfdebug.errors import TfdebugError
 from tfdebug.lessons import generated_source
 from tfdebug.render.blocks import Link
+from tfdebug.text import listed
 from tfdebug.tools.review.checks import THRESHOLDS
 from tfdebug.tools.review.config import Config, read_config
 from tfdebug.ui import address
-from tfdebug.ui.server import privacy, settings, uploads
+from tfdebug.ui.server import long_texts, privacy, settings, uploads
 from tfdebug.ui.server.settings import Settings
 
+DEMO = "demo:"
+GENERATED = (DEMO, "example:", "lesson:")
+LISTING = ("feature", "shape", "label", "split", "where", "page", "table")
+"""The keys that say which records the Records page lists."""
 Query = Mapping[str, str | int | list[str]]
 
 
 def server_settings() -> Settings:
-    """Under `streamlit run app.py -- SOURCE`, they come from Streamlit's own options."""
-    return settings.current or privacy.under_streamlit_run()
+    return privacy.in_force()
 
 
 def sources() -> tuple[str, ...]:
@@ -31,61 +35,71 @@ def sources() -> tuple[str, ...]:
     asked = [name for name in address.current().query.get("source", []) if name.strip()]
     if not asked and started.sources:
         return started.sources
-    return tuple(_resolve(name, started) for name in asked or ["demo:"])
+    return tuple(_resolve(name, started) for name in asked or [DEMO])
 
 
 def _resolve(name: str, started: Settings) -> str:
-    if folder := generated_source(name) or uploads.folder_of(name):
+    if folder := generated_source(name) or uploads.path_of(name):
         return folder
-    if name in started.sources:
+    if name in started.sources or name in settings.named_later:
         return name
     if started.shared:
         raise TfdebugError("This server opens only the sources it was started with, the lessons and your own uploads.")
     path = storage.normalise(name)
     # Any web page can send a browser to a link, and that must not make this machine call out.
-    is_elsewhere = storage.is_remote(path) or path.startswith(("\\\\", "//"))
-    if is_elsewhere and name not in st.session_state.get("typed sources", ()):
-        raise TfdebugError(
-            f"This link asks for {name}. To open a remote source, enter it under Dataset in the sidebar."
-        )
+    if is_elsewhere(path) and name not in st.session_state.get("typed sources", ()):
+        raise TfdebugError(f"This link asks for {name}. To open a remote source, enter it in the sidebar.")
     return path
 
 
-def dataset_name() -> str:
-    """A short name for what is open, which needs no scan."""
-    return ", ".join(map(short_name, address.current().dataset))
+def is_held_by_the_server(source: str) -> bool:
+    return source.startswith((*GENERATED, uploads.PREFIX))
 
 
-def short_name(source: str) -> str:
+def is_elsewhere(path: str) -> bool:
+    return storage.is_remote(path) or path.startswith(("\\\\", "//"))
+
+
+def title_of(dataset: Sequence[str]) -> str:
+    """A short name, which needs no scan."""
+    return listed([_title(source) for source in dataset], 2)
+
+
+def _title(source: str) -> str:
     """
-    >>> [short_name(source) for source in ("demo:", "lesson:bytes", "/data/pets/", "/data/pets/train-*")]
+    >>> [_title(source) for source in ("demo:", "lesson:bytes", "/data/pets/", "/data/pets/train-*")]
     ['demo', 'lesson: bytes', 'pets', 'pets/train-*']
     """
     if source.startswith(uploads.PREFIX):
-        return "upload"
-    if source.startswith(("demo:", "lesson:")):
+        upload = uploads.mine().get(source)
+        return upload.title if upload else "upload"
+    if source.startswith(GENERATED):
         return source.replace(":", ": ").strip(": ")
     folder, name = os.path.split(source.rstrip("/\\"))
-    return f"{os.path.basename(folder)}/{name}" if folder and "*" in name else name
+    return f"{os.path.basename(folder)}/{name}" if folder and "*" in name else name or source
 
 
 def open_source(name: str) -> None:
     if storage.is_remote(name):  # a password or a signature must not reach the address
         name = storage.normalise(name)
     st.session_state["typed sources"] = {*st.session_state.get("typed sources", ()), name}
-    st.session_state["next source"] = name
+    go_to("Overview", opening([name] if name.strip() else start()))
+
+
+def go_to(page: str, query: Query) -> None:
+    """For callbacks: the browser follows this link once the page has run."""
+    st.session_state["next address"] = _address(page, query)
 
 
 def start() -> tuple[str, ...]:
     """The dataset of an address that names none."""
-    return server_settings().sources or ("demo:",)
+    return server_settings().sources or (DEMO,)
 
 
-def opening(name: str = "") -> address.Query:
-    """The query that opens a source, or else the start, as the visitor left it."""
-    if not name.strip():
-        return address.entrance(start())
-    return {"source": [name], **address.entrance((name,))}
+def opening(dataset: Sequence[str]) -> address.Query:
+    """The query that opens a dataset's Overview as the visitor left it."""
+    named = {} if tuple(dataset) == server_settings().sources else {"source": list(dataset)}
+    return named | address.entrance(tuple(dataset))
 
 
 def readings() -> tuple[tuple[str, str], ...]:
@@ -109,20 +123,37 @@ def config() -> Config:
     return in_force
 
 
-def carried(query: Query | None = None) -> dict[str, str | list[str]]:
-    """The query for a link to another page."""
-    query = query or {}
-    kept = {} if "source" in query else address.current().carried
-    return {**kept, **{key: value if isinstance(value, list) else str(value) for key, value in query.items()}}
+def query_for(page: str, query: Query) -> address.Query:
+    """The whole query of a link. Unless it names a dataset, the open one goes along."""
+    view = address.current()
+    kept = {} if "source" in query else view.carried
+    if page == "Overview" and not server_settings().sources:  # with no source, its address is the welcome's
+        kept = {"source": [DEMO]} | kept
+    if page == view.page == "Records" and query.keys() <= {"record"}:  # into a record and out again
+        kept |= view.only(LISTING)
+    given = {key: value if isinstance(value, list) else [long_texts.short(str(value))] for key, value in query.items()}
+    return kept | given
 
 
 def href(link: Link) -> str:
     """A link says what to show, so it starts its page afresh."""
-    query = carried(link.query)
-    return f"./{link.page.removesuffix('Overview')}?{urlencode(query, doseq=True, errors='replace')}"
+    return _address(link.page, query_for(link.page, link.query))
+
+
+def _address(page: str, query: Query) -> str:
+    return f"./{page.removesuffix('Overview')}?{urlencode(query, doseq=True, errors='replace')}"
+
+
+def has_data_open() -> bool:
+    return bool(server_settings().sources or address.current().get("source"))
+
+
+def came_with_nothing() -> bool:
+    """Neither the server nor the address asks for the Overview of any dataset."""
+    return not server_settings().sources and not {*address.CARRIED, "feature"} & st.query_params.keys()
 
 
 def came_for_the_script() -> bool:
-    """A visit begins on a server that was given a script and no dataset, where the Overview has only the demo."""
+    """A visit begins on a server that was given a script and no dataset."""
     started = server_settings()
     return bool(started.pipeline) and not started.sources and not st.query_params and "view" not in st.session_state

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import threading
 import time
 from typing import Any, TypeVar
@@ -10,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
 
-from tfdebug import redaction, storage
+from tfdebug import storage
 from tfdebug.dataset import Dataset
 from tfdebug.formats.discovery import discover
 from tfdebug.formats.source import Source
@@ -18,7 +17,7 @@ from tfdebug.passes.base import RunMore
 from tfdebug.passes.job import Job
 from tfdebug.passes.pixels.pixel_pass import PixelPass
 from tfdebug.passes.structure import StructurePass
-from tfdebug.table.leases import Lease, lease_of
+from tfdebug.table.leases import lease_of
 from tfdebug.tools.load import load
 from tfdebug.tools.review.report import overview
 from tfdebug.ui.server import privacy
@@ -78,8 +77,8 @@ def _start_scan(sources: Sources, source: Source, settings: Settings) -> Job:
     sample = settings.sample if sources == settings.sources else None
     job = Job(StructurePass(source, sample), _scheduler(sources, settings))
     lease = lease_of(sources)
-    if settings.shared:
-        _hide_place(source.root, lease)
+    if settings.shared and not lease:  # an upload has its alias already
+        privacy.show_by_name([source.root])
     job.start()
     with _lock:
         _scans[sources] = job
@@ -134,13 +133,6 @@ def forget(sources: Sources) -> None:
 def _scheduler(sources: Sources, settings: Settings) -> str | None:
     """The cluster can reach what the server was started with, and not what a visitor opens."""
     return settings.scheduler if sources == settings.sources else None
-
-
-def _hide_place(root: str, lease: Lease | None) -> None:
-    if lease:
-        redaction.hide_paths({lease.folder: "upload", os.path.basename(lease.folder): "upload"})
-    if not lease or root != lease.folder:
-        privacy.show_by_name([root])
 
 
 @functools.lru_cache(maxsize=1024)

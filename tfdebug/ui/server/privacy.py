@@ -11,6 +11,7 @@ import typer
 
 from tfdebug import redaction, storage
 from tfdebug.table import cache
+from tfdebug.ui.server import settings as server_settings
 from tfdebug.ui.server.settings import LOOPBACK, Settings
 
 LOCAL_MODE = (
@@ -39,8 +40,12 @@ def show_by_name(paths: Iterable[str]) -> None:
     redaction.hide_paths({path: os.path.basename(path) for path in local})
 
 
+def in_force() -> Settings:
+    return server_settings.current or _under_streamlit_run()
+
+
 @functools.cache
-def under_streamlit_run() -> Settings:
+def _under_streamlit_run() -> Settings:
     """The settings of `streamlit run app.py -- SOURCE`, from Streamlit's own options."""
     import streamlit as st
 

@@ -26,3 +26,5 @@ class Settings:
 
 current: Settings | None = None
 """Set by `tfdebug ui` before the server starts; None under `streamlit run`."""
+named_later: set[str] = set()
+"""Sources that the notebook which started the server has named since. A link may open them, though they be remote."""

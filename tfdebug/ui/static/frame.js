@@ -1,21 +1,31 @@
 // Goes to a link as Back does. A plain link would load the page anew, and so end the session, and Streamlit's own ways
 // change the page and the query in two steps, which leaves one page's query on another's address.
-window.follow = (href, retries = 2) => {
+window.follow = (href) => {
     const target = new URL(`./${href}`, location).href.replace(/[?]$/, "");
-    if (target !== location.href) history.pushState({}, "", target);
-    // A stopped run that was just about to rerun, as when a pass ends, still tells the session which page it wants.
-    // The link's run then draws the old page, so go again.
-    const pageOf = (url) => new URL(url).pathname.replace(/[/]$/, "");
-    const until = Date.now() + 10000;
-    clearInterval(window.linkWatch);
-    window.linkWatch = setInterval(() => {
-        if (!retries || Date.now() > until) clearInterval(linkWatch);
-        else if (pageOf(location.href) !== pageOf(target)) follow(href, retries - 1);
-    }, 100);
+    if (target !== location.href) History.prototype.pushState.call(history, {}, "", target);
     dispatchEvent(new PopStateEvent("popstate"));
 };
-window.heedBack ??= (event) => event.isTrusted && clearInterval(window.linkWatch);
-addEventListener("popstate", heedBack, true);
+
+// A run that the visitor has left still writes its page and its query to the history, one at a time, which makes views
+// that nobody visited. So after a link or Back the address is pinned, until the visitor does something.
+window.pin ??= () => (window.pinned = { retries: 5 });
+window.unpin ??= () => (window.pinned = null);
+addEventListener("popstate", pin, true);
+for (const action of ["pointerdown", "keydown", "input", "change", "drop"]) addEventListener(action, unpin, true);
+for (const write of ["pushState", "replaceState"]) {
+    history[write] = (state, title, url) => {
+        if (!window.pinned?.retries) return History.prototype[write].call(history, state, title, url);
+        const pageOf = (address) => new URL(address, location).pathname.replace(/[/]$/, "");
+        if (pageOf(url) === pageOf(location)) return;
+        // The old page is being drawn, so ask for the right one again.
+        const retries = pinned.retries - 1;
+        setTimeout(() => {
+            dispatchEvent(new PopStateEvent("popstate"));
+            window.pinned = { retries };
+        });
+    };
+}
+
 window.linkOf = (event) => event.target.closest(".tfdebug a, [data-testid=stPageLink] a");
 // A link that moves while it is pressed, as the page goes on drawing, still gets the click.
 window.holdLink ??= (event) => linkOf(event)?.setPointerCapture(event.pointerId);

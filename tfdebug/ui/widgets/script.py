@@ -1,31 +1,33 @@
 """The pipeline that the server was started with."""
 
 import functools
+from collections.abc import Callable, Iterable
 
 import streamlit as st
 
 from tfdebug.lessons.faulty_training import SCRIPT, faulty_script
-from tfdebug.render.blocks import Code, Text
+from tfdebug.render.blocks import Block, Code, Text
+from tfdebug.tracing.report import Trace
 from tfdebug.tracing.script.watched import Watched
-from tfdebug.ui.draw import draw, show
+from tfdebug.ui.draw import draw
 
-EXAMPLE = "This audits an example script with three silent faults. For your own, start the dashboard with:"
+EXAMPLE = "This audits an example script with three silent faults. For your own: tfdebug ui --pipeline train.py"
 _watched = functools.cache(Watched)
 
 
-def traced_script(target: str) -> None:
+def traced_script(target: str, view: Callable[[Trace], Iterable[Block]] = Trace.blocks) -> None:
     watched = _watched(target)
     draw([Text(f"{watched.script}, traced again whenever it is saved.", quiet=True)])
     try:
         with st.spinner("Tracing"):
             trace = watched.trace()
-        show(trace)
+        draw(view(trace))
     finally:
         _rerun_when_saved(watched, watched.turn)
 
 
 def example_script() -> None:
-    draw([Text(EXAMPLE, quiet=True), Code("tfdebug ui --pipeline train.py -- --its --own flags", "bash")])
+    draw([Text(EXAMPLE, quiet=True)])
     with st.spinner("Auditing the example"):
         trace = _watched(faulty_script()).trace()
     draw([*trace.blocks(), Code(SCRIPT, folded="The example's script")])
