@@ -8,6 +8,7 @@ from tfdebug.ui.draw import download, draw, show
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.welcome import welcome
 from tfdebug.ui.widgets.features import reading_editor
+from tfdebug.ui.widgets.labels import label_editor
 from tfdebug.ui.widgets.opening import example_download
 from tfdebug.ui.widgets.progress import measured_if_ready
 
@@ -18,6 +19,7 @@ def overview_page() -> None:
     if dataset.features:
         with st.expander("Change a reading", icon=":material/edit:"):
             reading_editor(dataset)
+        label_editor(dataset)
         reader = tfdebug.code(dataset)
         draw([Code(reader, folded="Show code")])
         with st.container(horizontal=True):

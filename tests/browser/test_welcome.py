@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import click, downloaded, settle, visit
+from tests.browser.driver import choose, click, downloaded, settle, visit
 from tests.support import write
 from tfdebug.lessons.scenes import encode, scene
 
@@ -72,3 +72,19 @@ def test_the_downloads_of_an_upload_work_on_the_visitors_copy(page, url, tmp_pat
     assert {line["file"] for line in csv.DictReader(flagged.open())} >= {"./My pets/cat/a.png"}
     assert "tfdebug-upload" not in reader.read_text() + downloaded(page, "HTML report").read_text()
     assert records_read_by(reader) == 3
+
+
+def test_label_files_that_disagree_are_offered_as_a_choice(page, url, tmp_path):
+    for number in range(4):
+        (tmp_path / f"{number}.png").write_bytes(encode(scene(number, 40, 40), "PNG"))
+    for name, classes in (("a.csv", ["cat", "dog"] * 2), ("b.csv", ["ant", "bee"] * 2)):
+        lines = [f"{number}.png,{label},{label}s" for number, label in enumerate(classes)]
+        (tmp_path / name).write_text("\n".join(["file,label,group", *lines]))
+    assert "label the same images differently" in visit(page, url, "Records", source=tmp_path)
+    choose(page, "Label file", "b.csv")
+    expect(page.locator("figcaption").first).to_contain_text("ant")
+    click(sidebar_link(page, "Overview"))
+    click(page.get_by_text("Change the labels"))
+    choose(page, "Label column", "label=group")
+    expect(page.locator("figcaption").first).to_contain_text("ants")
+    assert "cannot name a remote" in visit(page, url, source=tmp_path, labels=f"{url}/a.csv")

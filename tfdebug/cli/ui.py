@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tfdebug.cli.common import Device, Sample, Scheduler
+from tfdebug.cli.common import Columns, Device, Labels, Sample, Scheduler, columns
 
 
 def command(
@@ -24,21 +24,24 @@ def command(
         ),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser, where there is a screen.")] = True,
+    labels: Labels = None,
+    column: Columns = None,
     sample: Sample = None,
     scheduler: Scheduler = None,
     device: Device = "auto",
 ) -> None:
     """Open the dashboard."""
     from tfdebug.ui.server.serve import serve
-    from tfdebug.ui.server.settings import Settings
+    from tfdebug.ui.server.settings import Labelling, Settings
 
     words = sources or []
     if pipeline and "--" in sys.argv:  # Typer puts what follows it among the sources
         args = sys.argv[sys.argv.index("--") + 1 :]
         words = words[: len(words) - len(args)]
         pipeline = shlex.join([pipeline, *args])
+    labelling = Labelling(tuple(labels or ()), tuple(columns(column).items()))
     serve(
-        Settings(tuple(words), pipeline, sample, scheduler, device, host, tuple(allow_host or ())),
+        Settings(tuple(words), pipeline, sample, scheduler, device, host, tuple(allow_host or ()), labelling),
         port,
         browser,
     )

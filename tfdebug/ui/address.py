@@ -14,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 from tfdebug.tools.review.checks import THRESHOLDS
 from tfdebug.ui.server import long_texts
 
-OPENING = ("source", "read")
+OPENING = ("source", "labels", "column", "read")
 """The keys that say which dataset is open."""
 CARRIED = (*OPENING, *THRESHOLDS)
 """The keys that follow the visitor from page to page."""

@@ -12,6 +12,7 @@ import streamlit as st
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
+from tfdebug.labels.joining.choosing import AmbiguousLabels
 from tfdebug.render.blocks import Block, Diagram, Link, Verdict
 from tfdebug.render.html import STYLE
 from tfdebug.runtime import isolation, startup
@@ -22,6 +23,7 @@ from tfdebug.ui.pages import PAGES
 from tfdebug.ui.server import jobs, recent, visitors
 from tfdebug.ui.server.serve import keep_streamlit_offline
 from tfdebug.ui.sidebar import sidebar
+from tfdebug.ui.widgets.labels import choice_of_labels
 from tfdebug.ui.widgets.progress import scan_progress
 
 STATIC = resources.files("tfdebug.ui").joinpath("static")
@@ -57,6 +59,8 @@ def frame(title: str) -> Iterator[None]:
     draw(_top(title))
     try:
         yield
+    except AmbiguousLabels as error:
+        choice_of_labels(error)
     except (TfdebugError, OSError) as error:
         draw([Verdict("error", str(error))])
     _load_tensorflow_behind_the_page()
@@ -66,13 +70,13 @@ def open_dataset() -> Dataset:
     """What is scanned so far of the visitor's source, under their readings. Call it once a page."""
     sources = state.sources()
     with st.spinner("Reading the first records"):
-        scan = jobs.open_scan(sources, state.server_settings())
+        scan = jobs.open_scan(sources, state.server_settings(), state.labelling())
         is_new = scan.progress.done == 0
         scan.wait_for_records()
         if is_new:
             scan.wait(FIRST_WAIT_SECONDS)
     if error := scan.error:
-        jobs.forget(sources)
+        jobs.forget(scan.pass_.source)
         raise error
     if not any(map(state.is_held_by_the_server, address.current().dataset)):
         recent.note(sources)

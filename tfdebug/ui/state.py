@@ -16,7 +16,7 @@ from tfdebug.tools.review.checks import THRESHOLDS
 from tfdebug.tools.review.config import Config, read_config
 from tfdebug.ui import address
 from tfdebug.ui.server import long_texts, privacy, settings, uploads
-from tfdebug.ui.server.settings import Settings
+from tfdebug.ui.server.settings import Labelling, Settings
 
 DEMO = "demo:"
 GENERATED = (DEMO, "example:", "lesson:")
@@ -50,6 +50,18 @@ def _resolve(name: str, started: Settings) -> str:
     if is_elsewhere(path) and name not in st.session_state.get("typed sources", ()):
         raise TfdebugError(f"This link asks for {name}. To open a remote source, enter it in the sidebar.")
     return path
+
+
+def labelling() -> Labelling | None:
+    """None for the labels that the server was started with."""
+    query = address.current().query
+    files = tuple(query.get("labels", ()))
+    if any(is_elsewhere(storage.normalise(name)) and name not in settings.named_later for name in files):
+        raise TfdebugError("A link cannot name a remote label file. Give it to tfdebug ui with --labels.")
+    columns = tuple((role, name) for role, _, name in (text.partition("=") for text in query.get("column", ())))
+    if not files and sources() == server_settings().sources:
+        return Labelling(server_settings().labelling.files, columns) if columns else None
+    return Labelling(files, columns)
 
 
 def is_held_by_the_server(source: str) -> bool:

@@ -11,17 +11,17 @@ from cachetools import LRUCache
 
 from tfdebug import storage
 from tfdebug.dataset import Dataset
-from tfdebug.formats.discovery import discover
 from tfdebug.formats.source import Source
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.passes.base import RunMore
 from tfdebug.passes.job import Job
 from tfdebug.passes.pixels.pixel_pass import PixelPass
 from tfdebug.passes.structure import StructurePass
 from tfdebug.table.leases import lease_of
-from tfdebug.tools.load import load
+from tfdebug.tools.load import load, source_of
 from tfdebug.tools.review.report import overview
 from tfdebug.ui.server import privacy
-from tfdebug.ui.server.settings import Settings
+from tfdebug.ui.server.settings import Labelling, Settings
 
 KEPT_SOURCES = 32
 KEPT_PIXEL_PASSES = 8
@@ -48,32 +48,37 @@ class _ReviewedPixels(PixelPass):
         overview(self.dataset())  # so that no page waits for the checks
 
 
-_scans = _Jobs[Sources](KEPT_SOURCES)
+_scans = _Jobs[tuple[Sources, Labelling]](KEPT_SOURCES)
 _pixel_passes = _Jobs[Dataset](KEPT_PIXEL_PASSES)
 _with_readings: LRUCache[tuple[Dataset, Readings], Dataset] = LRUCache(KEPT_SOURCES)
 _trusted_until: WeakKeyDictionary[Job, float] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def open_scan(sources: Sources, settings: Settings) -> Job:
+def open_scan(sources: Sources, settings: Settings, labelling: Labelling | None = None) -> Job:
     """The running or finished structure pass, started anew where the files have changed."""
+    own = (settings.sources, settings.labelling)
+    if labelling is None:
+        labelling = settings.labelling if sources == settings.sources else Labelling()
+    key = (sources, labelling)
     with _source_lock(sources):
         with _lock:
-            _scans.get(settings.sources)  # counts as a use, so that the server's own source always stays
-            job = _scans.get(sources)
+            _scans.get(own)  # counts as a use, so that the server's own source always stays
+            job = _scans.get(key)
         if job and time.monotonic() < _trusted_until[job]:
             return job
         began = time.monotonic()
-        source = discover(sources)
+        source = source_of(sources, labelling.files, dict(labelling.columns), settings.shared and key != own)
         trust = RECHECK_SECONDS + RECHECK_LISTINGS * (time.monotonic() - began)
         if job is None or job.pass_.source != source:
-            job = _start_scan(sources, source, settings)
+            if job:
+                forget(job.pass_.source)
+            job = _start_scan(sources, source, settings, labelling)
         _trusted_until[job] = math.inf if storage.is_remote(source.root) else time.monotonic() + trust
         return job
 
 
-def _start_scan(sources: Sources, source: Source, settings: Settings) -> Job:
-    forget(sources)
+def _start_scan(sources: Sources, source: Source, settings: Settings, labelling: Labelling) -> Job:
     sample = settings.sample if sources == settings.sources else None
     job = Job(StructurePass(source, sample), _scheduler(sources, settings))
     lease = lease_of(sources)
@@ -81,9 +86,9 @@ def _start_scan(sources: Sources, source: Source, settings: Settings) -> Job:
         privacy.show_by_name([source.root])
     job.start()
     with _lock:
-        _scans[sources] = job
+        _scans[sources, labelling] = job
     if lease:
-        lease.at_end(functools.partial(forget, sources))
+        lease.at_end(functools.partial(forget, source))
     return job
 
 
@@ -117,16 +122,21 @@ def with_readings(dataset: Dataset, readings: Readings) -> Dataset:
         return _with_readings.setdefault((dataset, readings), changed)
 
 
-def forget(sources: Sources) -> None:
-    """Stop the work on a source, and let go of all that is known of it."""
+def forget(source: Source) -> None:
+    """Stop the work on a source, and let go of all that is known of it under these labels."""
+
+    def is_meant(other: Source) -> bool:
+        return other.names == source.names and labels_of(other).options == labels_of(source).options
+
     with _lock:
-        if sources in _scans:
-            _scans.pop(sources).cancel()
+        for key, job in list(_scans.items()):
+            if is_meant(job.pass_.source):
+                _scans.pop(key).cancel()
         for dataset in list(_pixel_passes):
-            if dataset.source.names == sources:
+            if is_meant(dataset.source):
                 _pixel_passes.pop(dataset).cancel()
         for dataset, readings in list(_with_readings):
-            if dataset.source.names == sources:
+            if is_meant(dataset.source):
                 del _with_readings[dataset, readings]
 
 

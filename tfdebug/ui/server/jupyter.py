@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from tfdebug import storage
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.storage import credentials
 from tfdebug.tools.load import Sources
 from tfdebug.ui.pages import PAGES
@@ -38,7 +39,8 @@ def dashboard(source: Sources | None = None, *, page: str = "Overview", height: 
     The first call starts a server on loopback, later calls use the same one, and it ends with the kernel.
 
     Args:
-        source: Files, folders, patterns or URLs, or a loaded dataset with its readings. With none, the welcome opens.
+        source: Files, folders, patterns or URLs, or a loaded dataset with its readings and labels.
+            With none, the welcome opens.
         page: The page to start on.
         height: In pixels.
 
@@ -53,11 +55,20 @@ def dashboard(source: Sources | None = None, *, page: str = "Overview", height: 
         raise TfdebugError(f"{page!r} is not a page. Choose from: {', '.join(PAGES)}.")
     if _server().has_ended:
         _server.cache_clear()
-    port, names = _server().open([_whole_name(name) for name in _names(source)])
-    readings = source.declarations if isinstance(source, Dataset) else {}
-    query = {"source": names, "read": [f"{name}::{text}" for name, text in readings.items()]}
+    query = _choices(source) if isinstance(source, Dataset) else {}
+    port, names = _server().open([_whole_name(name) for name in _names(source)], query.get("labels", []))
+    query = {"source": names, **query}
     place = f"{page.removesuffix('Overview')}?{urlencode(query, doseq=True, errors='replace')}"
     return Dashboard(f"http://localhost:{port}/{place}", height)
+
+
+def _choices(dataset: Dataset) -> dict[str, list[str]]:
+    labels = labels_of(dataset.source)
+    return {
+        "labels": list(labels.chosen),
+        "column": [f"{role}={name}" for role, name in labels.columns],
+        "read": [f"{name}::{text}" for name, text in dataset.declarations.items()],
+    }
 
 
 def _names(source: Sources | None) -> list[str]:
@@ -90,11 +101,11 @@ class _Server:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
-    def open(self, names: list[str]) -> tuple[int, list[str]]:
+    def open(self, names: list[str], labels: list[str]) -> tuple[int, list[str]]:
         """The port, and the names that a link gives these sources."""
         assert self._process.stdin and self._process.stdout
         self._asked += 1
-        self._process.stdin.write(json.dumps({"number": self._asked, "names": names}) + "\n")
+        self._process.stdin.write(json.dumps({"number": self._asked, "names": names, "labels": labels}) + "\n")
         self._process.stdin.flush()
         for reply in map(json.loads, self._process.stdout):
             if reply["number"] < self._asked:  # to a cell that was interrupted

@@ -1,5 +1,6 @@
 """The server of `tfdebug.dashboard`. It answers each line from the kernel, and stops when that pipe closes."""
 
+import contextlib
 import json
 import os
 import queue
@@ -14,6 +15,7 @@ from streamlit import runtime
 
 from tfdebug import storage
 from tfdebug.errors import TfdebugError
+from tfdebug.labels.joining.choosing import AmbiguousLabels
 from tfdebug.ui.server import jobs, settings
 from tfdebug.ui.server.serve import serve
 from tfdebug.ui.server.settings import Settings
@@ -35,18 +37,19 @@ def _answer(requests: "queue.Queue[str]", replies: IO[str]) -> None:
         time.sleep(0.05)  # until then the port is not settled
     while True:
         request = json.loads(requests.get())
-        replies.write(json.dumps({"number": request["number"], **_opened(request["names"])}) + "\n")
+        replies.write(json.dumps({"number": request["number"], **_opened(request["names"], request["labels"])}) + "\n")
         replies.flush()
 
 
-def _opened(names: list[str]) -> dict[str, Any]:
+def _opened(names: list[str], labels: list[str]) -> dict[str, Any]:
     try:
         sources = tuple(map(storage.normalise, names))
-        if sources:
-            jobs.open_scan(sources, Settings())
+        if sources and not labels:
+            with contextlib.suppress(AmbiguousLabels):  # the page offers the choice
+                jobs.open_scan(sources, Settings())
     except Exception as error:  # the kernel is waiting, whatever went wrong
         return {"error": str(error) if isinstance(error, TfdebugError) else repr(error)}
-    settings.named_later.update(sources)
+    settings.named_later.update(sources, labels)
     return {"port": st.get_option("server.port"), "names": sources}
 
 

@@ -8,6 +8,14 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @dataclass(frozen=True)
+class Labelling:
+    """The label files, and the columns of their tables, that were chosen. With none, they are found."""
+
+    files: tuple[str, ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
 class Settings:
     sources: tuple[str, ...] = ()
     pipeline: str | None = None
@@ -17,6 +25,7 @@ class Settings:
     host: str = "127.0.0.1"
     host_names: tuple[str, ...] = ()
     """The names that visitors use. A tunnel's visitors use `localhost`, so any name means that there are some."""
+    labelling: Labelling = Labelling()
 
     @property
     def shared(self) -> bool:
@@ -27,4 +36,4 @@ class Settings:
 current: Settings | None = None
 """Set by `tfdebug ui` before the server starts; None under `streamlit run`."""
 named_later: set[str] = set()
-"""Sources that the notebook which started the server has named since. A link may open them, though they be remote."""
+"""The sources and label files that a notebook has asked for. A link may open these even if they are remote."""
