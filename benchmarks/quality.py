@@ -62,6 +62,10 @@ FAULTS = {
     "blurred by 3 pixels at any size": ("blurry", lambda image, _: jpeg(image.filter(ImageFilter.GaussianBlur(3)), 75)),
     "box blur of 4 pixels at any size": ("blurry", lambda image, _: jpeg(boxed(image, 4, 4), 75)),
     "motion blur of 15 to 31 pixels": ("blurry", lambda image, pick: jpeg(moved(image, pick), 75)),
+    "almost blank, up to 2% of the contrast": (
+        "low_information",
+        lambda image, pick: jpeg(levels(image, pick(0, 0.02), pick(0, 250))),
+    ),
     "halved, nearest neighbour": (
         "near_duplicate",
         lambda image, _: jpeg(resized(image, 0.5, Image.Resampling.NEAREST), 75),
@@ -87,8 +91,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", nargs="+", type=Path)
     parser.add_argument("--side", type=int, default=500, help="larger photos are shrunk to this")
+    parser.add_argument("--every", type=int, default=1, help="take only every so many of the photos")
     options = parser.parse_args()
-    photos = [Image.open(path).convert("RGB") for path in options.photos]
+    photos = [Image.open(path).convert("RGB") for path in options.photos[:: options.every]]
     for photo in photos:
         photo.thumbnail((options.side, options.side), Image.Resampling.LANCZOS)
     sound, pick = [jpeg(photo) for photo in photos], np.random.default_rng(0).uniform

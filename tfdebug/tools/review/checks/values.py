@@ -15,6 +15,7 @@ from tfdebug.tools.review.checks.check import Advice, Check, Evidence
 from tfdebug.tools.review.checks.extents import extents_of, is_measured
 
 LEAST_RECORDS = 5
+"""Fewer do not show what scale is usual."""
 LARGER, SMALLER = 10, 30
 """The ratio that sets records apart. It is higher downwards, since a faint or nearly empty record is more usual."""
 BEYOND_SPREAD = 1.5
@@ -88,7 +89,7 @@ def _off_scale(dataset: Dataset, feature: Feature) -> Array:
     low, high, *_ = extents_of(dataset, feature)
     peaks = np.maximum(np.abs(low), np.abs(high))
     varied = np.flatnonzero((low < high) & np.isfinite(peaks))
-    rows = varied[_are_apart(np.log(peaks[varied]))] if len(varied) >= LEAST_RECORDS else varied[:0]
+    rows = varied[_are_apart(np.log(peaks[varied]))]
     if feature.name not in dataset.pixels or not dataset.scores(feature.name):
         return rows
     measures = dataset.pixels[feature.name].values
@@ -100,7 +101,7 @@ def _are_apart(sizes: Array) -> Array:
     """Whether each lies beyond a wide, empty gap from the largest group. `sizes` are logarithms."""
     ordered = np.sort(sizes)
     usual = max(np.split(ordered, np.flatnonzero(np.diff(ordered) >= np.log(LARGER)) + 1), key=len)
-    if len(usual) < len(sizes) / 2:
+    if len(usual) < max(len(sizes) / 2, LEAST_RECORDS):
         return np.zeros(len(sizes), bool)
     doubt = 1 + 4 / len(usual)  # a few records show less of their spread than there is
     gap = doubt * BEYOND_SPREAD * np.ptp(np.percentile(usual, [10, 90]))
