@@ -105,15 +105,6 @@ def bars(values: Array, most: int = 512) -> Array:
     return pixels.repeat(thickness, axis=1)
 
 
-def mask_pixels(mask: Array) -> Array:
-    """RGBA, a colour a class, with class 0 clear."""
-    mask = np.atleast_3d(mask)
-    ids = mask[..., 0] if mask.shape[2] < 3 else mask[..., :3].astype(np.int64) @ (1, 1 << 8, 1 << 16)
-    classes, index = np.unique(np.nan_to_num(ids).round().astype(np.int64), return_inverse=True)
-    palette = np.array([(*colour(value), 255) if value else (0, 0, 0, 0) for value in classes.tolist()], np.uint8)
-    return palette[index.reshape(ids.shape)]
-
-
 def shrink(pixels: Array, side: int) -> Array:
     if max(pixels.shape[:2]) <= side:
         return pixels

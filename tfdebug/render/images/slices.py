@@ -11,8 +11,9 @@ from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Record
 from tfdebug.render.blocks import Tile
 from tfdebug.render.images.annotations import mask_legend, shortened
+from tfdebug.render.images.masks import mask_pixels
 from tfdebug.render.images.overlays import with_mask
-from tfdebug.render.images.pixels import mask_pixels, shrink, stretched_pixels, to_pixels, usual_range
+from tfdebug.render.images.pixels import shrink, stretched_pixels, to_pixels, usual_range
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.preview import decode_feature

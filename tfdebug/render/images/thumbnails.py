@@ -14,8 +14,10 @@ from tfdebug.formats.cells import Record
 from tfdebug.render.blocks import Link, Tile
 from tfdebug.render.images.annotations import annotated, mask_legend, shortened
 from tfdebug.render.images.composites import composite_pixels
-from tfdebug.render.images.pixels import heat, mask_pixels, shrink, to_pixels
+from tfdebug.render.images.masks import mask_pixels
+from tfdebug.render.images.pixels import heat, shrink, to_pixels
 from tfdebug.render.images.slices import Stack
+from tfdebug.render.signals import is_signal, signal_tile
 from tfdebug.results import Array
 from tfdebug.schema.content.bands import composite_of
 from tfdebug.schema.feature import Feature
@@ -26,7 +28,7 @@ THUMBNAIL = 160
 
 
 def is_drawable(feature: Feature) -> bool:
-    return feature.reading.dtype != "string" and bool(feature.reading.shape)
+    return is_signal(feature) or (feature.reading.dtype != "string" and bool(feature.reading.shape))
 
 
 def feature_pixels(feature: Feature, array: Array) -> Array:
@@ -39,6 +41,8 @@ def feature_pixels(feature: Feature, array: Array) -> Array:
 
 def record_tile(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Tile:
     """The feature's first value, at most `side` pixels a side. The main image gets the record's annotations."""
+    if is_signal(feature):
+        return signal_tile(record, feature, side)
     if feature.is_stack and (stack := Stack(dataset, record, feature)) and (feature.stack_axes or stack.mask):
         return stack.tile(stack.best, side)
     arrays = decode_feature(record, feature, most=1, fit=side)
@@ -75,7 +79,7 @@ def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Featur
     lines = []
     if feature and is_drawable(feature):
         shape = dataset.shapes(feature.name)[record.row].tolist()
-        lines.append(shape_text(shape) if -1 not in shape else "")
+        lines.append(shape_text(shape) if shape and -1 not in shape else "")
         try:
             tile = composite_tile(dataset, record, bands) if bands else record_tile(dataset, record, feature)
         except TfdebugError as error:

@@ -8,6 +8,7 @@ from tfdebug.pipeline.program import Program
 from tfdebug.render.blocks import Block, Code, Gallery, Heading, Section, Sheet, Text, Verdict, cell_text
 from tfdebug.render.images.thumbnails import thumbnails
 from tfdebug.render.records import coverage_note, record_link
+from tfdebug.render.signals import signal_blocks
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, shape_text, size_text
 from tfdebug.tools.browse.filters import PAGE_RECORDS, RecordPage
@@ -72,6 +73,7 @@ def record_view(report: RecordReport, viewing: Viewing | None = None) -> Iterato
     if report.payload == "other":
         yield Verdict("warning", f"These {report.bytes:,} bytes are neither an Example nor a SequenceExample.")
     yield from decoder_verdicts(report)
+    yield from signal_blocks(report.record, dataset.features.values())
     yield from images_view(report, viewing or Viewing())
     yield Sheet([_feature_row(feature, dataset.feature(feature.name)) for feature in report.features])
     first = [{"of": "the record", "first bytes": report.first_bytes}] if report.first_bytes else []

@@ -18,6 +18,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.table.pixel_columns import pooled_moments
 from tfdebug.text import Shape, counted
 from tfdebug.tools.review.checks import run_checks
+from tfdebug.tools.review.checks.audio import audio_checked, audio_not_checked
 from tfdebug.tools.review.checks.images.quality import not_judged
 from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config
@@ -98,12 +99,14 @@ class ScanReport(Result):
     @property
     def checked(self) -> list[str]:
         records = f"the structure of {counted(self.records, 'record')} in {counted(self.files, 'file')}"
-        return [records, f"the pixels of {counted(self.images_decoded, 'image')}"] if self.images_decoded else [records]
+        pixels = [f"the pixels of {counted(self.images_decoded, 'image')}"] if self.images_decoded else []
+        return [records, *pixels, *audio_checked(self.dataset)]
 
     @property
     def not_checked(self) -> dict[str, str]:
         pixels = {"the pixels": "No image was decoded, so broken, dark, blurry and resized copies may be unseen."}
-        return self.dataset.not_checked | (not_judged(self.dataset) if self.pixels_checked else pixels)
+        gaps = self.dataset.not_checked | audio_not_checked(self.dataset)
+        return gaps | (not_judged(self.dataset) if self.pixels_checked else pixels)
 
     def blocks(self) -> Iterable[Block]:
         from tfdebug.tools.review.views.overview import view  # drawing is imported only when something is drawn

@@ -137,6 +137,8 @@ def non_finite(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     dataset = evidence.dataset
     if feature.summary.non_finite:
         counts = dataset.column(feature.name)["non_finite"]
+    elif feature.reading.codec.is_audio:  # decode_wav makes its floats of integers
+        return
     elif dataset.pixels_measured and feature.is_bytes and re.search("float|complex", feature.reading.dtype):
         counts = extents_of(dataset, feature).non_finite
     else:
