@@ -131,7 +131,9 @@ class LabelFolder(LabelSet):
     def _stays(self, line: str, is_kept: Mapping[str, bool]) -> bool:
         """In some of VOC's lists, numbers follow the image."""
         stem = listed_image(line, list(self.place))
-        return is_kept.get(stem, is_kept.get(re.sub(r"(\s+-?\d+)+$", "", stem), True))
+        while stem not in is_kept and (shorter := re.fullmatch(r"(.*\S)\s+-?\d+", stem)):
+            stem = shorter[1]
+        return is_kept.get(stem, True)
 
     def _code(self, root: str, parse: str, *functions: Callable[..., Any], imports: tuple[str, ...] = ()) -> Code:
         """`parse` is the expression for the function that does as `self.parse`."""
