@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import msgspec
 
@@ -39,6 +39,26 @@ UNREAD = {"caption": "the captions", "segments_info": "the panoptic masks"}
 END_BYTES = 1 << 16
 
 
+class Annotation(TypedDict, total=False):
+    """The keys that are read. Outlines are most of a file, so each stays text until its image's turn."""
+
+    id: Any
+    image_id: Any
+    category_id: Any
+    bbox: Any
+    iscrowd: Any
+    keypoints: Any
+    caption: Any
+    segments_info: Any
+    segmentation: msgspec.Raw
+
+
+class Document(TypedDict, total=False):
+    images: Any
+    categories: Any
+    annotations: list[Annotation]
+
+
 @dataclass(frozen=True)
 class Coco(LabelSet):
     layout = "COCO"
@@ -56,23 +76,25 @@ class Coco(LabelSet):
 
     def read(self) -> Annotations:
         with self._parsing():
-            return self._annotations(_document(self.path))
+            return self._annotations(_document(self.path, Document))
 
     def write(self, keep: Array, target: Target) -> None:
         with self._parsing():
-            data = entries.read_file(self.path) if keep.all() else _with_only(_document(self.path), keep)
+            data = entries.read_file(self.path) if keep.all() else _with_only(_document(self.path, dict), keep)
         storage.write_new(target(self.path), [data])
 
     def code(self, root: str) -> Code:
         name = literal(entries.name_below(root, self.path))
         call = f"coco_entries(json.loads(as_text(read_bytes({name}))), {name}, warn)"
         helpers = (entries.as_text, entries.declared_size, entries.box_around, coco_outline, box_of, add_outline)
-        return entries.as_code(call, *helpers, coco_entries, imports=("import re",))
+        return entries.as_code(
+            call, *helpers, coco_entries, imports=("import re", "from collections import defaultdict")
+        )
 
     def _annotations(self, coco: dict[str, Any]) -> Annotations:
         problems = [Problem(self.path, message) for message in _repeated_ids(coco)]
         classes = {int(each["id"]): str(each.get("name", each["id"])) for each in coco.get("categories") or ()}
-        found = coco_entries(coco, self.path, entries.noting(problems))
+        found = coco_entries(coco, self.path, entries.noting(problems), _parsed)
         first = next(iter(coco.get("annotations") or ()), ())
         name = names.name_of(self.path)
         unread = [(f"{what} in {name}", "They are not read.") for key, what in UNREAD.items() if key in first]
@@ -96,15 +118,19 @@ class Coco(LabelSet):
                 gc.enable()
 
 
-def _document(path: str) -> Any:
+def _document(path: str, shape: type) -> Any:
     data = entries.read_file(path)
     try:
-        return msgspec.json.decode(data)
+        return msgspec.json.decode(data, type=shape)
     except (
         msgspec.DecodeError,
         UnicodeError,
     ):  # json is slower, but takes NaN and a byte order mark, and names the line of a fault
         return json.loads(entries.as_text(data))
+
+
+def _parsed(value: Any) -> Any:
+    return msgspec.json.decode(value) if isinstance(value, msgspec.Raw) else value
 
 
 def _with_only(coco: dict[str, Any], keep: Array) -> bytes:

@@ -1,6 +1,7 @@
 """What a COCO file says of each image. The generated reader is a copy of this."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,9 +9,12 @@ from tfdebug.labels.objects.entries import box_around, declared_size
 
 
 def coco_entries(
-    coco: dict[str, Any], file: str, complain: Callable[[str, str], None]
+    coco: dict[str, Any],
+    file: str,
+    complain: Callable[[str, str], None],
+    parsed: Callable[[Any], Any] = lambda value: value,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each image with its objects. Boxes are x, y, width and height in pixels."""
+    """Each image with its objects. Boxes are x, y, width and height in pixels. `parsed` gives a segmentation."""
     objects: dict[Any, list[dict[str, Any]]] = {image["id"]: [] for image in coco["images"]}
     are_placed = False
     points = 0
@@ -21,14 +25,16 @@ def coco_entries(
             )
         elif "caption" not in annotation or "bbox" in annotation:
             own += annotation.get("segments_info", (annotation,))
-            are_placed = are_placed or any(map(annotation.get, ("bbox", "segmentation", "segments_info", "keypoints")))
+            if not are_placed:
+                places = map(annotation.get, ("bbox", "segments_info", "keypoints"))
+                are_placed = any(places) or bool(parsed(annotation.get("segmentation")))
             if annotation.get("keypoints"):
                 points = max(points, len(annotation["keypoints"]))
     for image in coco["images"]:
         name = (image["coco_url"] if "coco_url" in image and "file_name" not in image else image["file_name"]).strip()
-        features = declared_size(image.get("height"), image.get("width"))
+        features = defaultdict(list, declared_size(image.get("height"), image.get("width")))
         if not are_placed:  # the classes are those of whole images
-            yield name, features | {"label": [int(each["category_id"]) for each in objects[image["id"]]]}
+            yield name, {**features, "label": [int(each["category_id"]) for each in objects[image["id"]]]}
             continue
         boxes: list[float] = []
         labels: list[int] = []
@@ -36,7 +42,7 @@ def coco_entries(
         keypoints: list[float] = []
         for each in objects[image["id"]]:
             try:
-                outline = coco_outline(each.get("segmentation"))
+                outline = coco_outline(parsed(each.get("segmentation")))
             except (KeyError, TypeError, ValueError, OverflowError) as error:
                 complain(file, f"The segmentation of annotation {each.get('id')} on {name} is left out: {error}.")
                 outline = []
@@ -61,8 +67,8 @@ def coco_entries(
             boxes += box
             labels.append(label)
             crowds.append(is_crowd)
-        lists = {"bbox": boxes, "label": labels, "is_crowd": crowds, "keypoints": keypoints}
-        yield name, {f"objects/{key}": values for key, values in lists.items()} | features
+        lists = {"objects/bbox": boxes, "objects/label": labels, "objects/is_crowd": crowds}
+        yield name, {**lists, "objects/keypoints": keypoints, **features}
 
 
 def coco_outline(segmentation: Any) -> Any:
@@ -98,11 +104,12 @@ def box_of(outline: Any) -> list[float]:
 
 def add_outline(features: dict[str, Any], outline: Any, owner: int) -> None:
     if isinstance(outline, dict):
-        features.setdefault("rle/counts", []).append(outline["counts"])
-        features.setdefault("rle/size", []).extend(outline["size"])
-        features.setdefault("rle/owner", []).append(owner)
+        features["object_rle/counts"].append(outline["counts"])
+        features["object_rle/size"].extend(outline["size"])
+        features["object_rle/owner"].append(owner)
         return
-    for polygon in filter(None, outline):
-        features.setdefault("polygons/xy", []).extend(polygon)
-        features.setdefault("polygons/corners", []).append(len(polygon) // 2)
-        features.setdefault("polygons/owner", []).append(owner)
+    for polygon in outline:
+        if polygon:
+            features["object_polygons/xy"] += polygon
+            features["object_polygons/corners"].append(len(polygon) // 2)
+            features["object_polygons/owner"].append(owner)

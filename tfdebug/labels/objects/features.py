@@ -3,17 +3,17 @@
 KEYPOINTS = "objects/keypoints"
 """Equally many for each object."""
 
-POLYGON_XY = "polygons/xy"
+POLYGON_XY = "object_polygons/xy"
 """The corners of all of an image's polygons, one after another, in the units of its boxes."""
-POLYGON_CORNERS = "polygons/corners"
+POLYGON_CORNERS = "object_polygons/corners"
 """How many each polygon has."""
-POLYGON_OBJECT = "polygons/owner"
+POLYGON_OBJECT = "object_polygons/owner"
 """The index of each polygon's object. An object that is partly hidden has several."""
 
-RLE = "rle/counts"
+RLE = "object_rle/counts"
 """Masks in COCO's compressed run lengths, which `pycocotools.mask.decode` takes."""
-RLE_SIZE = "rle/size"
-RLE_OBJECT = "rle/owner"
+RLE_SIZE = "object_rle/size"
+RLE_OBJECT = "object_rle/owner"
 
 HEIGHT = "image/height"
 WIDTH = "image/width"

@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 from tfdebug.formats import names
 from tfdebug.formats.grouping import grouped
 from tfdebug.labels.layout import BOX_LABEL, BOXES, Annotations, Beside, Code, Problem
-from tfdebug.labels.objects.entries import as_text, declared_size
+from tfdebug.labels.objects.entries import as_text, declared_size, read_file
 from tfdebug.labels.objects.folders import LabelFolder, nearest, own_places, probed, ranked
-from tfdebug.text import counted
+from tfdebug.text import counted, listed
 
 IMAGE_SETS = re.compile(r"(?i)[/\\]ImageSets[/\\]")
+CLASS_LISTS = ("labels.txt", "label_list.txt")
 ROOT_TAG = re.compile(rb"<annotation[\s>]")
 
 
@@ -57,6 +58,8 @@ class Voc(LabelFolder):
     layout = "VOC"
     suffix = ".xml"
 
+    class_lists: tuple[str, ...] = ()
+
     @property
     def roles(self) -> Mapping[str, str]:
         return {BOXES: "box layout=xyxy units=pixels", BOX_LABEL: "label"}
@@ -69,17 +72,27 @@ class Voc(LabelFolder):
             return
         parts = ((IMAGE_SETS.split(file.path), file.path) for file in beside.ending(".txt"))
         lists = grouped((split[0], path) for split, path in parts if len(split) > 1)
+        class_lists = [file.path for file in beside.ending(".txt") if names.name_of(file.path) in CLASS_LISTS]
+        if class_lists and any("Segmentation" in path[len(beside.root) :] for path in beside.images):
+            class_lists = []  # they name the values of the masks
         homes = {folder: nearest(folder, lists) for folder in folders}
         for folder, place in own_places(homes).items():
             labels = tuple(file.path for file in folders[folder])
             own = tuple(lists.get(homes[folder], ()))
-            yield cls(folder, labels + own, labels, splits=_splits(own), lists=own, place=place)
+            classes = tuple(path for path in class_lists if os.path.dirname(path) == homes[folder])
+            yield cls(folder, labels + own + classes, labels, (), _splits(own), own, place, classes)
 
     def parse(self, data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
         return voc_objects(data, complain)
 
     def read(self) -> Annotations:
-        return self._read(None, list(self._absent_files()))
+        problems = list(self._absent_files())
+        annotations = self._read(None, problems)
+        used = set(annotations.columns[BOX_LABEL].values) if BOX_LABEL in annotations.columns else set()
+        for path in self.class_lists:
+            if unknown := used - {name.strip() for name in re.split("[\n,]", as_text(read_file(path)))}:
+                problems.append(Problem(path, f"It lacks classes that objects have: {listed(sorted(unknown))}."))
+        return annotations
 
     def code(self, root: str) -> Code:
         return self._code(
@@ -90,8 +103,8 @@ class Voc(LabelFolder):
         """A split without any, such as VOC's own test set, is withheld on purpose."""
         stems = {names.name_of(path)[: -len(self.suffix)] for path in self.labels}
         for _, path in self.splits:
-            listed = self._listed(path)
-            if (absent := listed - stems) and absent != listed:
+            named = self._listed(path)
+            if (absent := named - stems) and absent != named:
                 yield Problem(
                     path, f"It lists {counted(len(absent), 'image')} with no XML file, such as {min(absent)}."
                 )

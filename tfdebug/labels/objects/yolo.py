@@ -22,7 +22,14 @@ FRACTIONS = re.compile(rb"(?m)^[^\w#]*\d+(\.0*)?([ \t,;]+-?([01]?[.,]\d+|[01]|[\
 
 def yolo_objects(data: bytes, complain: Callable[[str], None], points: int = 0, numbers: int = 0) -> dict[str, Any]:
     """Boxes are a centre and sizes, x first, in fractions. An object has `points` keypoints of so many `numbers`."""
-    keys = ("objects/bbox", "objects/label", "objects/keypoints", "polygons/xy", "polygons/corners", "polygons/owner")
+    keys = (
+        "objects/bbox",
+        "objects/label",
+        "objects/keypoints",
+        "object_polygons/xy",
+        "object_polygons/corners",
+        "object_polygons/owner",
+    )
     features: dict[str, list[Any]] = {key: [] for key in keys}
     for number, line in enumerate(as_text(data).splitlines(), 1):
         if not (words := line.partition("#")[0].split()):
@@ -43,9 +50,9 @@ def yolo_objects(data: bytes, complain: Callable[[str], None], points: int = 0, 
         elif len(values) == 5:
             complain(f"Line {number} has a sixth number, such as a confidence, which YOLO's trainers refuse.")
         elif len(values) > 5:
-            features["polygons/xy"] += values
-            features["polygons/corners"].append(len(values) // 2)
-            features["polygons/owner"].append(len(features["objects/label"]))
+            features["object_polygons/xy"] += values
+            features["object_polygons/corners"].append(len(values) // 2)
+            features["object_polygons/owner"].append(len(features["objects/label"]))
             x, y, width, height = box_around(values)
             values = [x + width / 2, y + height / 2, width, height]
         features["objects/bbox"] += values[:4]
