@@ -22,6 +22,7 @@ from tfdebug.schema.coordinates import Coordinates, find_coordinates
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.inference import infer_schema, with_image_role
 from tfdebug.schema.joined import features_of
+from tfdebug.schema.masks import MaskValues
 from tfdebug.schema.roles import Label
 from tfdebug.schema.schema import Schema, saved_features
 from tfdebug.schema.scores import Scores, image_scores
@@ -227,6 +228,14 @@ class Dataset:
             return image_scores(feature, self.pixels[name].values, self.image_shapes(name), formats)
 
         return self.remember(("scores", name), compute)
+
+    def mask_values(self, name: str) -> MaskValues | None:
+        """None before the pixel pass, and for masks of floats."""
+        values = self.pixels[name].values if name in self.pixels else None
+        if values is None or "ids" not in (values.dtype.names or ()) or not values["distinct"].any():
+            return None
+        classes = self.feature(name).classes
+        return self.remember(("mask values", name), lambda: MaskValues.of(values, self.image_shapes(name), classes))
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row a record, indexed by the number that `tfdebug.show` takes.

@@ -31,7 +31,7 @@ Identified = tuple[Format, File] | None
 class Survey:
     """The files that some names stand for, and which of them hold the records."""
 
-    names: tuple[str, ...]
+    asked: tuple[str, ...]
     root: str
     listing: Listing
     format: Format
@@ -46,9 +46,13 @@ class Survey:
         return self.found[self.format]
 
     def without(self, paths: set[str]) -> "Survey":
-        """These are labels: no records, and no reason to take their folders for classes."""
+        """These are labels. Those that are images are no records, and their folders no classes."""
         files = [file for file in self.files if file.path not in paths]
-        emptied = {os.path.dirname(path) for path in paths} - {os.path.dirname(file.path) for file in files}
+        emptied = (
+            names.by_folder(self.files).keys() - names.by_folder(files).keys()
+            if len(files) < len(self.files)
+            else set()
+        )
         return replace(
             self,
             listing=replace(self.listing, folders=self.listing.folders - emptied),
@@ -60,7 +64,7 @@ class Survey:
         readable = _series([other.plural for other in FORMATS], "and")
         source = Source(
             self.format,
-            self.names,
+            self.asked,
             self.root,
             tuple(self.files),
             skipped=tuple(entry.path for entry in self.skipped),

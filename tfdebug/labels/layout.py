@@ -123,6 +123,11 @@ class LabelSet(ABC):
         return 0
 
     @property
+    def classes_from(self) -> str:
+        """The file that names the classes."""
+        return self.path
+
+    @property
     def table_columns(self) -> Sequence[str]:
         """Those that the user may choose among."""
         return ()

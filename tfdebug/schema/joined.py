@@ -27,7 +27,7 @@ def _stated(table: Table, joined: Joined) -> Feature:
     parsed = (None,) if joined.is_list else ()
     reading = Reading("text", "string")
     if joined.kind != Stored.BYTES:
-        reading = Reading("numbers", DTYPES[joined.kind].name, parsed)
+        reading = Reading("numbers", DTYPES[joined.kind], parsed)
     evidence = f"From {os.path.basename(joined.origin)}."
     return Feature(joined.name, key, table.summaries[key], reading, "certain", evidence, parsed)
 

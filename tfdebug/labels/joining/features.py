@@ -12,7 +12,7 @@ from tfdebug.labels.joining.matched import Matched, entries_of
 from tfdebug.labels.layout import Column
 from tfdebug.results import Array
 
-DTYPES = {Stored.INT: np.dtype("<i8"), Stored.FLOAT: np.dtype("<f4")}
+DTYPES = {Stored.INT: "int64", Stored.FLOAT: "float32", Stored.BYTES: "object"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Joined:
     is_numbered: bool = field(repr=False)
     """The files hold the classes' names, and not their numbers."""
     origin: str = field(repr=False)
-    """The path of the first label set that has it."""
+    """The first label set that has it, or the file that names its classes."""
 
 
 class Values(tuple[Any, ...]):
@@ -68,7 +68,9 @@ def _feature(name: str, parts: Sequence[Part]) -> Joined:
         kind = Stored.BYTES if "O" in kinds else Stored.FLOAT
     is_list = any(column.entries is not None and not column.is_single for column in columns)
     role = "none" if kind == Stored.FLOAT and first.role == "label" else first.role
-    return Joined(name, kind, is_list, first.are_files, role, classes, is_numbered, parts[0].owner.labels.path)
+    labels = parts[0].owner.labels
+    origin = labels.classes_from if classes else labels.path
+    return Joined(name, kind, is_list, first.are_files, role, classes, is_numbered, origin)
 
 
 def _by_image(feature: Joined, parts: Sequence[Part], images: int) -> list[Any]:

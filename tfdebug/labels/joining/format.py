@@ -56,7 +56,7 @@ class LabelledFolder(ImageFolder):
         lists = {}
         for feature in self.features:
             cells = [record.values.get(Key(feature.name), []) for _, record in records]
-            dtype = DTYPES.get(feature.kind, object)
+            dtype = DTYPES[feature.kind]
             if feature.is_list:
                 values = np.concatenate([np.zeros(0, dtype), *(np.array(cell, dtype) for cell in cells)])
                 lists[feature.name] = values, np.array(list(map(len, cells)), np.int64)

@@ -1,6 +1,7 @@
 """From what the user typed to a source with its labels."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from tfdebug import storage
 from tfdebug.errors import TfdebugError
 from tfdebug.formats import names
 from tfdebug.formats.discovery import Survey, survey
+from tfdebug.formats.folder.layout import IMAGES, MASKS
 from tfdebug.formats.grouping import grouped
 from tfdebug.formats.source import Source
 from tfdebug.labels.joining.choosing import Choice, choose, find_sets, is_chosen
@@ -15,8 +17,10 @@ from tfdebug.labels.joining.join import belongs_to_folders, join
 from tfdebug.labels.joining.labels import Labels, labels_of
 from tfdebug.labels.joining.matching import ImageIndex, name_from
 from tfdebug.labels.layout import Beside, LabelSet
+from tfdebug.text import listed
 
 NONE = "none"
+DRAWINGS = re.compile(r"(visuali[sz]ations?|[/_](viz|vis|overlays?))/$", re.IGNORECASE)
 
 
 def open_source(
@@ -31,21 +35,49 @@ def open_source(
         return replace(found.arranged(), labels=Labels(chosen=tuple(labels))) if labels else found.arranged()
     chosen = [_located(name, found, inside_only) for name in labels]
     if outside := [path for path in chosen if not _is_listed(path, found)]:
-        found = replace(survey([*sources, *outside]), names=found.names)
+        found = replace(survey([*sources, *outside]), asked=found.asked)
     visible = [entry for entry in found.skipped if not names.is_hidden(names.name_of(entry.path))]
-    where = Beside(found.root, [file.path for file in found.files], visible, columns, chosen, found.files)
-    sets = find_sets(where)
+    drawings = _drawings(found)
+    images = found.without(set(drawings)).files if drawings else found.files
+    sets = find_sets(Beside(found.root, [file.path for file in images], visible, columns, chosen, images))
     for path in chosen:
         if not any(is_chosen(own, [path]) for own in sets):
             raise TfdebugError(f"{path} is no label file or folder that tfdebug reads.")
     if not sets:
-        return _with_unused_columns_refused(found.arranged(), columns)
+        source = found.arranged()
+        if not inside_only:
+            source = replace(source, notices=(*source.notices, *_labels_outside(source)))
+        return _with_unused_columns_refused(source, columns)
 
-    source = _joined(found, sets, chosen, may_yield=not chosen and not columns)
-    choices = [name_from(found.root, own.path) for own in sets if not own.holds_images]
-    asked = {"chosen": tuple(chosen), "columns": tuple(columns.items())}
-    source = replace(source, labels=replace(labels_of(source), stamps=hash(tuple(visible)), choices=choices, **asked))
+    source = _joined(found.without(set(drawings)), sets, chosen, may_yield=not chosen and not columns)
+    source = replace(source, skipped=(*source.skipped, *drawings))
+    known = replace(
+        labels_of(source),
+        stamps=hash(tuple(visible)),
+        chosen=tuple(chosen),
+        columns=tuple(columns.items()),
+        choices=[name_from(found.root, own.path) for own in sets if not own.holds_images],
+    )
+    source = replace(source, labels=known)
     return _with_unused_columns_refused(source, columns)
+
+
+def _drawings(found: Survey) -> list[str]:
+    """Labelling tools export their labels drawn on the images too."""
+    folders = tuple(folder + names.separator(found.root) for folder in found.listing.folders - {found.root})
+    folders = tuple(folder for folder in folders if DRAWINGS.search(folder))
+    paths = [file.path for file in found.files if file.path.startswith(folders)] if folders else []
+    return paths if len(paths) < len(found.files) else []
+
+
+def _labels_outside(source: Source) -> Iterator[str]:
+    """Someone who opens `images` alone may not know that the folder above it would bring the labels."""
+    above, name = os.path.split(source.root)
+    is_part = IMAGES.search(names.words_of(name)) or names.split_in(name)
+    if is_part and not source.classes and source.names == (source.root,) and not storage.is_remote(above):
+        others = (os.path.basename(path) for path in storage.siblings(above, ["*"])[0] if path != source.root)
+        if near := [own for own in others if MASKS.search(names.words_of(own)) or own.endswith((".csv", ".tsv"))]:
+            yield f"No labels were read, though {listed(near)} may hold some. To join them on, open {above}."
 
 
 def _joined(found: Survey, sets: Sequence[LabelSet], chosen: Sequence[str], may_yield: bool) -> Source:
@@ -80,7 +112,7 @@ def _located(name: str, found: Survey, inside_only: bool) -> str:
     if inside_only:
         if _is_listed(name, found):
             return name
-        raise TfdebugError(f"{name} is not among the files of {found.names[0]}.")
+        raise TfdebugError(f"{name} is not among the files of {found.asked[0]}.")
     is_relative = not os.path.isabs(name) and not storage.is_remote(name)
     for path in (storage.normalise(name), inside) if is_relative else (storage.normalise(name),):
         if _is_listed(path, found) or storage.exists(path):

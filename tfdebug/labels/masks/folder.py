@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,7 @@ PHOTO = 0.5
 ANY_TARGET = re.compile(r"(targets?|gts?|truths?|labels?)/$", re.IGNORECASE)
 BEST = re.compile(r"class|label.?ids|semantic|1st|^masks?$", re.IGNORECASE)
 LESSER = re.compile(r"inst|object|colou?r|vis|overlay|edge|bound", re.IGNORECASE)
+M = TypeVar("M", bound="MaskFolder")
 FUNCTION = '''\
 def read_masks(feature, folder, suffixes, start="", end="", image_start="", image_end="", twins=False):
     """Each mask's path, under the name of its image. With `twins`, only the suffix tells the two apart."""
@@ -108,6 +109,10 @@ class MaskFolder(LabelSet):
                 path, files, group.folder, renaming, are_twins, masks, images, TARGET if is_photo else MASK, classes
             )
 
+    @property
+    def classes_from(self) -> str:
+        return next(iter(self.files[len(self.masks) :]), "the palette")
+
     def read(self) -> Annotations:
         values = np.fromiter(self.masks, object, len(self.masks))
         classes = {value: own.name for value, own in self.classes.items()}
@@ -149,7 +154,7 @@ def _classes(beside: Beside, path: str, looks: Sequence[Look]) -> tuple[list[str
     )
 
 
-def _with_features(found: list[MaskFolder], beside: Beside) -> list[MaskFolder]:
+def _with_features(found: list[M], beside: Beside) -> list[M]:
     """Of several masks of one image, the one of classes is `mask`, and each other is named for its folder or ending."""
 
     def kind(own: MaskFolder) -> str:

@@ -13,7 +13,8 @@ from tfdebug.formats.grouping import grouped
 from tfdebug.labels.joining.matching import image_key
 
 MARKED = re.compile(rf"{MASKS.pattern}|\dmask|mask\d", re.IGNORECASE)
-NUMBERED = re.compile(r"(\D*)(\d.*\d|\d)(\D*)")
+NUMBERED = re.compile(r"(\D*)(\d.*?)(?<=\d)((?:\D|8bit|(?<=manual)\d)*)")
+"""A stem as its start, its number and its end. Cityscapes and DRIVE have a digit in their ends."""
 TRIED = 24
 MOST_KINDS = 8
 """Of masks in one folder, as Cityscapes has colours, classes and instances."""
@@ -128,9 +129,10 @@ class Stems:
         plain = [Renaming(end=stem[cut:]) for cut in reversed(cuts)] + [Renaming(stem[: cut + 1]) for cut in cuts]
         if found := [renaming for renaming in plain if self.image_of(stem + ".png", renaming)]:
             yield found[0]
-        elif parts := NUMBERED.fullmatch(re.sub(r"(?<=[A-Za-z])\d$", "", stem)) or NUMBERED.fullmatch(stem):
-            end = stem[parts.end(2) :]
-            yield from (Renaming(parts[1], end, *around) for around in self._by_number.get(parts[2], ())[:MOST_KINDS])
+        elif parts := NUMBERED.fullmatch(stem):
+            yield from (
+                Renaming(parts[1], parts[3], *around) for around in self._by_number.get(parts[2], ())[:MOST_KINDS]
+            )
 
 
 def _may_follow(renaming: Renaming, found: Sequence[Renaming]) -> bool:

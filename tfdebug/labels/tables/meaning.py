@@ -144,8 +144,11 @@ def find_label(columns: Sequence[TableColumn]) -> tuple[list[TableColumn], bool]
         return ticks, True
     candidates = named or [column for column in columns if column.may_be_classes]
     # A number and a name for each class are one label, and the name says more.
-    combinations = {tuple(row[column.place] for column in candidates) for row in columns[0].rows} if candidates else ()
-    if all(len(combinations) <= len(column.cells) + 1 == len(candidates[0].cells) + 1 for column in candidates):
+    rows = columns[0].rows if candidates[1:] else ()
+    combinations = {tuple(row[column.place] for column in candidates) for row in rows}
+    if not rows or all(
+        len({own[place] for own in combinations}) == len(combinations) for place in range(len(candidates))
+    ):
         return sorted(candidates, key=lambda column: column.is_number)[:1], True
     return candidates, False
 

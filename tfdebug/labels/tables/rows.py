@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfdebug.errors import TfdebugError
 from tfdebug.formats import names
@@ -32,7 +32,7 @@ class Dialect(NamedTuple):
     skips_spaces: bool
     """Every delimiter has a space after it."""
 
-    def reader(self, text: str) -> "csv.Reader":
+    def reader(self, text: str) -> Any:
         csv.field_size_limit(LONGEST_CELL)
         return csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter, skipinitialspace=self.skips_spaces)
 
@@ -78,9 +78,9 @@ def outline_of(rows: Sequence[Row], index: ImageIndex, chosen: str | None) -> Ou
     """Raises `UnmatchedError` where no one column names the images."""
     found = {}
     for column in range(len(rows[0]) if rows else 0):
-        is_hit = (bool(index.named_like(row[column])) for row in rows)
-        if _may_name_files(rows, column) and (first := next(itertools.compress(itertools.count(), is_hit), -1)) >= 0:
-            found[column] = _with_no_images(_outline(rows, column, first), rows, index)
+        hits = (number for number, row in enumerate(rows) if index.named_like(row[column]))
+        if _may_name_files(rows, column) and (hit := next(hits, None)) is not None:
+            found[column] = _with_no_images(_outline(rows, column, hit), rows, index)
     if chosen is not None:
         for column, outline in found.items():
             if chosen.strip().lower() in (outline.header[column].lower(), str(column + 1)):

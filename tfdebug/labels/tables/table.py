@@ -77,7 +77,7 @@ class LabelTable(LabelSet):
         blank = (row for row in every[plan.outline.first_row : -1] if not row[plan.outline.file_column].strip())
         if nameless := sum(bool("".join(row).strip()) for row in blank):  # a last one has the totals
             problems.append(Problem(self.path, f"{counted(nameless, 'row names', 'rows name')} no image"))
-        columns = {}
+        columns: dict[str, Column] = {}
         if plan.box:
             columns, broken = _objects(plan, rows, entries)
             if len(broken):

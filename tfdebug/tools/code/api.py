@@ -12,6 +12,7 @@ from tfdebug.pipeline.reading.missing import is_filtered
 from tfdebug.runtime.code import literal
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, shape_text
+from tfdebug.tools.code.mask_colours import class_steps
 from tfdebug.tools.load import Sources, load
 
 
@@ -41,7 +42,7 @@ def _module(dataset: Dataset) -> str:
         if reading != feature.reading:
             dataset = dataset.with_reading(feature.name, reading)
     cautions = [dataset.coverage, *_image_warnings(dataset)]
-    program = Program.of(dataset, notes=notes, fill_gaps=True)
+    program = Program.of(dataset, notes=notes, fill_gaps=True).then(*class_steps(dataset))
     return replace(program, cautions=tuple(filter(None, cautions)), beside_figures=False).module
 
 

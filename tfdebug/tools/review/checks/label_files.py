@@ -12,7 +12,7 @@ from tfdebug.formats.code.splits import NO_SPLIT
 from tfdebug.formats.grouping import grouped
 from tfdebug.labels.joining.labels import labels_of
 from tfdebug.schema.feature import Feature
-from tfdebug.text import counted, listed, sentence, share
+from tfdebug.text import counted, listed, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, each_feature
 from tfdebug.tools.review.checks.folders import rows_of
 
@@ -89,7 +89,7 @@ def listed_twice(evidence: Evidence) -> Iterator[Finding]:
 
 @Check(
     "bad_label_file",
-    "Most readers raise there. tfdebug and the code that it writes go on without that part.",
+    "Other readers raise there, or read something else. tfdebug and its code go on without what they cannot read.",
     Advice("Correct the file, or export it again."),
     counts="file",
     is_droppable=False,
@@ -100,8 +100,8 @@ def bad_label_file(evidence: Evidence) -> Iterator[Finding]:
         paths = list(dict.fromkeys(problem.path for problem in problems))
         told = [f"{source.relative(path)}: {message.rstrip('.')}." for path, message in problems[:3]]
         more = [f"There are {len(problems) - 3:,} more faults."] if problems[3:] else []
-        lead = f"{counted(len(paths), 'label file')} could not be read whole."
-        yield evidence.in_files("error", paths, " ".join([sentence(lead), *told, *more]))
+        lead = f"{counted(len(paths), 'label file has', 'label files have')} a fault."
+        yield evidence.in_files("error", paths, " ".join([lead, *told, *more]))
 
 
 @Check(

@@ -1,0 +1,143 @@
+"""The values in each mask, against those in the other masks."""
+
+import os
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from tfdebug.codecs import JPEG
+from tfdebug.findings import Finding, Severity
+from tfdebug.results import Array
+from tfdebug.schema.feature import Feature
+from tfdebug.schema.masks import MaskValues
+from tfdebug.text import counted, listed, share
+from tfdebug.tools.review.checks.check import Advice, Check, Evidence, each_feature
+
+INSTANCES = re.compile(r"inst|object|depth", re.IGNORECASE)
+"""The values of such a mask are not the same classes from one image to the next."""
+IGNORED = 255
+"""By custom, the pixels that the loss leaves out."""
+SOLID = 0.02
+"""A value with this share of a mask is more than an edge."""
+MOST_CLASS_NUMBERS = 24
+SCALED = 4
+"""Values this many times the largest class number were scaled, so that they can be seen."""
+BLENDED_VALUES = 32
+LEAST_MASKS = 10
+USUAL = 0.25
+BLENDED = Advice('Resize the original masks with method="nearest" and save them as PNG, or leave these out', "drop")
+ALL_BLENDED = Advice('Resize with method="nearest" and save as PNG. For two classes, mask > 127 gives them back.')
+ALL_UNLISTED = Advice("Correct the list of classes, or turn these values into its numbers before training.")
+
+
+@Check(
+    "mask_values",
+    "A value past the model's classes raises on the CPU and gives a NaN loss on a GPU. Any other is a wrong label.",
+    Advice("Write those masks again with the values of the others, or leave them out", "drop"),
+    needs_pixels=True,
+)
+@each_feature(lambda feature: feature.is_mask and not INSTANCES.search(feature.name))
+def mask_values(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
+    if (found := evidence.dataset.mask_values(feature.name)) is None:
+        return
+    total = int(np.count_nonzero(found.distinct))
+
+    def finding(own: Evidence, severity: Severity, are_odd: Array, fault: str, rest: str) -> Finding:
+        odd = np.flatnonzero(are_odd)
+        message = f"{share(len(odd), total, 'mask', 'have')} {fault}. The first has {_told(found, odd[0])}{rest}."
+        return own.in_values(severity, odd, message, feature, lambda mask: _told(found, mask))
+
+    is_jpeg = evidence.dataset.column(feature.name)["format"] == JPEG.number if feature.is_bytes else False
+    are_blended = _blended(found, is_jpeg)
+    are_scaled = _on_another_scale(found, ~are_blended)
+    are_foreign = _foreign(found, ~are_blended & ~are_scaled)
+    usual = np.unique(found.values[~(are_blended | are_scaled | are_foreign)[found.masks]]).tolist()
+    others = f", and the others have {listed(list(map(found.spelt, usual)), 6)}" if usual else ""
+    if 2 * are_blended.sum() > total:
+        yield finding(evidence.saying(ALL_BLENDED), "warning", are_blended, "blended values", "")
+    elif are_blended.any():
+        yield finding(evidence.saying(BLENDED), "error", are_blended, "blended values", others)
+    if are_scaled.any():
+        yield finding(evidence, "error", are_scaled, "values on another scale", others)
+    if are_foreign.any() and found.classes:
+        fault = f"a value that {os.path.basename(feature.classes_from) or 'its list of classes'} does not list"
+        is_most = 2 * are_foreign.sum() > total
+        own = evidence.saying(ALL_UNLISTED) if is_most else evidence
+        yield finding(own, "warning" if is_most else "error", are_foreign, fault, others)
+    elif are_foreign.any():
+        yield finding(evidence, "warning", are_foreign, "a value that hardly any other has", others)
+
+
+@Check(
+    "empty_mask",
+    "A mask that failed to export teaches that its image shows nothing.",
+    Advice("That is right for an image with nothing in it. Otherwise export them again, or leave them out", "drop"),
+    needs_pixels=True,
+)
+@each_feature(lambda feature: feature.is_mask)
+def empty_mask(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
+    """Where many are empty, as in tiles of a scan, they are meant to be."""
+    if (found := evidence.dataset.mask_values(feature.name)) is None:
+        return
+    is_background = np.isin(found.values, [0, next(iter(found.shares))])
+    if len(empty := np.flatnonzero((found.distinct == 1) & (found.count(is_background) > 0))):
+        total = int(np.count_nonzero(found.distinct))
+        severity: Severity = "warning" if len(empty) in (1, total) or 10 * len(empty) < total else "info"
+        message = f"{share(len(empty), total, 'mask')} empty. The first has only {_told(found, empty[0])}."
+        yield evidence.in_values(severity, empty, message, feature, None)
+
+
+def _told(found: MaskValues, mask: int) -> str:
+    if found.distinct[mask] > 8:
+        return counted(int(found.distinct[mask]), "different value")
+    return listed(list(map(found.spelt, found.in_mask(mask))), 8)
+
+
+def _blended(found: MaskValues, is_jpeg: Array | bool) -> Array:
+    """Smooth resizing and JPEG leave many values along the edges, which no mask has much of."""
+    is_known = np.isin(found.values, [*found.classes, *np.unique(found.values[found.areas >= SOLID])])
+    unknown = found.distinct - found.count(is_known)
+    largest = np.zeros(len(unknown), np.int64)
+    np.maximum.at(largest, found.masks, found.values)
+    counts_objects = (largest <= found.distinct) & (largest < 200)
+    white = 0xFFFFFF if found.are_colours else 255
+    is_two_tone = (found.count((found.values == white) | (found.values == 0)) == 2) & (found.count(is_known) <= 16)
+    is_two_tone &= np.bincount(found.masks, found.areas * np.isin(found.values, [0, white]), len(unknown)) > 0.5
+    has_many = found.distinct > 3 * np.quantile(found.distinct[found.distinct > 1], 0.5) if unknown.any() else False
+    is_smooth = has_many | is_jpeg | (is_two_tone & (found.distinct > BLENDED_VALUES))
+    return np.asarray((unknown >= 4) & is_smooth & (~counts_objects | is_jpeg))
+
+
+def _on_another_scale(found: MaskValues, among: Array) -> Array:
+    """The fewer of two sorts: masks of class numbers, and masks of numbers far above those, such as 85 and 170."""
+    is_drawn = among[found.masks] & (found.values > 0)
+    is_number = is_drawn & (found.values <= MOST_CLASS_NUMBERS)
+    has_numbers = found.count(is_number) > 0
+    is_large = is_drawn & (found.values >= max(16, SCALED * found.values[is_number].max(initial=0)))
+    beside_numbers = found.values[is_large & has_numbers[found.masks]]
+    is_large &= ~np.isin(found.values, [*beside_numbers, *found.classes])
+    is_between = is_drawn & (found.values > MOST_CLASS_NUMBERS) & (found.values < IGNORED) & has_numbers[found.masks]
+    has_large = (found.count(is_large) > 0) & ~has_numbers
+    if (
+        found.are_colours
+        or np.count_nonzero(found.count(is_between)) > USUAL * has_numbers.sum()
+        or not has_large.any()
+    ):
+        return np.zeros(len(among), bool)
+    return np.asarray(has_large if has_large.sum() <= has_numbers.sum() else has_numbers)
+
+
+def _foreign(found: MaskValues, among: Array) -> Array:
+    """Masks with a value that is not listed. Without a list, one that stands far from a few values that all share."""
+    is_judged = among[found.masks] & (found.values != 0) & (found.values != IGNORED)
+    if found.classes:
+        return np.asarray(found.count(is_judged & ~np.isin(found.values, list(found.classes))) > 0)
+    values, masks = np.unique(found.values[is_judged], return_counts=True)
+    total = int(np.count_nonzero(found.distinct[among]))
+    is_usual = masks >= USUAL * total
+    is_rare = masks <= max(1, total // 50)
+    if total < LEAST_MASKS or not (is_usual | is_rare).all() or not is_usual.any() or is_rare.sum() > 3:
+        return np.zeros(len(among), bool)
+    strange = values[is_rare & (found.are_colours | (values > values[is_usual].max() + is_rare.sum()))]
+    return np.asarray(found.count(is_judged & np.isin(found.values, strange)) > 0)
