@@ -98,3 +98,18 @@ def test_the_real_tensor_of_tensors_opens_as_tensorflow_reads_it(shared):
             assert dataset.shapes(f"tensor_{place}")[row].tolist() == value.shape
     assert dataset.records == 2
     assert cli("reshape", path, "--feature", "tensor_0", "--shape", "412,80")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("misread", "words"),
+    [
+        (lambda record: tf.io.parse_tensor(record, tf.float32), "tensor of strings"),
+        (lambda record: tf.io.parse_single_example(record, {"x": tf.io.FixedLenFeature([], tf.int64)}), "no Example"),
+    ],
+)
+def test_explain_says_what_the_records_are(tmp_path, misread, words):
+    payload, _ = parts(0)
+    with pytest.raises(tf.errors.InvalidArgumentError) as raised:
+        misread(payload)
+    status, out, _ = cli("explain", raised.value.message, write(tmp_path / "a.tfrecord", [payload]))
+    assert status == 1 and words in " ".join(out.split())

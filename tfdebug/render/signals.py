@@ -14,24 +14,22 @@ from tfdebug.codecs import WAV
 from tfdebug.codecs.audio.riff import read_layout
 from tfdebug.codecs.audio.wav import read_samples
 from tfdebug.codecs.registry import read_header
+from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Record
-from tfdebug.render.blocks import Block, Diagram, Gallery, Text, Tile
+from tfdebug.render.blocks import Block, Diagram, Gallery, Section, Text, Tile, Verdict
 from tfdebug.render.images.pixels import heat, resize_nearest
+from tfdebug.render.images.waveform import peak_of, waveform
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.text import counted, size_text
 
-WAVE = (59, 130, 246, 255)
-FULL_SCALE = (239, 68, 68, 255)
-BACKDROP = (128, 128, 128, 28)
-LANES = 4
-"""The channels that are drawn."""
 CLIPS_SHOWN = 4
 STEPS_DRAWN = 1000
 HEAT_MAP = 512
 PLAYED_BYTES = 4 << 20
+EXCERPT_BYTES = 1 << 18
 """A clip travels inside the page, so a longer one is cut."""
 
 
@@ -46,28 +44,6 @@ class Player(Diagram):
 
     def as_text(self) -> Iterable[Block]:
         return [Text(self.caption, quiet=True)]
-
-
-def waveform(samples: Array, width: int, height: int) -> Array:
-    """RGBA pixels with a lane for each channel. It is never scaled to the peak, so that quiet clips look quiet."""
-    lane = height // min(samples.shape[1], LANES)
-    return np.concatenate([_lane(channel, width, lane) for channel in samples.T[:LANES]])
-
-
-def _lane(channel: Array, width: int, height: int) -> Array:
-    pixels = np.full((height, width, 4), BACKDROP, np.uint8)
-    if not len(channel):
-        return pixels
-    channel = np.nan_to_num(channel).clip(-1, 1)
-    starts = np.arange(width) * len(channel) // width
-    highest = np.maximum.reduceat(channel, starts)
-    lowest = np.minimum.reduceat(channel, starts)
-    top, bottom = (np.round((1 - level) * (height - 3) / 2) + 1 for level in (highest, lowest))
-    rows = np.arange(height)[:, None]
-    is_inked = (rows >= top) & (rows <= bottom)
-    pixels[is_inked] = WAVE
-    pixels[is_inked & (np.maximum(highest, -lowest) > 0.999)] = FULL_SCALE
-    return pixels
 
 
 def is_signal(feature: Feature) -> bool:
@@ -94,6 +70,19 @@ def signal_blocks(record: Record, features: Iterable[Feature]) -> Iterator[Block
             yield Gallery(functools.partial(_large_heat_map, record, feature), HEAT_MAP, square=False)
 
 
+def listening(dataset: Dataset, rows: Array, feature: Feature) -> Section:
+    """The first of a finding's records, to play. A report holds several of these, so the clips are cut shorter."""
+
+    def blocks() -> list[Block]:
+        players: list[Block] = []
+        for record in dataset.read(rows[:CLIPS_SHOWN]):
+            player = _player(next(_clips(record, feature), b""), EXCERPT_BYTES)
+            players.append(replace(player, caption=f"#{dataset.table.number(record.row)}: {player.caption}"))
+        return players
+
+    return Section("Listen", blocks)
+
+
 def _large_heat_map(record: Record, feature: Feature) -> list[Tile]:
     try:
         pixels = signal_tile(record, feature, HEAT_MAP).pixels
@@ -104,7 +93,7 @@ def _large_heat_map(record: Record, feature: Feature) -> list[Tile]:
 
 
 def _waveform_tile(record: Record, feature: Feature, side: int) -> Tile:
-    """Of the record's first clip, even one that TensorFlow refuses."""
+    """Of the record's first clip, even one that TensorFlow refuses. At full scale, so that quiet clips look quiet."""
     value = next(_clips(record, feature), b"")
     layout = read_layout(value)
     try:
@@ -113,10 +102,12 @@ def _waveform_tile(record: Record, feature: Feature, side: int) -> Tile:
         raise TfdebugError(f"No waveform: {_undrawn(value)}.") from None
 
 
-def _players(record: Record, feature: Feature) -> Iterator[Player]:
+def _players(record: Record, feature: Feature) -> Iterator[Block]:
     for index, value in enumerate(_clips(record, feature)):
-        player = _player(value)
+        player = _player(value, PLAYED_BYTES)
         name = f"{feature.name} [{index}]" if feature.parsed else feature.name
+        if feature.reading.codec is WAV and (fault := read_layout(value).fault):
+            yield Verdict("error", f"{name}: tf.audio.decode_wav refuses it: {fault.what}.")
         yield replace(player, caption=f"{name}: {player.caption}")
 
 
@@ -126,23 +117,26 @@ def _clips(record: Record, feature: Feature) -> Iterator[bytes]:
             yield feature.reading.unwrap(stored) if isinstance(stored, bytes) else b""
 
 
-def _player(value: bytes) -> Player:
+def _player(value: bytes, most_bytes: int) -> Player:
     layout = read_layout(value)
     try:
         samples = read_samples(value, layout)
     except ValueError:
         media_type = read_header(value).codec.media_type
         caption = f"{size_text(len(value))}, {_undrawn(value)}."
-        if len(value) > PLAYED_BYTES:
-            caption += f" The first {size_text(PLAYED_BYTES)} are played."
-        return Player(caption, _data_uri(media_type, value[:PLAYED_BYTES]) if media_type else "")
+        if len(value) > most_bytes:
+            caption += f" The first {size_text(most_bytes)} are played."
+        return Player(caption, _data_uri(media_type, value[:most_bytes]) if media_type else "")
     rate = int(np.clip(layout.rate, 1, 1 << 20))
     seconds = len(samples) / rate
     caption = f"{seconds:,.2f} s at {layout.rate:,} Hz, {counted(layout.channels, 'channel')} of {layout.bits} bits."
-    played = samples[: PLAYED_BYTES // (2 * min(layout.channels, 2)), :2]
+    played = samples[: most_bytes // (2 * min(layout.channels, 2)), :2]
     if len(played) < len(samples):
-        caption += f" The first {len(played) / rate:,.0f} s are played."
-    return Player(caption, _data_uri(WAV.media_type, _as_wav(played, rate)), waveform(samples, 900, 200), seconds)
+        caption += f" The first {len(played) / rate:.3g} s are played."
+    peak = peak_of(samples)
+    caption += f" It is drawn up to its peak of {peak:.3g}, where full scale is 1." if peak else " It is all zeros."
+    pixels = waveform(samples, 900, 200, peak or 1)
+    return Player(caption, _data_uri(WAV.media_type, _as_wav(played, rate)), pixels, seconds)
 
 
 def _undrawn(value: bytes) -> str:

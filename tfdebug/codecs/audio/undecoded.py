@@ -25,7 +25,7 @@ class AudioFile(Codec):
         return f"{self.label} files"
 
     def header(self, value: bytes) -> Header:
-        return Header(self, "string", ()) if re.match(self.start, value, re.DOTALL) else Header()
+        return Header(self) if re.match(self.start, value, re.DOTALL) else Header()
 
 
 class Flac(AudioFile):
@@ -60,7 +60,7 @@ class Mp3(AudioFile):
         size = 144_000 * MP3_KILOBITS[value[2] >> 4] if version == 3 else 72_000 * MP3_LOW_KILOBITS[value[2] >> 4]
         second = size // rate + (value[2] >> 1 & 1)
         is_framed = size and value[second] == 0xFF and value[second + 1] | 1 == value[1] | 1
-        return Header(self, "string", ()) if is_framed and value[:2] != value[2:4] else Header()
+        return Header(self) if is_framed and value[:2] != value[2:4] else Header()
 
 
 class M4a(AudioFile):

@@ -24,6 +24,11 @@ TENSOR_STARTS = tuple(bytes([DTYPE, number, SHAPE]) for number in DTYPE_NUMBERS.
 FILE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"RIFF", b"fLaC", b"\x93NUM")
 
 
+def is_in_strings(name: str) -> bool:
+    """Whether a bare record's feature lies inside a tensor of strings, and is not the whole record."""
+    return name not in (TENSOR, FILE)
+
+
 def with_bare_records(records: Records) -> Records:
     """Where more of the payloads are bare than are Examples, they give the features."""
     rows = np.flatnonzero(records.payload == Payload.OTHER)

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 
-from tfdebug.formats.tfrecord.bare import FILE, LISTED, TENSOR
+from tfdebug.formats.tfrecord.bare import LISTED, TENSOR, is_in_strings
 from tfdebug.pipeline.expressions import definition
 from tfdebug.runtime.code import indent, literal
 from tfdebug.schema.feature import Feature
 from tfdebug.text import shape_text
 
-WHOLE_RECORDS = (TENSOR, FILE)
-
 
 def bare_parse_code(features: Sequence[Feature], records: int) -> str:
-    has_strings = any(feature.name not in WHOLE_RECORDS for feature in features)
+    has_strings = any(is_in_strings(feature.name) for feature in features)
     lines = ["strings = tf.reshape(tf.io.parse_tensor(record, tf.string), [-1])"] if has_strings else []
     entries = [f"{literal(feature.name)}: {_value(feature, records)}," for feature in features]
     return definition("parse(record)", [*lines, "return {", *indent(entries), "}"])
 
 
 def _value(feature: Feature, records: int) -> str:
-    if feature.name in WHOLE_RECORDS:
+    if not is_in_strings(feature.name):
         return "record"
     if feature.parsed:
         return f"tf.ensure_shape(strings, {shape_text(feature.parsed)})"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Cause
+from tfdebug.formats.cells import are_bare
 from tfdebug.tools.explain.search import audio, batches, files, hidden, shapes, spec, values
 from tfdebug.tools.explain.search.counts import lengths, reshapes
 from tfdebug.tools.explain.search.training import amounts, inputs, label_forms, label_ranges
@@ -44,6 +45,12 @@ def padded(dataset: Dataset, clues: Clues) -> Iterable[Suspect]:
     return or_else(shapes.pad, hidden.uneven_text)(dataset, clues)
 
 
+def missing_feature(dataset: Dataset, clues: Clues) -> Iterable[Suspect]:
+    """A bare tensor may parse as an Example with no features."""
+    search = files.other_payloads if are_bare(dataset.table.payload) else spec.missing
+    return search(dataset, clues)
+
+
 SAID_OUTRIGHT = (
     "tensor_as_path", "tensor_as_text", "tensor_as_array", "tensor_in_control_flow", "unparsed", "predicate",
     "patch_sizes", "fit_targets", "fit_split", "no_match", "empty_file_list",
@@ -75,7 +82,7 @@ SEARCHES: dict[str, Search] = dict.fromkeys(SAID_OUTRIGHT, whatever_the_records)
     "unknown_rank": shapes.lost_rank,
     "unknown_dimension": shapes.lost_dimension,
     "record": files.damage,
-    "missing_feature": spec.missing,
+    "missing_feature": missing_feature,
     "feature_type": spec.wrong_type,
     "feature_length": spec.wrong_length,
     "not_example": files.other_payloads,

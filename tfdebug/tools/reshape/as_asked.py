@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tfdebug.runtime.code import identifier
-from tfdebug.text import Shape
+from tfdebug.text import Shape, shape_text
 from tfdebug.tools.fix import Proposal
 from tfdebug.tools.reshape.shapes import channels_of, image_size_in, is_planar
 from tfdebug.tools.reshape.true_reading import Case
@@ -17,6 +17,8 @@ def channels_wanted(case: Case) -> int:
 def evened(case: Case, fix: Proposal, have: Shape) -> Proposal | None:
     """Images that differ are brought to the shape that was asked for, so that they can be batched."""
     request = case.request
+    if case.feature.reading.codec.is_audio:
+        return _clips_evened(fix, request.shape, have)
     image = image_size_in(request.shape)
     if not image or len(have) not in (2, 3):
         return fix
@@ -35,6 +37,21 @@ def evened(case: Case, fix: Proposal, have: Shape) -> Proposal | None:
         channels = None
     sides = image[:2] if None in have[:2] and not request.own_sides else (None, None)
     return fix.conformed((*sides, channels), have)
+
+
+def _clips_evened(fix: Proposal, asked: Shape, have: Shape) -> Proposal:
+    """As `desired_samples` and `desired_channels` do, where the shape is [samples] or [samples, channels]."""
+    samples, channels, *others = (*asked, 1, 1)
+    if None not in have or not asked or not samples or not channels or channels >= samples or set(others) - {1}:
+        return fix
+    name = identifier(fix.feature)
+    change = [
+        f"{name} = {name}[:{samples}]  # a longer clip is cut, and a shorter one padded with silence",
+        f"{name} = tf.pad({name}, [[0, {samples} - tf.shape({name})[0]], [0, 0]])",
+        f"{name} = tf.reshape({name}, {shape_text(asked)})",
+    ]
+    reading = replace(fix.dataset.feature(fix.feature).reading, shape=(None, channels))
+    return replace(fix, dataset=fix.dataset.with_reading(fix.feature, reading), change=change)
 
 
 def _repeats_one_channel(case: Case) -> bool:

@@ -57,6 +57,8 @@ def reader_fix(case: Case, cause: Cause) -> Proposal | None:
     is_single = not (case.feature.is_bytes and case.feature.parsed)
     if case.strays.any():  # nothing but their content marks them
         return None
+    if case.truth.reading.codec.is_audio and case.truth.reading.dtype == "string":  # TensorFlow has no decoder
+        return None
     if (reading := whole_reading(case, cause)) is None:
         if is_single and request.own_sides:
             return _by_stored_sides(case, cause) or _recover_sizes(case)
@@ -66,7 +68,8 @@ def reader_fix(case: Case, cause: Cause) -> Proposal | None:
     is_filled = not_empty(case.feature.name) if case.feature.is_bytes else f"{_size_code(case)} > 0"
     keep = is_filled if has_gaps and not _are_gaps_sound(case, cause) else ""
     batch = request.batch if cause == Cause.PARTIAL_BATCH and request.batch else 0
-    fix = replace(_read_as(case, reading), skips_errors=cause == Cause.BAD_IMAGE, keep=keep, batch=batch)
+    is_broken = cause == Cause.BAD_IMAGE or (cause == Cause.BAD_AUDIO and not request.dtype)
+    fix = replace(_read_as(case, reading), skips_errors=is_broken, keep=keep, batch=batch)
     return evened(case, fix, reading.shape) if is_single and cause not in (Cause.NONE, Cause.PARTIAL_BATCH) else fix
 
 

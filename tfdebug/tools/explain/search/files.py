@@ -9,7 +9,7 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Cause
 from tfdebug.formats import names
-from tfdebug.formats.cells import Damage, Payload
+from tfdebug.formats.cells import Damage, Payload, are_bare
 from tfdebug.formats.source import File, Source
 from tfdebug.results import Location
 from tfdebug.text import counted, listed
@@ -60,7 +60,11 @@ def other_payloads(dataset: Dataset, clues: Clues) -> Iterator[Suspect]:
         first = dataset.source.relative(locations[0].file)
         subject = counted(len(rows), "record is", "records are")
         message = f"{subject} no Example that TensorFlow parses. The first is in {first}."
-        yield replace(usual.NOT_AN_EXAMPLE, message=message, check="", confirmed=True, locations=locations)
+        found = replace(usual.NOT_AN_EXAMPLE, message=message, check="", confirmed=True, locations=locations)
+        if are_bare(dataset.table.payload):
+            message += " Each is a serialized tensor or a file, with no Example around it."
+            found = replace(found, message=message, fix="tfdebug code SOURCE writes a reader for them.")
+        yield found
 
 
 def _damaged(dataset: Dataset, found: Sequence[tuple[Location, Damage]], is_exact: bool) -> Suspect:

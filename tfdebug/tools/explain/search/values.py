@@ -11,7 +11,9 @@ from tfdebug.codecs.decoding import tensorflow_decodes
 from tfdebug.codecs.dtypes import DTYPE_NUMBERS
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Cause
+from tfdebug.formats.cells import Payload
 from tfdebug.formats.folder.keras_rules import keras_view
+from tfdebug.formats.tfrecord.bare import is_in_strings
 from tfdebug.passes.job import Job
 from tfdebug.results import Array, once_each
 from tfdebug.schema.feature import Feature
@@ -105,6 +107,11 @@ def any_bad_image(dataset: Dataset, clues: Clues) -> Iterator[Suspect]:
 
 def tensor_type(dataset: Dataset, clues: Clues) -> Iterator[Suspect]:
     stored = clues.dtype("stored")
+    inner = next(filter(is_in_strings, dataset.features), "")
+    if stored == "string" and inner and len(rows := np.flatnonzero(dataset.table.payload == Payload.TENSOR)):
+        fact = "Each record is a serialized tensor of strings. Parse it as tf.string first, and then each string."
+        yield confirmed(Cause.DTYPE, fact, rows, Proposal(dataset, inner))
+        return
     for feature, column in _binary(dataset, lambda feature: feature.reading.codec is SERIALIZED_TENSOR):
         if len(rows := once_each(column.value_rows[column["dtype"] == DTYPE_NUMBERS.get(stored, -1)])):
             fact = f"{feature.name} was serialized as {stored} in {counted(len(rows), 'record')}."

@@ -34,7 +34,7 @@ def undecodable_audio(evidence: Evidence, feature: Feature) -> Iterator[Finding]
     refused = refusals(evidence.dataset.column(feature.name))
     clips = feature.summary.values["bytes"]
     if len(refused.indices):
-        message = f"{share(len(refused.indices), clips, 'clip')} refused by decode_wav. It meets {refused.tally}."
+        message = f"{share(len(refused.indices), clips, 'clip')} refused by decode_wav. The causes: {refused.tally}."
         if 2 * len(refused.indices) > clips:
             evidence = evidence.saying(Advice(f"{CONVERT} Or decode them with another library."))
         yield evidence.in_values("error", refused.indices, message, feature, refused.what)
