@@ -3,6 +3,7 @@ import streamlit as st
 from tfdebug.pipeline.chosen_steps import default_steps
 from tfdebug.tracing.budget import MOST_ELEMENTS
 from tfdebug.tracing.notebook import ELEMENTS
+from tfdebug.tracing.views import shapes
 from tfdebug.ui import state
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.widgets import controls
@@ -12,7 +13,7 @@ from tfdebug.ui.widgets.script import traced_script
 with frame("Shapes"):
     script = state.server_settings().pipeline
     if script and not controls.toggle("Open the notebook instead", "notebook"):
-        traced_script(script)
+        traced_script(script, shapes.view)
     else:
         dataset = open_dataset()
         above = st.container()
