@@ -98,7 +98,8 @@ def _add_what_moves(reader: Reader, chosen: list[tuple[StepKind, Values]]) -> No
 def _check_size(reader: Reader, chosen: list[tuple[StepKind, Values]]) -> None:
     dataset = reader.dataset
     extents: dict[str, Extent] = {
-        feature.name: tuple(dataset.shapes(feature.name).max(axis=0, initial=1).tolist()) for feature in reader.features
+        feature.name: tuple(dataset.distinct_shapes(feature.name).shapes.max(axis=0, initial=1).tolist())
+        for feature in reader.features
     }
     if any(math.prod(extent) > MOST_CHANNELS * limits.IMAGE_PIXELS for extent in extents.values()):
         raise LimitError(f"A record may decode to more than the limit of {limits.IMAGE_PIXELS:,} pixels an image.")
