@@ -14,7 +14,7 @@ from tfdebug.lessons.scenes import encode, scene
 from tfdebug.pipeline.chosen_steps import program_from
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.html import fragment
-from tfdebug.tracing.cell_fixes import fixes_of
+from tfdebug.tracing.cells.fixes import fixes_of
 from tfdebug.tracing.notebook import trace_steps
 from tfdebug.tracing.views import shapes
 from tfdebug.tracing.views.diagram import diagram_of

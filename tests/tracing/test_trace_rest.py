@@ -15,7 +15,7 @@ from tests.support import cli, cli_json, write
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Verdict, blocks_of
 from tfdebug.results import Location
-from tfdebug.tracing.cell_fixes import fixes_of
+from tfdebug.tracing.cells.fixes import fixes_of
 from tfdebug.tracing.notebook import trace_steps
 
 ROWS, BAD = 3000, 2700

@@ -18,7 +18,7 @@ from tfdebug.results import Status
 from tfdebug.runtime.loading import loaded
 from tfdebug.runtime.pool import isolated
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.cell_checks import stacks_taken_as_images
+from tfdebug.tracing.cells.checks import stacks_taken_as_images
 from tfdebug.tracing.report import Failure, Stage, Tensor, Trace, Traced
 
 ELEMENTS = 100

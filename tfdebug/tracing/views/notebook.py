@@ -6,7 +6,7 @@ from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Block, Code, Columns, Heading, Text, Verdict
 from tfdebug.render.result import claim
 from tfdebug.text import counted
-from tfdebug.tracing.cell_fixes import fixes_of
+from tfdebug.tracing.cells.fixes import fixes_of
 from tfdebug.tracing.notebook import Cell, Notebook
 from tfdebug.tracing.views import images, stages, trace
 from tfdebug.tracing.views.diagram import PipelineDiagram, Stop

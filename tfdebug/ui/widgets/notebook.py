@@ -9,7 +9,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.program import Program
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Code, Text, Verdict
-from tfdebug.tracing.cell_fixes import CellFix, fixes_of
+from tfdebug.tracing.cells.fixes import CellFix, fixes_of
 from tfdebug.tracing.notebook import ELEMENTS, EXPORT, Notebook, trace_steps
 from tfdebug.tracing.views import notebook as view
 from tfdebug.ui.draw import download, draw, markdown_text

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tfdebug.errors import TfdebugError
 from tfdebug.pipeline.steps import Step
 from tfdebug.text import counted
-from tfdebug.tracing.cell_edits import EDITS, Edit, Trouble
+from tfdebug.tracing.cells.edits import EDITS, Edit, Trouble
 from tfdebug.tracing.notebook import Notebook, trace_steps
 
 MOST_FIXES = 3

@@ -10,7 +10,7 @@ from tfdebug.pipeline.steps.kind import Value
 from tfdebug.pipeline.steps.tensors import RAW_TYPES
 from tfdebug.text import Shape, shape_text
 from tfdebug.tools.reshape.shapes import MOST_COLOURS, image_size_in
-from tfdebug.tracing.cell_checks import NO_CHANNEL_AXIS, feature_of, tensor_in
+from tfdebug.tracing.cells.checks import NO_CHANNEL_AXIS, feature_of
 from tfdebug.tracing.notebook import Notebook
 from tfdebug.tracing.report import Tensor
 
@@ -43,10 +43,10 @@ class Trouble:
     def feature(self) -> str:
         return feature_of(self.steps[self.place], self.dataset)
 
-    def given(self, place: int) -> list[Tensor]:
+    def given(self, place: int) -> dict[str, Tensor]:
         """What goes into a step."""
-        stages = [cell.stage for cell in self.notebook.cells[: place + 1] if cell.stage and cell.stage.tensors]
-        return stages[-1].tensors if stages else []
+        stages = [cell.stage for cell in self.notebook.cells[: place + 1] if cell.stage]
+        return {tensor.name: tensor for stage in stages[-1:] for tensor in stage.tensors}
 
     def latest(self, *names: str) -> list[int]:
         """The place of the last such step up to the fault, if there is one."""
@@ -70,7 +70,7 @@ def _one_size(at: Trouble) -> Iterator[Edit]:
         yield from _true_shape(at)
     if step.name != "batch":
         return
-    tensors = at.given(at.place)
+    tensors = at.given(at.place).values()
     for tensor in (tensor for tensor in tensors if tensor.is_image and tensor.distinct_shapes > 1):
         if len(shape := tensor.dynamic[0].shape) > 2:
             yield from _resized(at, tensor.name, shape[-3:-1])
@@ -99,7 +99,7 @@ def _has_mixed_channels(tensor: Tensor) -> bool:
 
 
 def _one_channel_count(at: Trouble) -> Iterator[Edit]:
-    for tensor in filter(_has_mixed_channels, at.given(at.place)):
+    for tensor in filter(_has_mixed_channels, at.given(at.place).values()):
         if not at.dataset.feature(tensor.name).is_mask:
             yield "Add a to_rgb cell", at.added(at.place, "to_rgb", feature=tensor.name)
     yield from _reading_or_shape(at)
@@ -117,7 +117,7 @@ def _resized(at: Trouble, name: str, sides: tuple[int, ...]) -> Iterator[Edit]:
 def _true_shape(at: Trouble) -> Iterator[Edit]:
     """For a reshape or a promise that the data does not keep."""
     step = at.steps[at.place]
-    given = next((tensor for tensor in at.given(at.place) if tensor.name == at.feature), None)
+    given = at.given(at.place).get(at.feature)
     if step.name not in SHAPED or not given:
         return
     is_shaped = len(given.sizes) > 1
@@ -125,7 +125,7 @@ def _true_shape(at: Trouble) -> Iterator[Edit]:
         yield from _resized(at, at.feature, asked[:2])
     is_stored = step.name == "reshape" and not is_shaped
     shape = at.dataset.feature(at.feature).static_shape if is_stored else _shape_seen(given)
-    if shape and (step.name == "ensure_shape" or None not in shape):
+    if shape and (step.name == "ensure_shape" or (len(shape) > 1 and None not in shape)):  # flat would only hide it
         yield f"Change the shape to {shape_text(shape)}", at.changed(at.place, shape=shape_text(shape))
 
 
@@ -150,7 +150,7 @@ def _rank_known(at: Trouble) -> Iterator[Edit]:
     """The shape that was static before `py_function` is declared again. Sizes seen in a sample would be a guess."""
     for place in at.latest("py_function"):
         name = feature_of(at.steps[place], at.dataset)
-        if (tensor := next((tensor for tensor in at.given(place) if tensor.name == name), None)) and tensor.static:
+        if (tensor := at.given(place).get(name)) and tensor.static:
             shape = shape_text(tensor.static)
             yield f"Add ensure_shape {shape}", at.added(place + 1, "ensure_shape", feature=name, shape=shape)
         yield "Remove py_function", at.without(place)
@@ -166,7 +166,7 @@ def _missing_cell(at: Trouble) -> Iterator[Edit]:
 
 def _channel_axis(at: Trouble) -> Iterator[Edit]:
     place = min([*at.latest(*BATCHES), at.place])
-    tensor = tensor_in(at.notebook.cells[place].stage, at.feature)
+    tensor = at.given(place).get(at.feature)
     if tensor and tensor.static and tensor.static.count(None) < 2:
         shape = shape_text((*tensor.static, 1))
         if at.steps[place - 1].name == "reshape":

@@ -8,7 +8,7 @@ from tfdebug.findings import Cause, Finding, Property
 from tfdebug.pipeline.steps import Step
 from tfdebug.text import shape_text
 from tfdebug.tools.reshape.shapes import MOST_COLOURS
-from tfdebug.tracing.report import Stage, Tensor
+from tfdebug.tracing.report import Stage
 
 NO_CHANNEL_AXIS = Finding(
     "no_channel_axis",
@@ -26,23 +26,21 @@ def feature_of(step: Step, dataset: Dataset) -> str:
     return str(step.given.get("feature") or (dataset.main_feature.name if dataset.main_feature else ""))
 
 
-def tensor_in(stage: Stage | None, name: str) -> Tensor | None:
-    return next((tensor for tensor in stage.tensors if tensor.name == name), None) if stage else None
-
-
 def stacks_taken_as_images(dataset: Dataset, steps: Sequence[Step], stages: dict[int, Stage]) -> Iterator[Finding]:
     """A batch or a clip of grey images has three axes, as one colour image has. `stages` are by cell."""
     for cell, step in enumerate(steps, 1):
-        before = max((number for number in stages if number < cell), default=0)
+        earlier = [stage for number, stage in stages.items() if number < cell]
         name = feature_of(step, dataset)
-        given = tensor_in(stages.get(before), name)
-        if not step.kind.disturbs or cell not in stages or not given or not given.dynamic:
+        shapes = [
+            seen.shape for stage in earlier[-1:] for each in stage.tensors if each.name == name for seen in each.dynamic
+        ]
+        if not step.kind.disturbs or cell not in stages or not shapes:
             continue
-        shape = given.dynamic[0].shape
+        shape = shapes[0]
         image = dataset.feature(name).reading.shape[-3:]
         is_clip = shape != image and shape[1:] == image[:2] and shape[-1] > MOST_COLOURS
-        if len(shape) == 3 and (stages[before].is_batched or is_clip):
-            stack = "the batch" if stages[before].is_batched else "the stack of images"
+        if len(shape) == 3 and (earlier[-1].is_batched or is_clip):
+            stack = "the batch" if earlier[-1].is_batched else "the stack of images"
             message = (
                 f"{step.name} takes {stack} {shape_text(shape)} for one image: "
                 f"{shape[0]:,} high and {shape[1]:,} wide, with {shape[2]:,} channels."
