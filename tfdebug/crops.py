@@ -164,7 +164,7 @@ def ten_crop(image: tf.Tensor, size: tuple[float, float] = (0.5, 0.5)) -> tf.Ten
 def central_crop(image: tf.Tensor, size: tuple[float, float]) -> tf.Tensor:
     """Raises on an image that is too small."""
     height, width = in_pixels(image, size)
-    top, left = (tf.shape(image)[0] - height) // 2, (tf.shape(image)[1] - width) // 2
+    top, left = (tf.shape(image)[-3] - height) // 2, (tf.shape(image)[-2] - width) // 2
     return tf.image.crop_to_bounding_box(image, top, left, height, width)
 
 

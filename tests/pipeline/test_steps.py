@@ -85,6 +85,12 @@ def test_the_default_steps_run_on_clips_of_large_frames(tmp_path, heights):
     assert len(pickle.dumps(traced.trace)) < 9 * 720 * 1280 * 3
 
 
+def test_a_central_crop_gives_the_same_before_and_after_batching(demo):
+    crop, batch = Step("crop", {"size": "4"}), Step("batch")
+    programs = (program_from(demo, [*DECODED, Step("resize"), *steps]) for steps in ([crop, batch], [batch, crop]))
+    assert np.array_equal(*(next(iter(program.run()))["image"] for program in programs))
+
+
 def test_the_default_batch_shrinks_for_large_records(tmp_path, monkeypatch):
     dataset = tfdebug.load(write(tmp_path / "a", [{"x": np.arange(1000.0)}] * 2))
     monkeypatch.setattr("tfdebug.limits.BYTES_DRAWN", 10_000)

@@ -165,7 +165,7 @@ def test_an_empty_list_that_raises_nothing_names_its_pattern(listing, tmp_path):
 
 
 def test_the_stored_sizes_do_not_confirm_a_cause_after_a_resize():
-    steps = list(map(Step, ("parse", "decode", "resize", "batch", "crop")))
+    steps = [*map(Step, ("parse", "decode", "resize", "batch")), Step("crop", {"size": "90"})]
     failure = trace_steps(tfdebug.load(demo_folder()), steps, 4).trace.failure
     assert not failure.confirmed and "given [8, 64, 64, 3]" in failure.message
 

@@ -127,6 +127,7 @@ def test_an_image_step_on_a_stack_of_grey_images_warns(greys, steps, warns):
         ("greys", raw("float32", "32, 40"), "Decode as float64", (32, 40)),
         ("greys", raw("float64", "30, 30"), "Change the shape to [32, 40, 1]", (32, 40, 1)),
         ("greys", [*raw("float64", "32, 40"), BATCH, Step("resize", SMALL)], "Change the reshape", (4, 16, 16, 1)),
+        ("greys", [*raw("float64", "32, 40"), Step("resize", SMALL)], "Change the reshape", (16, 16, 1)),
         ("greys", [*raw("float64", "32, 40"), BATCH, BATCH], "Remove this batch", (4, 32, 40)),
         ("greys", [*raw("float64", "32, 40"), BATCH, Step("shuffle")], "Move shuffle above batch", (4, 32, 40)),
     ],

@@ -67,6 +67,7 @@ class Trouble:
 def _one_size(at: Trouble) -> Iterator[Edit]:
     step = at.steps[at.place]
     if step.name in SHAPED:
+        yield from _whole_batches(at)
         yield from _true_shape(at)
     if step.name != "batch":
         return
@@ -143,7 +144,14 @@ def _true_reading(at: Trouble) -> Iterator[Edit]:
 
 
 def _reading_or_shape(at: Trouble) -> Iterator[Edit]:
-    yield from _true_shape(at) if at.steps[at.place].name in SHAPED else _true_reading(at)
+    step = at.steps[at.place]
+    given = at.given(at.place).get(at.feature)
+    if step.name in SHAPED:
+        yield from _true_shape(at)
+    elif step.kind.disturbs and given and len(given.sizes) == 2:
+        yield from _channel_axis(at)
+    else:
+        yield from _true_reading(at)
 
 
 def _rank_known(at: Trouble) -> Iterator[Edit]:
@@ -179,6 +187,11 @@ def _removed(at: Trouble) -> Iterator[Edit]:
     yield f"Remove this {at.steps[at.place].name}", at.without(at.place)
 
 
+def _whole_batches(at: Trouble) -> Iterator[Edit]:
+    for place in at.latest(*BATCHES):
+        yield "Drop the last, short batch", at.changed(place, drop_remainder=True)
+
+
 def _set(label: str, name: str, **given: Value) -> Callable[[Trouble], Iterator[Edit]]:
     return lambda at: ((label, at.changed(place, **given)) for place in at.latest(name))
 
@@ -200,11 +213,11 @@ EDITS: dict[str, Callable[[Trouble], Iterator[Edit]]] = {
     **dict.fromkeys([*MISREAD, Cause.BASE64, Cause.COMPRESSION], _true_reading),
     **dict.fromkeys([Cause.WRONG_SIZE, Cause.LAYOUT, "scrambled_pixels"], _reading_or_shape),
     **dict.fromkeys([Cause.UNKNOWN_RANK, Cause.UNKNOWN_DIMENSION, "shape_lost"], _rank_known),
-    **dict.fromkeys(["double_batch", "double_scaled", "double_normalised"], _removed),
+    **dict.fromkeys(["empty_dataset", "double_batch", "double_scaled", "double_normalised"], _removed),
     Cause.VARYING_SIZES: _one_size,
     Cause.CHANNELS: _one_channel_count,
     Cause.GRAPH_MODE: _missing_cell,
-    Cause.PARTIAL_BATCH: _set("Drop the last, short batch", "batch", drop_remainder=True),
+    Cause.PARTIAL_BATCH: _whole_batches,
     Cause.CROP_TOO_LARGE: _set("Pad the images that are too small", "crop", where="crop or pad"),
     NO_CHANNEL_AXIS.code: _channel_axis,
     "interpolated_mask": _set("Resize by the nearest pixel", "resize", method="nearest"),
