@@ -244,6 +244,7 @@ def test_a_coco_file_that_is_cut_short_is_named(tmp_path):
         (data.yolo, "labels/train/b.txt", "0 0.5 0.5 0.1", "4 numbers are no box"),
         (data.yolo, "labels/train/b.txt", "0.5 0.5 0.5 0.1 0.1", "not the number of a class"),
         (data.yolo, "labels/train/classes.txt", "\n".join(CLASSES[::-1]), "otherwise than data.yaml"),
+        (data.darknet, "obj.names", "", "names no class"),
         (data.yolo, "data.yaml", f"nc: 2\nnames: {CLASSES}", "nc is 2"),
         (data.yolo, "data.yaml", "names: [a, b", "left out"),
     ],
@@ -289,6 +290,21 @@ def test_the_layout_and_units_of_boxes_are_the_formats_own(tmp_path):
     assert "2 in pixels" in found["bad_box"].message and "7" in found["label_out_of_range"].message
 
 
+@pytest.mark.parametrize("text", [json.dumps({"nc": 3, "names": CLASSES}), f"train: images\rnames: {CLASSES}\r"])
+def test_the_yaml_is_found_in_any_style_and_folder(tmp_path, text):
+    (data.yolo(tmp_path, SCENE) / "data.yaml").unlink()
+    put(tmp_path / "configs/mine.yml", text)
+    assert scene_of(tmp_path) == SCENE
+
+
+def test_the_yaml_names_the_splits_of_folders_that_do_not(tmp_path):
+    scene = {"a": SCENE["a"], "c": SCENE["c"]}
+    data.yolo(tmp_path, {"a": ("x [1]", SCENE["a"][1]), "c": ("y", SCENE["c"][1])})
+    put(tmp_path / "data.yaml", f"train: images/x [1]\nval: images/y\nnames: {CLASSES}")
+    assert scene_of(tmp_path) == scene
+    assert_reader_matches(tmp_path)
+
+
 def test_a_repaired_yaml_does_not_lead_back_to_the_original(tmp_path):
     source = data.yolo(tmp_path / "source", SCENE)
     put(source / "data.yaml", f"train: {source}/images/train\nval: {source}2/val\nnames: {CLASSES}\n")
@@ -301,6 +317,7 @@ def test_captions_and_other_json_are_no_objects(tmp_path):
     put_image(tmp_path / "a.jpg")
     put(tmp_path / "a.txt", "2 cats on 1 mat")
     put(tmp_path / "a.json", '{"shapes": [], "imagePath": "a.jpg"}')
+    put(tmp_path / "b.json", '{"file_name": "a.jpg", "annotations": []}')
     put(tmp_path / "cvat.xml", "<annotations><image/></annotations>")
     dataset = tfdebug.load(tmp_path)
-    assert list(dataset.features) == ["image"] and dataset.not_checked
+    assert list(dataset.features) == ["image"] and dataset.not_checked and faults(tmp_path) == {}

@@ -148,8 +148,10 @@ def _is_coco(file: Entry) -> bool:
     rest = max(file.size - END_BYTES, END_BYTES)
     ends = (start + storage.read(file.path, rest, file.size - rest)).replace(b"\0", b"")  # UTF-16 too
     lists = set(re.findall(rb'"(images|annotations|categories)"\s*:\s*\[', ends))
-    has_keys = re.search(rb'"(file_name|coco_url|image_id)"\s*:', ends)
-    return bool(re.match(rb"[^\w\[]*\{", ends)) and (len(lists) == 3 or bool(lists and has_keys))
+    has_keys = bool(re.search(rb'"(file_name|coco_url|image_id)"\s*:', ends))
+    may_list_images = b"images" in lists or (bool(lists) and file.size > 2 * END_BYTES)
+    is_object = bool(re.match(rb"[^\[]*?\{", ends))  # a model's results are a list
+    return is_object and (len(lists) == 3 or (may_list_images and has_keys))
 
 
 def _repeated_ids(coco: dict[str, Any]) -> Iterator[str]:

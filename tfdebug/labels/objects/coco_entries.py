@@ -77,7 +77,10 @@ def coco_outline(segmentation: Any) -> Any:
         for polygon in segmentation or ():
             if not isinstance(polygon, list) or len(polygon) % 2 or len(polygon) == 2:
                 raise ValueError("each polygon must be one list of x, y, x, y, ...")
-            sum(polygon)  # raises for what is not a number
+            try:
+                sum(polygon)  # the quickest test
+            except TypeError:
+                polygon[:] = map(float, polygon)
         return segmentation
     height, width = map(int, segmentation["size"])
     counts = segmentation["counts"]

@@ -9,6 +9,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from tfdebug import storage
@@ -42,23 +43,27 @@ def listed_image(line: str, place: list[str]) -> str:
     return re.sub(r"(?i)^.*[/\\]|\.(jpe?g|png|bmp|gif|webp|tiff?|xml)$", "", path)
 
 
+def ending(files: list[str], suffix: str, *but: str) -> list[str]:
+    return [file for file in files if file.lower().endswith(suffix) and file.split("/")[-1] not in but]
+
+
 def folder_entries(
-    files: Iterable[tuple[str, bytes]],
+    files: Iterable[str],
+    read: Callable[[str], bytes],
     parse: Callable[[bytes, Callable[[str], None]], dict[str, Any]],
-    lists: list[tuple[str, bytes]],
-    place: list[str],
     complain: Callable[[str, str], None],
+    lists: Iterable[tuple[str, str]] = (),
+    place: Iterable[str] = (),
     unlisted: str = "",
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """An entry for each label file, then for each image that only the list of a split names. The first list counts."""
     splits: dict[str, str] = {}
-    for split, data in lists:
-        for stem in filter(None, (listed_image(line, place) for line in as_text(data).splitlines())):
+    for split, file in lists:
+        for stem in filter(None, (listed_image(line, list(place)) for line in as_text(read(file)).splitlines())):
             splits.setdefault(stem, "train" if split == "trainval" else split)
-    for file, data in files:
+    for file in files:
         stem = re.split(r"[/\\]", file)[-1][:-4]
-        features = parse(data, lambda message: complain(file, message))  # noqa: B023
-        yield stem, features | {"split": splits.pop(stem, unlisted)}
+        yield stem, parse(read(file), partial(complain, file)) | {"split": splits.pop(stem, unlisted)}
     for stem, split in splits.items():
         yield stem, {"split": split}
 
@@ -93,10 +98,12 @@ class LabelFolder(LabelSet):
         """The features in one label file."""
 
     def _read(self, classes: Mapping[int, str] | None, problems: list[Problem]) -> Annotations:
-        contents = storage.map_files(lambda file: read_file(*file), [(path,) for path in self.labels])
-        lists = [(split, read_file(path)) for split, path in self.splits]
-        files = zip(self.labels, contents, strict=True)
-        found = folder_entries(files, self.parse, lists, list(self.place), entries.noting(problems), self.split)
+        paths = [(path,) for path in (*self.labels, *(path for _, path in self.splits))]
+        contents = dict(storage.map_files(lambda file: (file[0], read_file(file[0])), paths))
+        complain = entries.noting(problems)
+        found = folder_entries(
+            self.labels, contents.__getitem__, self.parse, complain, self.splits, self.place, self.split
+        )
         problems += self._overlaps()
         return entries.gathered(found, self.roles, classes, problems)
 
@@ -138,15 +145,16 @@ class LabelFolder(LabelSet):
     def _code(self, root: str, parse: str, *functions: Callable[..., Any], imports: tuple[str, ...] = ()) -> Code:
         """`parse` is the expression for the function that does as `self.parse`."""
         pattern = literal(posixpath.normpath(f"{glob.escape(name_below(root, self.path))}/*"))
-        wanted = f"name.lower().endswith({literal(self.suffix)})"
-        if self.others:
-            wanted += f' and name.split("/")[-1] not in [{", ".join(map(literal, self.others))}]'
-        files = f"((name, read_bytes(name)) for name in find_files({pattern}) if {wanted})"
-        lists = (f"({literal(split)}, read_bytes({literal(name_below(root, path))}))" for split, path in self.splits)
-        place = ", ".join(map(literal, self.place))
-        call = f"folder_entries({files}, {parse}, [{', '.join(lists)}], [{place}], warn, {literal(self.split)})"
-        helpers = (as_text, place_of, listed_image, folder_entries)
-        return entries.as_code(call, *helpers, *functions, imports=("import re", *imports))
+        files = f"ending(find_files({pattern}), {', '.join(map(literal, (self.suffix, *self.others)))})"
+        arguments = [files, "read_bytes", parse, "warn"]
+        if self.splits:
+            lists = [(split, name_below(root, path)) for split, path in self.splits]
+            arguments += [repr(lists), repr(list(self.place))]
+        if self.split:
+            arguments.append(f"unlisted={literal(self.split)}")
+        helpers = (as_text, place_of, listed_image, ending, folder_entries)
+        imports += ("import re", "from functools import partial")
+        return entries.as_code(f"folder_entries({', '.join(arguments)})", *helpers, *functions, imports=imports)
 
 
 def probed(files: Sequence[Entry]) -> list[bytes]:

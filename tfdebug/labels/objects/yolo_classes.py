@@ -36,7 +36,7 @@ def describes_dataset(file: Entry) -> bool:
         return bool(CLASS_LIST.fullmatch(name))
     if not 0 < file.size <= LARGEST_YAML:
         return False
-    keys = set(re.findall(r"""(?m)^[ {"']*(\w+)["']?\s*[:=]""", as_text(storage.read(file.path, 0, file.size))))
+    keys = set(re.findall(r"""(?:^|[\r\n{,])[ "']*(\w+)["']? *[:=]""", as_text(storage.read(file.path, 0, file.size))))
     return "names" in keys or {"nc", "train"} <= keys
 
 
@@ -55,6 +55,8 @@ def description(paths: Sequence[str]) -> Description:
         except (yaml.YAMLError, TypeError, ValueError) as error:
             found.problems.append(Problem(path, f"It is left out: {' '.join(str(error).split())}."))
             continue
+        if not classes and CLASS_LIST.fullmatch(names.name_of(path)):
+            found.problems.append(Problem(path, "It names no class."))
         if classes and int(settings.get("nc") or len(classes)) != len(classes):
             found.problems.append(Problem(path, f"Its nc is {settings['nc']}, but it has {len(classes)} names."))
         if classes != found.classes and sorted(classes.values()) == sorted(found.classes.values()):

@@ -13,9 +13,9 @@ from tfdebug.formats.cells import Key, Record
 from tfdebug.labels.objects import features as objects
 from tfdebug.render.blocks import Diagram, Tile
 from tfdebug.render.images import overlays
-from tfdebug.render.images.masks import Colour, is_coloured, mask_colour, mask_ids
+from tfdebug.render.images.masks import Colour, class_colour, is_coloured, mask_colour, mask_ids
 from tfdebug.render.images.overlays import NO_CLASS
-from tfdebug.render.images.pixels import colour, resize_nearest
+from tfdebug.render.images.pixels import resize_nearest
 from tfdebug.results import Array
 from tfdebug.schema.categories import categories
 from tfdebug.schema.coordinates import points_of
@@ -49,7 +49,7 @@ def class_colours(dataset: Dataset) -> Mapping[str, Colour]:
         }
         label = dataset.boxes.label if dataset.boxes else None
         names = [name for name in categories(dataset.table, label).names if name not in painted] if label else []
-        return painted | {name: colour(number) for number, name in enumerate(names, len(painted) + 1)}
+        return painted | {name: class_colour(number) for number, name in enumerate(names, len(painted) + 1)}
 
     return dataset.remember("class colours", find)
 

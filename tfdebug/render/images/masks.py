@@ -7,6 +7,16 @@ from tfdebug.results import Array
 
 Colour = tuple[int, int, int]
 DIMMEST = 64
+HUES = 7
+"""So many can be told apart at a glance."""
+SHADES = ((1, 0), (0.62, 0), (0.45, 140), (0.5, 50))
+"""Full, dark, pale and muted: what a colour is multiplied by, and what is added."""
+
+
+def class_colour(number: int) -> Colour:
+    scale, lift = SHADES[number // HUES % len(SHADES)]
+    red, green, blue = (int(level * scale + lift) for level in colour(number))
+    return red, green, blue
 
 
 def is_coloured(shape: tuple[int | None, ...]) -> bool:
@@ -23,8 +33,8 @@ def mask_colour(value: int, coloured: bool) -> Colour:
     """A class that has a colour keeps it, unless that is a grey or too dim to see."""
     red, green, blue = (value % (1 << 24)).to_bytes(3)
     if coloured and red == green == blue:
-        return colour(red)
-    return (red, green, blue) if coloured and max(red, green, blue) >= DIMMEST else colour(value)
+        return class_colour(red)
+    return (red, green, blue) if coloured and max(red, green, blue) >= DIMMEST else class_colour(value)
 
 
 def mask_pixels(mask: Array) -> Array:

@@ -63,18 +63,18 @@ def with_boxes(
     """`boxes` are ymin, xmin, ymax, xmax. `colours` has the colour of each name: see `annotations.class_colours`."""
     image = Image.fromarray(pixels)
     draw = ImageDraw.Draw(image)
-    font = ImageFont.load_default(CAPTION_SIZE) if captions else None
-    for index, corners in enumerate(_on_screen(boxes.reshape(-1, 2, 2), pixels)):
-        name = names[index] if index < len(names) else ""
-        ink = (colours or {}).get(name, NO_CLASS)
-        top, left, bottom, right = np.sort(corners, axis=0).ravel().tolist()
+    corners = np.sort(_on_screen(boxes.reshape(-1, 2, 2), pixels), axis=1).reshape(-1, 4).tolist()
+    inks = [(colours or {}).get(name, NO_CLASS) for name in names] + [NO_CLASS] * len(corners)
+    for (top, left, bottom, right), ink in zip(corners, inks, strict=False):
         draw.rectangle((left, top, right, bottom), outline=ink, width=2)
-        text = name[:40].replace("\n", " ")
-        # The legend names every class, so a caption is left out where it would hide its box or lacks a letter.
-        if font and text and text.isascii() and draw.textlength(text, font) < 1.5 * (right - left):
-            corner = (max(left, 0) + 2, max(top - CAPTION_SIZE - 1, 0))
-            draw.rectangle(tuple(np.add(draw.textbbox(corner, text, font), (-2, -2, 2, 1))), ink)
-            draw.text(corner, text, "black" if np.dot(ink, LUMA) > 100 else "white", font)
+    if captions:
+        font = ImageFont.load_default(CAPTION_SIZE)
+        for (top, left, _, right), ink, name in zip(corners, inks, names, strict=False):
+            # The legend names every class, so a caption is left out where it would hide its box or lacks a letter.
+            if name.isascii() and name.isprintable() and 0 < font.getlength(name[:80]) < 1.5 * (right - left):
+                corner = (max(left, 0) + 2, max(top - CAPTION_SIZE - 1, 0))
+                draw.rectangle(tuple(np.add(draw.textbbox(corner, name[:80], font), (-2, -2, 2, 1))), ink)
+                draw.text(corner, name[:80], "black" if np.dot(ink, LUMA) > 100 else "white", font)
     return np.asarray(image)
 
 
