@@ -287,7 +287,7 @@ def test_yolo_polygons_and_poses(tmp_path):
 def test_the_layout_and_units_of_boxes_are_the_formats_own(tmp_path):
     put(data.yolo(tmp_path, SCENE) / "labels/train/a.txt", "0 20 10 8 8\n7 30 12 8 8\n")
     found = faults(tmp_path)
-    assert "2 in pixels" in found["bad_box"].message and "7" in found["label_out_of_range"].message
+    assert "2 in pixels" in found["bad_box"].message and "data.yaml: 7" in found["label_out_of_range"].message
 
 
 @pytest.mark.parametrize("text", [json.dumps({"nc": 3, "names": CLASSES}), f"train: images\rnames: {CLASSES}\r"])

@@ -112,6 +112,10 @@ class Yolo(LabelFolder):
         """Ultralytics writes its predictions in the same form, below `runs`."""
         return -1 if re.search(r"[/\\]runs[/\\].*(predict|val|exp)\d*[/\\]labels$", self.path) else 0
 
+    @property
+    def classes_from(self) -> str:
+        return self.described_by[0] if self.described_by else self.path
+
     def parse(self, data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
         return yolo_objects(data, complain, *self._description.keypoints)
 
