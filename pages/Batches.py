@@ -1,11 +1,14 @@
 import streamlit as st
 
 import tfdebug
-from tfdebug.render.blocks import Code, Heading
+from tfdebug.errors import TfdebugError
+from tfdebug.render.blocks import Code, Heading, Verdict
 from tfdebug.tools.batches.real_batch import run_batch
 from tfdebug.tools.batches.report import BUCKET_COUNTS, FITS, STRATEGIES, BatchReport, can_resize
 from tfdebug.tools.batches.views import report as batch_view
-from tfdebug.ui import address
+from tfdebug.tools.batches.views.one_batch import BatchImage
+from tfdebug.tools.batches.views.real_batch import tensors
+from tfdebug.tools.batches.views.strip import EpochStrip
 from tfdebug.ui.draw import draw, show
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.server.jobs import measured_if_known
@@ -14,17 +17,20 @@ from tfdebug.ui.widgets.epoch import pick_batch_size, pick_shuffle
 from tfdebug.ui.widgets.features import pick_feature
 
 
-def real_batch(report: BatchReport) -> None:
-    draw([Heading("The real batch")])
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = report.first_failure.batch if report.first_failure else 0
-        number = controls.number("Batch", "batch", None, 0, placeholder=str(first), width=170)
-        number = min(first if number is None else number, report.batches - 1)
-        st.button("Previous", disabled=number == 0, on_click=address.current().set, args=("batch", number - 1))
-        is_last = number == report.batches - 1
-        st.button("Next", disabled=is_last, on_click=address.current().set, args=("batch", number + 1))
-    with st.spinner("Running tf.data"):
-        show(run_batch(report.epoch, report.plan, number))
+def one_batch(report: BatchReport, number: int) -> None:
+    draw([EpochStrip(report.epoch, report.plan, number, controls.settings())])
+    above = st.container()
+    draw(batch_view.remedies(report, number, controls.settings()))
+    try:
+        with above, st.spinner("Running tf.data"):  # TensorFlow may still be loading, so its word comes last
+            real = run_batch(report.epoch, report.plan, number)
+    except TfdebugError as error:
+        with above:
+            draw([Verdict("error", str(error))])
+        return
+    with above:
+        draw([BatchImage(report.epoch, report.plan, number, real)])
+    draw(tensors(real))
 
 
 with frame("Batches"):
@@ -35,6 +41,7 @@ with frame("Batches"):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         feature = pick_feature(dataset, lambda _: True, "This dataset has no features to batch.")
         size = pick_batch_size()
+        batch_box = st.container(width=130)
         strategies = [name for name in STRATEGIES if name != "resize" or can_resize(feature)]
         strategy = controls.choice("Strategy", "strategy", strategies)
         if strategy == "bucket":
@@ -43,11 +50,10 @@ with frame("Batches"):
             target = controls.text("Resize to", "to", placeholder="The median size")
             fit = controls.choice("Fit", "fit", FITS)
         drop = controls.toggle("Drop the remainder", "drop")
-    prediction = st.container()
-    real = st.container()
+    answer, drawings, details = st.container(), st.container(), st.container()
     draw([Heading("Order, and classes over the epoch" if dataset.labels else "Order")])
     shuffle = pick_shuffle(dataset)
-    with prediction:
+    with answer:
         report = tfdebug.batch(
             dataset,
             feature.name,
@@ -62,9 +68,13 @@ with frame("Batches"):
             interleave=shuffle.interleave,
             seed=shuffle.seed,
         )
-        draw([*batch_view.answer(report), *batch_view.comparison(report), Code(report.code, folded="Show code")])
+        draw(batch_view.answer(report))
+    with details:
+        draw([*batch_view.details(report), *batch_view.comparison(report), Code(report.code, folded="Show code")])
     if report.mixing:
         show(report.mixing)
     if report.batches:
-        with real:  # TensorFlow may still be loading, so its word comes last
-            real_batch(report)
+        with batch_box:
+            number = controls.position("Batch", "batch", report.telling_batch, 0, report.batches - 1)
+        with drawings:
+            one_batch(report, number)

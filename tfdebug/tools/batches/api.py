@@ -79,6 +79,7 @@ def batch(
         locations=dataset.locations(np.array([*map(dataset.table.row, failure.records if failure else ())], int)),
         unreadable=unreadable_records(dataset, chosen),
         comparison=list(outcomes.values()),
+        plans=list(outcomes),
         recommended=recommend(epoch, outcomes),
         mixing=mixing(dataset, size, order),
         simulated=order.is_random,

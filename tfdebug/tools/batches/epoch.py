@@ -13,82 +13,16 @@ from tfdebug.schema.feature import Feature
 from tfdebug.schema.shapes import Distinct, distinct
 from tfdebug.text import Shape
 from tfdebug.tools.batches.buckets import bucket_numbers
+from tfdebug.tools.batches.cuts import UNREADABLE, Cut, cut_in_order, cut_into_buckets, one_after_another
 from tfdebug.tools.batches.shuffling import Shuffle, reading_orders
 from tfdebug.tools.batches.steps import Batching, has_mixed_channels
 from tfdebug.tools.scope import item_bytes
 
-UNREADABLE = np.iinfo(np.int8).max
-"""The bucket of the records that do not decode. Each fails on its own, when it is reached."""
 SHAPES_LISTED = 20
 ELEMENTS_LISTED = 1024
 PREDICTIONS_KEPT = 256
+CUTS_KEPT = 3
 LONGEST_DEFAULT_SIDE = 512
-
-
-@dataclass(frozen=True)
-class Cut:
-    """Which records each batch holds, and the order in which the batches come out."""
-
-    rows: Array
-    """The records, batch by batch."""
-    which: Array
-    """The distinct shape of each of `rows`."""
-    starts: Array
-    turns: Array
-    """The batches that come out, in the order that they do, as indices into `starts`."""
-    remainder: int
-    """The records in batches that are not full."""
-
-    @cached_property
-    def sizes(self) -> Array:
-        return np.asarray(np.diff(self.starts, append=len(self.rows))[self.turns])
-
-    def places(self, batch: int) -> slice:
-        """Where a batch lies in `rows`."""
-        start = int(self.starts[self.turns[batch]])
-        return slice(start, start + int(self.sizes[batch]))
-
-    def total(self, operation: np.ufunc, of_shapes: Array) -> Array:
-        """Reduce a value of each distinct shape over each batch."""
-        if operation is not np.add and (of_shapes == of_shapes[0]).all():
-            return np.full(len(self.turns), of_shapes[0])
-        values = of_shapes[self.which]
-        is_one_each = len(self.starts) == len(values)
-        return np.asarray((values if is_one_each else operation.reduceat(values, self.starts))[self.turns])
-
-
-def _cut_in_order(rows: Array, which: Array, plan: Batching) -> Cut:
-    remainder = len(rows) % plan.size
-    kept = len(rows) - remainder if plan.drop_remainder else len(rows)
-    starts = np.arange(0, kept, plan.size)
-    return Cut(rows[:kept], which[:kept], starts, np.arange(len(starts)), remainder)
-
-
-def _cut_into_buckets(rows: Array, which: Array, buckets: Array, plan: Batching) -> Cut:
-    """`buckets` has each row's bucket. One gives a batch whenever it fills, and what is left follows at the end."""
-    arrivals = np.argsort(buckets, kind="stable")
-    counts = np.bincount(buckets, minlength=UNREADABLE + 1)
-    steps = [*[plan.size] * UNREADABLE, 1]
-    starts = np.concatenate([*map(np.arange, counts.cumsum() - counts, counts.cumsum(), steps)])
-    sizes = np.diff(starts, append=len(rows))
-    is_full = (sizes == plan.size) | (buckets[arrivals[starts]] == UNREADABLE)
-    turns = np.argsort(np.where(is_full, arrivals[starts + sizes - 1], len(rows) + starts))
-    turns = turns[: is_full.sum()] if plan.drop_remainder else turns
-    return Cut(rows[arrivals], which[arrivals], starts, turns, int(sizes[~is_full].sum()))
-
-
-def _one_after_another(cuts: list[Cut]) -> Cut:
-    if len(cuts) == 1:
-        return cuts[0]
-    rows_before = np.cumsum([0, *(len(cut.rows) for cut in cuts)])
-    batches_before = np.cumsum([0, *(len(cut.starts) for cut in cuts)])
-    return Cut(
-        rows=np.concatenate([cut.rows for cut in cuts]),
-        which=np.concatenate([cut.which for cut in cuts]),
-        starts=np.concatenate([cut.starts + rows_before[split] for split, cut in enumerate(cuts)]),
-        turns=np.concatenate([cut.turns + batches_before[split] for split, cut in enumerate(cuts)]),
-        remainder=sum(cut.remainder for cut in cuts),
-    )
 
 
 @dataclass(frozen=True)
@@ -142,6 +76,7 @@ class Epoch:
         self.splits = [(rows, self.distinct.which[rows]) for rows in reading_orders(dataset, shuffle)]
         self.unreadable = np.asarray((self.distinct.shapes < 0).any(axis=1))
         self.predict = lru_cache(PREDICTIONS_KEPT)(self._predict)
+        self._cut = lru_cache(CUTS_KEPT)(lambda plan: one_after_another(self.cut_each_split(plan)))
 
     @cached_property
     def sides(self) -> Array:
@@ -149,16 +84,48 @@ class Epoch:
         return np.ascontiguousarray(np.where(self.unreadable, 0, self.distinct.shapes.T), np.int32)
 
     def cut(self, plan: Batching) -> Cut:
-        return _one_after_another(self.cut_each_split(plan))
+        return self._cut(Batching("", plan.size, plan.drop_remainder, plan.buckets))  # most strategies share one
+
+    def rows_of(self, plan: Batching, batch: int) -> Array:
+        cut = self.cut(plan)
+        return cut.rows[cut.places(batch)]
+
+    def shapes_of(self, rows: Array) -> Array:
+        return self.sides[:, self.distinct.which[rows]].T.astype(np.int64)
+
+    def at_fault(self, plan: Batching, rows: Array) -> Array:
+        """Which of one batch's records it fails on: those that do not decode, or else those unlike the first."""
+        which = self.distinct.which[rows]
+        if self.unreadable[which].any() or plan.strategy not in ("plain", "resize"):
+            return np.asarray(self.unreadable[which])
+        shapes = self.elements(plan)[0][:, which].T
+        return np.asarray((shapes != shapes[0]).any(axis=1))
+
+    def each_batch(self, plan: Batching) -> tuple[Array, Array]:
+        """Whether each batch fails, and the share of it that is padding."""
+        cut = self.cut(plan)
+        sides, _ = self.elements(plan)
+        shapes = np.array([cut.sizes, *(cut.total(np.maximum, side) for side in sides)])
+        fails, _ = self._failing(plan, cut, sides, shapes)
+        real = sides.prod(axis=0, dtype=np.float64)
+        if plan.fit == "pad":
+            axis = self.feature.height_axis or 0
+            target = np.array(plan.resize_to)[:, None]
+            real *= (
+                fit_inside(self.sides[axis : axis + 2].clip(1).astype(np.int64), target).prod(axis=0) / target.prod()
+            )
+        held = shapes.prod(axis=0, dtype=np.float64)
+        is_padded = ~fails & (held > 0) & (plan.strategy != "ragged")
+        return fails, np.where(is_padded, 1 - cut.total(np.add, real) / held.clip(1), 0)
 
     def cut_each_split(self, plan: Batching) -> list[Cut]:
         buckets = plan.buckets
         if buckets is None or not buckets.axes:
-            return [_cut_in_order(rows, which, plan) for rows, which in self.splits]
+            return [cut_in_order(rows, which, plan) for rows, which in self.splits]
         key = ("bucket numbers", self.feature.name, buckets)
         numbers = self.dataset.remember(key, lambda: bucket_numbers(self.distinct.shapes, buckets))
         numbers = np.where(self.unreadable, UNREADABLE, numbers).astype(np.int8)
-        return [_cut_into_buckets(rows, which, numbers[which], plan) for rows, which in self.splits]
+        return [cut_into_buckets(rows, which, numbers[which], plan) for rows, which in self.splits]
 
     def _predict(self, plan: Batching) -> Prediction:
         cut = self.cut(plan)

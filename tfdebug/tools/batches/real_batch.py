@@ -39,7 +39,7 @@ class RealBatch(Result):
     epoch: Epoch = field(repr=False)
 
     def blocks(self) -> Iterable[Block]:
-        from tfdebug.tools.batches.views.report import real_batch_view
+        from tfdebug.tools.batches.views.real_batch import real_batch_view
 
         return real_batch_view(self)
 
@@ -50,12 +50,6 @@ class RealBatch(Result):
     def number(self, index: int) -> int:
         """The record that an element came from."""
         return self.epoch.dataset.table.number(int(self.rows[index]))
-
-    def label(self, index: int) -> str:
-        """The classes of an element, or how many they are."""
-        labels = self.epoch.dataset.labels
-        names = set(labels.of(int(self.rows[index]))) if labels else set()
-        return ", ".join(sorted(names)) if len(names) < 3 else f"{len(names)} classes"
 
     def element(self, name: str, index: int) -> Array:
         return np.asarray(self.tensors[name][index])

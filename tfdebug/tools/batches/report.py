@@ -35,6 +35,8 @@ class BatchReport(ShapeReport, Prediction):
     locations: Locations
     """The records behind the first failure."""
     comparison: list[Prediction]
+    plans: list[Batching] = field(repr=False)
+    """Of the `comparison`."""
     recommended: Recommendation
     mixing: Mixing | None
     simulated: bool
@@ -46,6 +48,13 @@ class BatchReport(ShapeReport, Prediction):
         from tfdebug.tools.batches.views.report import view
 
         return view(self)
+
+    @property
+    def telling_batch(self) -> int:
+        """The first that fails. Else the first that would without the remedy, where that holds the same records."""
+        plain = self.comparison[0].first_failure if self.strategy not in ("bucket", "single") else None
+        failure = self.first_failure or plain
+        return failure.batch if failure else 0
 
     @property
     def ok(self) -> bool:

@@ -1,7 +1,7 @@
 """Controls whose value is a key of the view's address. A value that a control cannot take gives its default."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, overload
 
 import streamlit as st
@@ -26,11 +26,19 @@ def number(label: str, name: str, default: int, least: int, most: int | None = N
 @overload
 def number(label: str, name: str, default: None, least: int, most: int | None = None, **looks: Any) -> int | None: ...
 def number(label: str, name: str, default: int | None, least: int, most: int | None = None, **looks: Any) -> int | None:
-    """A whole number. With no default, it can be left empty."""
+    """A whole number. With no default, it can be left empty. One typed beyond a limit becomes that limit."""
     asked = _asked_number(name)
-    is_valid = asked.is_integer() and least <= asked <= (most or LARGEST_IN_A_BROWSER)
-    value = int(asked) if is_valid else default
-    st.number_input(label, least, most, None if default is None else "min", **_tied(name, value, default), **looks)
+    most = LARGEST_IN_A_BROWSER if most is None else most
+    value = int(asked) if asked.is_integer() and least <= asked <= most else default
+    _number_box(label, name, value, default, range(least, most + 1), looks)
+    return value
+
+
+def position(label: str, name: str, default: int, first: int, last: int, **looks: Any) -> int:
+    """Which of some batches, pages or the like is on screen. Past the end, that is the last, and the box says so."""
+    asked = _asked_number(name)
+    value = min(int(asked) if asked.is_integer() and first <= asked <= LARGEST_IN_A_BROWSER else default, last)
+    _number_box(label, name, value, default, range(first, last + 1), looks)
     return value
 
 
@@ -63,6 +71,16 @@ def long_text(label: str, name: str, **looks: Any) -> str:
     return st.text_area(label, **_tied(name, address.current().get(name) or "", ""), **looks) or ""
 
 
+def _number_box(label: str, name: str, value: int | None, default: int | None, valid: range, looks: Any) -> None:
+    """Streamlit is not told the limits: it would keep a number beyond them in the box, over the page of another."""
+
+    def nearest(typed: int | None) -> int | None:
+        return default if typed is None else min(max(typed, valid[0]), valid[-1])
+
+    start = None if default is None else "min"
+    st.number_input(label, value=start, **_tied(name, value, default, nearest), **{"step": 1, **looks})
+
+
 def _asked_number(name: str) -> float:
     try:
         return float(address.current().get(name) or "nan")
@@ -70,13 +88,13 @@ def _asked_number(name: str) -> float:
         return math.nan
 
 
-def _tied(name: str, value: object, default: object) -> dict[str, Any]:
+def _tied(name: str, value: object, default: object, mend: Callable[[Any], object] | None = None) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write a change to its view."""
     view = address.current()
     key = view.key(name)
 
     def keep() -> None:
-        changed = st.session_state[key]
+        changed = mend(st.session_state[key]) if mend else st.session_state[key]
         view.set(name, None if changed == default else _as_text(changed))
 
     st.session_state[key] = value
@@ -87,3 +105,8 @@ def _as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def settings() -> dict[str, str]:
+    """What is set on this page, for a link that changes one thing and keeps the rest."""
+    return {name: values[-1] for name, values in address.current().own.items() if values}

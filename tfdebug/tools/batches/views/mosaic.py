@@ -1,100 +1,192 @@
-"""The elements of a real batch as images on one scale: padding hatched, ragged edges left open."""
+"""The elements of a batch as images on one scale: padding hatched, ragged edges left open."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
 from tfdebug.pipeline.geometry import BOXES, companions_of
-from tfdebug.render.blocks import Link, Tile
-from tfdebug.render.images.overlays import hatched, with_boxes, with_mask
-from tfdebug.render.images.pixels import bars, heat, resize_nearest
-from tfdebug.render.images.thumbnails import feature_pixels
+from tfdebug.render.blocks import Link
+from tfdebug.render.images.annotations import class_colours
+from tfdebug.render.images.overlays import with_boxes, with_mask
+from tfdebug.render.images.padding import as_pixels, hatched, scaled
+from tfdebug.render.images.pixels import BAR, bars, heat, resize_nearest
+from tfdebug.render.images.thumbnails import thumbnails
 from tfdebug.results import Array
-from tfdebug.schema.feature import Feature
 from tfdebug.text import shape_text
-from tfdebug.tools.batches.epoch import fit_inside
+from tfdebug.tools.batches.epoch import Epoch, fit_inside
 from tfdebug.tools.batches.real_batch import RealBatch
-from tfdebug.tools.batches.views.report import ELEMENTS_SHOWN, SIDE
+from tfdebug.tools.batches.steps import Batching
 
 NARROWEST = 2
+UNREAD = (136, 136, 136)
 
 
-def mosaic(real: RealBatch) -> list[Tile]:
-    feature = real.epoch.feature
-    shown = range(min(len(real.rows), ELEMENTS_SHOWN))
-    planes = [_plane(feature, real.element(feature.name, index)) for index in shown]
-    frame = np.maximum(np.max([plane.shape[:2] for plane in planes], axis=0), 1)
-    scale = SIDE / frame.max() if feature.is_spatial else np.array([SIDE // 2, SIDE]) / frame
-    tiles = []
-    for index, plane in enumerate(planes):
-        canvas = np.zeros((*_on_screen(frame, scale), 4), np.uint8)
-        if plane.size:
-            pixels = _annotated(real, index, _pixels(feature, plane, _on_screen(np.array(plane.shape[:2]), scale)))
-            pixels = hatched(pixels, ~resize_nearest(_is_data(real, index, plane), *pixels.shape[:2]))
-            canvas[: pixels.shape[0], : pixels.shape[1]] = np.dstack([pixels, np.full_like(pixels[..., 0], 255)])
-        number = real.number(index)
-        caption = f"#{number} {real.label(index)}\n{shape_text(_own_shape(real, index).tolist())}"
-        tiles.append(Tile(canvas, caption, Link(f"Record {number}", "Records", {"record": number})))
-    return tiles
+@dataclass(frozen=True)
+class Room:
+    """The screen pixels that some elements share."""
+
+    height: int
+    width: int
+    gap: int
+    caption: int = 0
+    """The height of the text under each."""
+
+    def scale(self, frame: Array, count: int, is_spatial: bool) -> Array:
+        """Down and across, the largest at which `count` frames fit. Sequences lie one under another."""
+        if not is_spatial:
+            return np.asarray(np.array([min(self.height / count - self.gap, 24), self.width]) / frame)
+        columns = np.arange(1, count + 1)
+        heights = self.height / np.ceil(count / columns) - self.gap - self.caption
+        widths = self.width / columns - self.gap
+        return np.full(2, np.minimum(heights / frame[0], widths / frame[1]).max())
 
 
-def scaled(pixels: Array, height: int, width: int) -> Array:
-    """Smooth when shrinking, and exact when enlarging."""
-    method = Image.Resampling.BILINEAR if height < len(pixels) else Image.Resampling.NEAREST
-    return np.asarray(Image.fromarray(pixels).resize((width, height), method))
+@dataclass(frozen=True)
+class Element:
+    pixels: Array
+    number: int
+    label: str
+    shape: str
+    """As decoded."""
+    is_at_fault: bool
+
+    @property
+    def link(self) -> Link:
+        return Link(f"Record {self.number} {self.label}: {self.shape}", "Records", {"record": self.number})
 
 
-def as_pixels(feature: Feature, image: Array) -> Array:
-    """Resizing makes floats of uint8, but they keep its scale."""
-    is_resized_uint8 = feature.reading.dtype == "uint8" and image.dtype != np.uint8
-    return feature_pixels(feature, image.round().astype(np.uint8) if is_resized_uint8 else image)
+@dataclass(frozen=True)
+class Group:
+    elements: list[Element]
+    slot: list[int]
+    """The height and width on screen that holds any of them."""
+    needed: list[int] | None
+    """Where shapes clash, the size on screen that the first element sets for all."""
 
 
-def _on_screen(size: Array, scale: Array | float) -> list[int]:
-    return list(np.maximum(size * scale, NARROWEST).round().astype(int))
+class Mosaic:
+    """Up to `most` of a batch's records, under any plan."""
+
+    def __init__(self, epoch: Epoch, rows: Array, most: int) -> None:
+        self.epoch = epoch
+        self.rows = rows
+        self.shapes = epoch.shapes_of(rows)
+        _, first_of_a_shape = np.unique(epoch.distinct.which[rows], return_index=True)
+        is_repeat = ~np.isin(np.arange(len(rows)), first_of_a_shape)
+        is_readable = ~epoch.unreadable[epoch.distinct.which[rows]]
+        self.shown = np.sort(np.lexsort((is_repeat, is_readable))[:most])
+        """Faults and new shapes are chosen first, so that no batch looks more even than it is."""
+
+    def group(self, plan: Batching, room: Room, real: RealBatch | None = None) -> Group:
+        """With `real`, the pixels are those that tf.data gave. Without, they are foreseen from the stored records."""
+        own = self._sizes(self.shapes[self.shown])
+        frames = np.maximum(self._frames(plan), 1)
+        scale = room.scale(frames.max(axis=0), len(frames), self.epoch.feature.is_spatial)
+        sizes = np.maximum(frames * scale, NARROWEST).astype(int)
+        at_fault = self.epoch.at_fault(plan, self.rows)
+        elements = []
+        for place, index in enumerate(self.shown.tolist()):
+            data = _data_area(own[place], frames[place], sizes[place], plan)
+            if real:
+                pixels = _real_pixels(real, index, sizes[place])
+            else:
+                pixels = _pasted(_cropped(self._stored[place], plan), data, sizes[place])
+            is_padding = np.ones(sizes[place], bool)
+            is_padding[data] = False
+            elements.append(self._element(index, hatched(pixels, is_padding), bool(at_fault[index])))
+        do_clash = at_fault.any() and not self.epoch.unreadable[self.epoch.distinct.which[self.rows]].any()
+        return Group(elements, sizes.max(axis=0).tolist(), sizes[0].tolist() if do_clash else None)
+
+    def _element(self, index: int, pixels: Array, is_at_fault: bool) -> Element:
+        dataset = self.epoch.dataset
+        row = int(self.rows[index])
+        names = set(dataset.labels.of(row)) if dataset.labels else set()
+        label = ", ".join(sorted(names)) if len(names) < 3 else f"{len(names)} classes"
+        is_unreadable = self.epoch.unreadable[self.epoch.distinct.which[row]]
+        shape = "does not decode" if is_unreadable else shape_text(self.shapes[index].tolist())
+        return Element(pixels, dataset.table.number(row), label, shape, is_at_fault)
+
+    def _sizes(self, shapes: Array) -> Array:
+        """[shapes, 2]: an image's height and width, or 1 and a sequence's length."""
+        if not self.epoch.feature.is_spatial:
+            return np.column_stack([np.ones_like(shapes[:, 0]), shapes[:, 0]])
+        axis = self.epoch.feature.height_axis or 0
+        return shapes[:, axis : axis + 2]
+
+    def _frames(self, plan: Batching) -> Array:
+        """The size that the plan brings each shown element to."""
+        epoch = self.epoch
+        sizes = self._sizes(self.shapes)
+        if plan.resize_to or plan.strategy == "padded":
+            return np.tile(plan.resize_to or sizes.max(axis=0), (len(self.shown), 1))
+        frames = sizes[self.shown]
+        if plan.strategy == "bucket":  # each goes into another batch, with its like
+            cut = epoch.cut(plan)
+            for place, row in enumerate(self.rows[self.shown]):
+                if (batch := cut.batch_of(row)) is not None:
+                    frames[place] = self._sizes(epoch.shapes_of(cut.rows[cut.places(batch)])).max(axis=0)
+        is_unreadable = epoch.unreadable[epoch.distinct.which[self.rows[self.shown]]]
+        return np.where(is_unreadable[:, None], sizes.max(axis=0), frames)
+
+    @cached_property
+    def _stored(self) -> list[Array]:
+        """Read without TensorFlow. A sequence is a plain bar."""
+        epoch = self.epoch
+        if not epoch.feature.is_spatial:
+            return [np.array([[BAR]], np.uint8)] * len(self.shown)
+        tiles = thumbnails(epoch.dataset, epoch.dataset.read(self.rows[self.shown]), epoch.feature, ())
+        return [np.array([[UNREAD]], np.uint8) if tile.pixels is None else tile.pixels[..., :3] for tile in tiles]
 
 
-def _own_shape(real: RealBatch, index: int) -> Array:
-    return np.asarray(real.epoch.sides[:, real.epoch.distinct.which[real.rows[index]]])
+def _data_area(own: Array, frame: Array, size: Array, plan: Batching) -> tuple[slice, slice]:
+    """The part that is not padding, of a frame that has `size` on screen."""
+    if plan.fit == "pad":
+        filled = fit_inside(np.maximum(own, 1), frame)
+        start = (frame - filled) // 2
+    else:
+        filled = own if plan.strategy in ("padded", "bucket", "ragged") else frame
+        start = np.zeros(2, int)
+    top, left = start * size // frame
+    bottom, right = -(-(start + filled) * size // frame)
+    return slice(top, bottom), slice(left, right)
 
 
-def _plane(feature: Feature, value: Array) -> Array:
+def _cropped(pixels: Array, plan: Batching) -> Array:
+    if plan.fit != "crop":
+        return pixels
+    size = np.array(pixels.shape[:2])
+    height, width = kept = fit_inside(np.array(plan.resize_to), size)
+    top, left = (size - kept) // 2
+    return pixels[top : top + height, left : left + width]
+
+
+def _pasted(pixels: Array, area: tuple[slice, slice], size: Array) -> Array:
+    canvas = np.zeros((*size, 3), np.uint8)
+    if canvas[area].size:
+        canvas[area] = scaled(pixels, *canvas[area].shape[:2])
+    return canvas
+
+
+def _real_pixels(real: RealBatch, index: int, size: Array) -> Array:
     """An image, or the first of several; anything else with its first axis running across."""
-    if not value.size:
-        return np.zeros((1, 0))
-    if not feature.is_spatial:
-        return value.reshape(len(value), -1).T
-    return np.asarray(value[0] if feature.height_axis else value)
-
-
-def _pixels(feature: Feature, plane: Array, size: list[int]) -> Array:
-    if not feature.is_spatial:
-        return resize_nearest(bars(plane[0]) if len(plane) == 1 else heat(np.real(plane)), *size)
-    step = max(1, min(plane.shape[:2]) // (2 * SIDE))
-    return scaled(as_pixels(feature, plane[::step, ::step]), *size)
-
-
-def _is_data(real: RealBatch, index: int, plane: Array) -> Array:
     feature = real.epoch.feature
-    shape = _own_shape(real, index)
-    size = np.array(plane.shape[:2])
-    axis = feature.height_axis or 0
-    own = shape[axis : axis + 2] if feature.is_spatial else np.array([size[0], shape[0]])
-    if real.plan.resize_to:
-        own = fit_inside(own.astype(np.int64), size) if real.plan.fit == "pad" else size
-    top, left = (size - own) // 2 if real.plan.resize_to else (0, 0)
-    is_data = np.zeros(plane.shape[:2], bool)
-    is_data[top : top + own[0], left : left + own[1]] = True
-    return is_data
-
-
-def _annotated(real: RealBatch, index: int, pixels: Array) -> Array:
+    value = real.element(feature.name, index)
+    if not value.size:
+        return np.zeros((*size, 3), np.uint8)
+    if not feature.is_spatial:
+        plane = value.reshape(len(value), -1).T
+        return resize_nearest(bars(plane[0]) if len(plane) == 1 else heat(np.real(plane)), *size)
+    image = value[0] if feature.height_axis else value
+    step = max(1, min(image.shape[:2] // (2 * size)))
+    pixels = scaled(as_pixels(feature, image[::step, ::step]), *size)
     dataset = real.epoch.dataset
-    companions = companions_of(dataset, real.epoch.feature)
+    companions = companions_of(dataset, feature)
     if companions.mask:
-        pixels = with_mask(pixels, real.element(companions.mask.name, index))
+        pixels = with_mask(pixels, real.element(companions.mask.name, index)[::step, ::step])
     if companions.boxes:
         boxes = real.element(BOXES, index)
-        size = real.element(real.epoch.feature.name, index).shape[:2]
-        names = dataset.labels.of(int(real.rows[index])) if dataset.labels else []
-        pixels = with_boxes(pixels, boxes[(boxes != -1).any(axis=1)] / np.tile(size, 2), names, captions=False)
+        places = boxes[(boxes != -1).any(axis=1)] / np.tile(image.shape[:2], 2)
+        names = companions.boxes.stored.names(dataset.read([real.rows[index]])[0])
+        pixels = with_boxes(pixels, places, names, class_colours(dataset))
     return pixels

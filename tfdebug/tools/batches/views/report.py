@@ -1,20 +1,22 @@
 """An epoch, one real batch of it, and the mix of its classes."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from tfdebug.findings import Cause
-from tfdebug.render.blocks import Block, Chart, Code, Facts, Gallery, Heading, Section, Sheet, Text, Tile, Verdict
-from tfdebug.render.records import location_table, record_gallery
+from tfdebug.render.blocks import Block, Chart, Code, Facts, Heading, Section, Sheet, Text, Verdict
+from tfdebug.render.records import location_table
 from tfdebug.render.result import claim
-from tfdebug.results import Array
 from tfdebug.text import counted, shape_text, size_text
 from tfdebug.tools.batches.epoch import BatchFailure, Prediction
-from tfdebug.tools.batches.real_batch import RealBatch
 from tfdebug.tools.batches.report import BatchReport
 from tfdebug.tools.batches.shuffling import Mixing, composition, split_rows
 from tfdebug.tools.batches.steps import has_mixed_channels
+from tfdebug.tools.batches.views.one_batch import BatchImage, Remedies, costs
+from tfdebug.tools.batches.views.real_batch import real_batch_view
+from tfdebug.tools.batches.views.strip import EpochStrip
 from tfdebug.tools.verify.report import unread_notes, verification
 
 UNREADABLE = {
@@ -22,17 +24,18 @@ UNREADABLE = {
     Cause.BAD_IMAGE: "holds no image that TensorFlow decodes",
     Cause.WRONG_SIZE: "does not fit the feature's reading",
 }
-SIDE = 168
-ELEMENTS_SHOWN = 64
-VALUES_SHOWN = 8
-LETTERS_SHOWN = 60
+OTHERS_UNFOLDED = 8
 
 
 def view(report: BatchReport) -> Iterator[Block]:
     yield from answer(report)
     yield from verification(report.verified)
-    if report.real:
-        yield from real_batch_view(report.real)
+    if report.batches:
+        number = report.real.batch if report.real else report.telling_batch
+        yield EpochStrip(report.epoch, report.plan, number)
+        yield from real_batch_view(report.real) if report.real else [BatchImage(report.epoch, report.plan, number)]
+        yield from remedies(report, number)
+    yield from details(report)
     yield from comparison(report)
     if report.mixing:
         yield Heading("Classes over the epoch")
@@ -41,30 +44,38 @@ def view(report: BatchReport) -> Iterator[Block]:
 
 
 def answer(report: BatchReport) -> Iterator[Block]:
+    """The headline, and what else stops the pipeline."""
+    yield next(_claim(report))
+    if report.first_failure and report.stop:
+        yield Verdict("error", f"Whatever the strategy, {report.stop}")
+
+
+def _claim(report: BatchReport) -> Iterator[Block]:
     batches = counted(report.batches, "batch", "batches")
     subject = f"{report.feature}: {_name(report.strategy, report.fit)} batches of {report.plan.size:,}"
     splits = len(split_rows(report.dataset))
     scope = f" The figures are for the {splits:,} splits together, each batched on its own." if splits > 1 else ""
     if failure := report.first_failure:
         headline = f"{subject} fail in {report.failing_batches:,} of {batches}. {_why(failure)}{scope}"
-        yield from claim(report, "error", headline)
-        if report.stop:
-            yield Verdict("error", f"Whatever the strategy, {report.stop}")
-        yield record_gallery(report.dataset, report.locations.rows, report.epoch.feature)
-        yield from location_table(report.dataset, report.locations)
-        if failure.others:
-            others = [other | {"shape": shape_text(other["shape"])} for other in failure.others]
-            yield Section("The other elements that differ", lambda: [Sheet(others)], opened=len(others) <= VALUES_SHOWN)
-    elif report.stop:
-        yield from claim(report, "error", f"{subject} would fit, but {report.stop}")
-    elif report.real and report.real.error:
-        yield from claim(report, "error", f"{subject} would fit, but TensorFlow raises on batch {report.real.batch:,}.")
-    elif report.batches:
+        return claim(report, "error", headline)
+    if report.stop:
+        return claim(report, "error", f"{subject} would fit, but {report.stop}")
+    if report.real and report.real.error:
+        return claim(report, "error", f"{subject} would fit, but TensorFlow raises on batch {report.real.batch:,}.")
+    if report.batches:
         last = counted(report.last_batch, "record")
-        yield from claim(report, "success", f"{subject} run: {batches}, the last with {last}.{scope}")
-    else:
-        why = f"drop_remainder discards all {report.records:,} records"
-        yield from claim(report, "warning", f"{subject} give nothing: {why}.{scope}")
+        return claim(report, "success", f"{subject} run: {batches}, the last with {last}.{scope}")
+    why = f"drop_remainder discards all {report.records:,} records"
+    return claim(report, "warning", f"{subject} give nothing: {why}.{scope}")
+
+
+def remedies(report: BatchReport, number: int, query: Mapping[str, str] | None = None) -> Iterator[Block]:
+    """Nothing where all the shapes agree, or a batch is one record."""
+    if (~report.epoch.unreadable).sum() > 1 and report.plan.size > 1:
+        yield Remedies(report, number, query or {})
+
+
+def details(report: BatchReport) -> Iterator[Block]:
     yield from unread_notes(report)
     yield from _cautions(report)
     best = report.recommended
@@ -74,6 +85,13 @@ def answer(report: BatchReport) -> Iterator[Block]:
         facts |= {"Batch shapes": f"{report.distinct_shapes:,}", "Padding": f"{report.padding_fraction:.1%}"}
         facts |= {"Mean batch": size_text(report.mean_bytes), "Peak batch": size_text(report.peak_bytes)}
     yield Facts(facts | {"drop_remainder discards": counted(report.remainder, "record")})
+    if failure := report.first_failure:
+        yield from location_table(report.dataset, report.locations)
+        if others := [other | {"shape": shape_text(other["shape"])} for other in failure.others]:
+            yield Section(
+                "The other elements that differ", lambda: [Sheet(others)], opened=len(others) <= OTHERS_UNFOLDED
+            )
+    yield from itertools.islice(_claim(report), 1, None)
 
 
 def comparison(report: BatchReport) -> Iterator[Block]:
@@ -112,8 +130,8 @@ def _cautions(report: BatchReport) -> Iterator[Block]:
             "values. Where batch() directly follows map(), TensorFlow raises nothing there and scrambles the pixels.",
         )
     if report.plan.drop_remainder and report.batches and len(names := split_rows(report.dataset)) > 1:
-        for name, cut in zip(names, report.epoch.cut_each_split(report.plan), strict=True):
-            if not len(cut.turns):
+        for name, batches in zip(names, report.epoch.cut(report.plan).batches_a_split, strict=True):
+            if not batches:
                 yield Verdict("warning", f"The split {name} gives nothing: drop_remainder discards all its records.")
     epoch = report.epoch
     if has_mixed_channels(epoch.feature) and not epoch.unreadable.all():
@@ -137,58 +155,15 @@ def _row(report: BatchReport, outcome: Prediction) -> dict[str, Any]:
         row["runs"] = "no: a bad record"
     elif report.real and report.real.error and (outcome.strategy, outcome.fit) == (report.strategy, report.fit):
         row["runs"] = f"no: batch {report.real.batch:,}"
-    costs = {"padding": outcome.padding_fraction, "distortion": outcome.distortion, "lost": outcome.cropped_fraction}
     return row | {
         "usual shape": shape_text(outcome.dynamic_shapes[0]["shape"]) if outcome.batches else "",
         "last": outcome.last_batch,
         "remainder": outcome.remainder,
         "shapes": outcome.distinct_shapes,
-        "cost": ", ".join(f"{share:.1%} {name}" for name, share in costs.items() if share) or "none",
+        "cost": ", ".join(f"{share:.1%} {name}" for name, share in costs(outcome).items()) or "none",
         "mean": size_text(outcome.mean_bytes),
         "peak": size_text(outcome.peak_bytes),
     }
-
-
-def real_batch_view(real: RealBatch) -> Iterator[Block]:
-    def draw() -> list[Tile]:
-        from tfdebug.tools.batches.views.mosaic import mosaic  # Pillow is not needed on the terminal
-
-        return mosaic(real)
-
-    if real.error:
-        yield Verdict("error", f"On batch {real.batch:,}, TensorFlow raises: {real.error}")
-        return
-    if real.left_out:
-        yield Text(
-            f"The code leaves out {counted(real.left_out, 'record')} of batch {real.batch:,}, for want of an image or "
-            "a label. Over a whole epoch, later records move up to fill it."
-        )
-    if not real.components:
-        return
-    columns = (f"batch {real.batch:,} from tf.data", "dtype", "static shape", "shape")
-    rows = [(each.name, each.dtype, shape_text(each.static_shape), shape_text(each.shape)) for each in real.components]
-    yield Sheet([dict(zip(columns, row, strict=True)) for row in rows])
-    feature = real.epoch.feature
-    if feature.static_shape and feature.reading.dtype != "string":
-        yield Gallery(draw, SIDE)
-        note = f"Up to {ELEMENTS_SHOWN} elements are drawn, each over its shape as decoded. Padding is hatched."
-        yield Text(note, quiet=True)
-    else:  # text and single numbers have nothing to draw
-        shown = range(min(len(real.rows), ELEMENTS_SHOWN))
-        values = [_values_text(real.element(feature.name, index)) for index in shown]
-        yield Sheet([{"record": real.number(index), f"value of {feature.name}": values[index]} for index in shown])
-        if len(real.rows) > ELEMENTS_SHOWN:
-            yield Text(f"The first {ELEMENTS_SHOWN} of {len(real.rows):,} elements.", quiet=True)
-
-
-def _values_text(element: Array) -> str:
-    values = [_quoted(value) if isinstance(value, bytes) else str(value) for value in element.flat[:VALUES_SHOWN]]
-    return ", ".join([*values, "…"] if element.size > VALUES_SHOWN else values)
-
-
-def _quoted(value: bytes) -> str:
-    text = value[: LETTERS_SHOWN + 1].decode(errors="replace")
-    return repr(text if len(value) <= LETTERS_SHOWN else f"{text[:-1]}…")
 
 
 def mixing_view(result: Mixing) -> Iterator[Block]:
