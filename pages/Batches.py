@@ -3,7 +3,7 @@ import streamlit as st
 import tfdebug
 from tfdebug.errors import TfdebugError
 from tfdebug.render.blocks import Code, Heading, Verdict
-from tfdebug.tools.batches.real_batch import run_batch
+from tfdebug.tools.batches.real_batch import RealBatch, run_batch
 from tfdebug.tools.batches.report import BUCKET_COUNTS, FITS, STRATEGIES, BatchReport, can_resize
 from tfdebug.tools.batches.views import report as batch_view
 from tfdebug.tools.batches.views.one_batch import BatchImage
@@ -17,7 +17,7 @@ from tfdebug.ui.widgets.epoch import pick_batch_size, pick_shuffle
 from tfdebug.ui.widgets.features import pick_feature
 
 
-def one_batch(report: BatchReport, number: int) -> None:
+def one_batch(report: BatchReport, number: int) -> RealBatch | None:
     draw([EpochStrip(report.epoch, report.plan, number, controls.settings())])
     above = st.container()
     draw(batch_view.remedies(report, number, controls.settings()))
@@ -27,10 +27,10 @@ def one_batch(report: BatchReport, number: int) -> None:
     except TfdebugError as error:
         with above:
             draw([Verdict("error", str(error))])
-        return
+        return None
     with above:
         draw([BatchImage(report.epoch, report.plan, number, real)])
-    draw(tensors(real))
+    return real
 
 
 with frame("Batches"):
@@ -70,11 +70,15 @@ with frame("Batches"):
         )
         draw(batch_view.answer(report))
     with details:
-        draw([*batch_view.details(report), *batch_view.comparison(report), Code(report.code, folded="Show code")])
+        draw(batch_view.details(report))
+        table = st.container()
+        draw([*batch_view.comparison(report), Code(report.code, folded="Show code")])
     if report.mixing:
         show(report.mixing)
     if report.batches:
         with batch_box:
             number = controls.position("Batch", "batch", report.telling_batch, 0, report.batches - 1)
         with drawings:
-            one_batch(report, number)
+            real = one_batch(report, number)
+        with table:
+            draw(tensors(real) if real else [])

@@ -10,7 +10,7 @@ STRINGS = 4_000_000
 """Values in one list."""
 DAMAGED_RECORDS = 250_000
 UPLOAD_MEGABYTES = 1_000
-PATCHES_DRAWN = 4_096
+PATCHES_DRAWN = 65_536
 BYTES_DRAWN = 512 << 20
 """Decoded bytes of one batch, or of the patches of one image, held at once."""
 BYTES_WITHOUT_FRAME = 256 << 20

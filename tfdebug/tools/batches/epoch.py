@@ -111,9 +111,8 @@ class Epoch:
         if plan.fit == "pad":
             axis = self.feature.height_axis or 0
             target = np.array(plan.resize_to)[:, None]
-            real *= (
-                fit_inside(self.sides[axis : axis + 2].clip(1).astype(np.int64), target).prod(axis=0) / target.prod()
-            )
+            filled = fit_inside(self.sides[axis : axis + 2].clip(1).astype(np.int64), target)
+            real *= filled.prod(axis=0) / target.prod()
         held = shapes.prod(axis=0, dtype=np.float64)
         is_padded = ~fails & (held > 0) & (plan.strategy != "ragged")
         return fails, np.where(is_padded, 1 - cut.total(np.add, real) / held.clip(1), 0)

@@ -63,6 +63,8 @@ class Group:
     """The height and width on screen that holds any of them."""
     needed: list[int] | None
     """Where shapes clash, the size on screen that the first element sets for all."""
+    batches: list[int | None]
+    """The batch that each goes into, where the plan parts them."""
 
 
 class Mosaic:
@@ -74,14 +76,16 @@ class Mosaic:
         self.shapes = epoch.shapes_of(rows)
         _, first_of_a_shape = np.unique(epoch.distinct.which[rows], return_index=True)
         is_repeat = ~np.isin(np.arange(len(rows)), first_of_a_shape)
-        is_readable = ~epoch.unreadable[epoch.distinct.which[rows]]
-        self.shown = np.sort(np.lexsort((is_repeat, is_readable))[:most])
+        self.is_unreadable = epoch.unreadable[epoch.distinct.which[rows]]
+        self.shown = np.sort(np.lexsort((is_repeat, ~self.is_unreadable))[:most])
         """Faults and new shapes are chosen first, so that no batch looks more even than it is."""
 
     def group(self, plan: Batching, room: Room, real: RealBatch | None = None) -> Group:
         """With `real`, the pixels are those that tf.data gave. Without, they are foreseen from the stored records."""
-        own = self._sizes(self.shapes[self.shown])
-        frames = np.maximum(self._frames(plan), 1)
+        rows = self.rows[self.shown]
+        batches = list(map(self.epoch.cut(plan).batch_of, rows)) if plan.strategy == "bucket" and not real else []
+        frames = np.maximum(self._frames(plan, batches), 1)
+        own = np.where(self.is_unreadable[self.shown, None], frames, self._sizes(self.shapes[self.shown]))
         scale = room.scale(frames.max(axis=0), len(frames), self.epoch.feature.is_spatial)
         sizes = np.maximum(frames * scale, NARROWEST).astype(int)
         at_fault = self.epoch.at_fault(plan, self.rows)
@@ -95,16 +99,16 @@ class Mosaic:
             is_padding = np.ones(sizes[place], bool)
             is_padding[data] = False
             elements.append(self._element(index, hatched(pixels, is_padding), bool(at_fault[index])))
-        do_clash = at_fault.any() and not self.epoch.unreadable[self.epoch.distinct.which[self.rows]].any()
-        return Group(elements, sizes.max(axis=0).tolist(), sizes[0].tolist() if do_clash else None)
+        do_clash = at_fault.any() and not self.is_unreadable.any()
+        needed = (self._sizes(self.shapes[:1])[0] * scale).astype(int).tolist() if do_clash else None
+        return Group(elements, sizes.max(axis=0).tolist(), needed, batches if len(set(batches)) > 1 else [])
 
     def _element(self, index: int, pixels: Array, is_at_fault: bool) -> Element:
         dataset = self.epoch.dataset
         row = int(self.rows[index])
         names = set(dataset.labels.of(row)) if dataset.labels else set()
         label = ", ".join(sorted(names)) if len(names) < 3 else f"{len(names)} classes"
-        is_unreadable = self.epoch.unreadable[self.epoch.distinct.which[row]]
-        shape = "does not decode" if is_unreadable else shape_text(self.shapes[index].tolist())
+        shape = "does not decode" if self.is_unreadable[index] else shape_text(self.shapes[index].tolist())
         return Element(pixels, dataset.table.number(row), label, shape, is_at_fault)
 
     def _sizes(self, shapes: Array) -> Array:
@@ -114,20 +118,18 @@ class Mosaic:
         axis = self.epoch.feature.height_axis or 0
         return shapes[:, axis : axis + 2]
 
-    def _frames(self, plan: Batching) -> Array:
-        """The size that the plan brings each shown element to."""
-        epoch = self.epoch
+    def _frames(self, plan: Batching, batches: list[int | None]) -> Array:
+        """The size that the plan brings each shown element to. Buckets pad it within its own one of `batches`."""
         sizes = self._sizes(self.shapes)
-        if plan.resize_to or plan.strategy == "padded":
-            return np.tile(plan.resize_to or sizes.max(axis=0), (len(self.shown), 1))
-        frames = sizes[self.shown]
-        if plan.strategy == "bucket":  # each goes into another batch, with its like
-            cut = epoch.cut(plan)
-            for place, row in enumerate(self.rows[self.shown]):
-                if (batch := cut.batch_of(row)) is not None:
-                    frames[place] = self._sizes(epoch.shapes_of(cut.rows[cut.places(batch)])).max(axis=0)
-        is_unreadable = epoch.unreadable[epoch.distinct.which[self.rows[self.shown]]]
-        return np.where(is_unreadable[:, None], sizes.max(axis=0), frames)
+        if plan.resize_to or plan.strategy in ("padded", "bucket"):
+            frames = np.tile(plan.resize_to or sizes.max(axis=0), (len(self.shown), 1))
+        else:
+            frames = sizes[self.shown]
+        for place, batch in enumerate(batches):
+            if batch is not None:
+                frames[place] = self._sizes(self.epoch.shapes_of(self.epoch.rows_of(plan, batch))).max(axis=0)
+        frames[self.is_unreadable[self.shown]] = plan.resize_to or sizes.max(axis=0)
+        return frames
 
     @cached_property
     def _stored(self) -> list[Array]:
@@ -148,7 +150,7 @@ def _data_area(own: Array, frame: Array, size: Array, plan: Batching) -> tuple[s
         filled = own if plan.strategy in ("padded", "bucket", "ragged") else frame
         start = np.zeros(2, int)
     top, left = start * size // frame
-    bottom, right = -(-(start + filled) * size // frame)
+    bottom, right = np.maximum((start + filled) * size // frame, filled > 0)
     return slice(top, bottom), slice(left, right)
 
 

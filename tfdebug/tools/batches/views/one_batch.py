@@ -66,7 +66,7 @@ class BatchImage(Diagram):
         real = self.real if self.real and self.real.tensors and feature.reading.dtype != "string" else None
         if not feature.is_spatial:
             return Mosaic(self.epoch, self.rows, SEQUENCES_SHOWN).group(self.plan, Room(190, 760, 4), real)
-        room = Room(190, 1000, 8, 34) if self.is_captioned else Room(190, 1000, 4)
+        room = Room(190, 1024, 8, 34) if self.is_captioned else Room(190, 1024, 4)
         return Mosaic(self.epoch, self.rows, ELEMENTS_SHOWN).group(self.plan, room, real)
 
     def as_text(self) -> Iterator[Block]:
@@ -141,7 +141,7 @@ def _shape_of(epoch: Epoch, plan: Batching, rows: Array) -> str:
     if epoch.at_fault(plan, rows).any():
         return "raises"
     if plan.strategy == "bucket" and not np.array_equal(rows, _company(epoch, plan, rows[0])):
-        return "regrouped by size"
+        return "into other batches"
     sides, static = epoch.elements(plan)
     largest = sides[:, epoch.distinct.which[rows]].max(axis=1).tolist()
     return shape_text([len(rows), *(static if plan.strategy == "ragged" else largest)])

@@ -24,7 +24,7 @@ UNREADABLE = {
     Cause.BAD_IMAGE: "holds no image that TensorFlow decodes",
     Cause.WRONG_SIZE: "does not fit the feature's reading",
 }
-OTHERS_UNFOLDED = 8
+MOST_UNFOLDED = 8
 
 
 def view(report: BatchReport) -> Iterator[Block]:
@@ -89,7 +89,7 @@ def details(report: BatchReport) -> Iterator[Block]:
         yield from location_table(report.dataset, report.locations)
         if others := [other | {"shape": shape_text(other["shape"])} for other in failure.others]:
             yield Section(
-                "The other elements that differ", lambda: [Sheet(others)], opened=len(others) <= OTHERS_UNFOLDED
+                "The other elements that differ", lambda: [Sheet(others)], opened=len(others) <= MOST_UNFOLDED
             )
     yield from itertools.islice(_claim(report), 1, None)
 

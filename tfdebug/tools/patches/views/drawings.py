@@ -1,22 +1,22 @@
-"""One image's patches, drawn: the grid, the coverage map, the patches, and the image put back together."""
+"""Maps of one image: where its patches lie, what they cover, and the image put back together from them."""
 
 from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from tfdebug.pipeline.geometry import BOXES, companions_of
-from tfdebug.render.images.overlays import hatched, with_boxes, with_mask
-from tfdebug.render.images.thumbnails import record_pixels
+from tfdebug.render.blocks import Tile
+from tfdebug.render.images.padding import as_pixels, hatched, scaled
+from tfdebug.render.images.thumbnails import record_tile
 from tfdebug.results import Array
-from tfdebug.tools.batches.views.mosaic import as_pixels, scaled
 from tfdebug.tools.patches.one_image import OneImage
 
-SIDE = 480
-WIDE = 1000
+ROOM = np.array([440, 490])
+"""The height and width of a map that has another beside it."""
+WIDE_ROOM = np.array([200, 1000])
+LINED_SIDE = 5
+"""Lines around patches that are smaller on screen would hide the image."""
 SHADOWED_SIDE = 12
-LINE = (255, 255, 255, 220)
-SHADOW = (0, 0, 0, 150)
 CHOSEN = (255, 214, 10, 255)
 DROPPED = (229, 72, 77)
 OVERLAPPED = (66, 133, 214)
@@ -32,7 +32,8 @@ class PatchDrawings:
         extent = np.minimum(np.maximum(image.windows[:, 2:].max(axis=0, initial=0), self.size), 2 * self.size)
         extent = np.maximum(extent - self.origin, 1)
         self.is_wide = bool(extent[1] > 2.5 * extent[0])
-        self.screen = np.maximum(extent * (WIDE if self.is_wide else SIDE) // extent.max(), 8)
+        self.room = WIDE_ROOM if self.is_wide else ROOM
+        self.screen = np.maximum((extent * (self.room / extent).min()).round().astype(int), 8)
         self.scale = self.screen / extent
         self.lines = [
             np.floor((np.arange(count) + 0.5) / scale + origin).astype(np.int64)
@@ -46,86 +47,108 @@ class PatchDrawings:
         row, column = np.array([down, across]) * self.screen / self.scale + self.origin
         return float(row), float(column)
 
-    def grid(self, chosen: int | None = None) -> Array:
-        image = Image.fromarray(self._base)
-        draw = ImageDraw.Draw(image, "RGBA")
-        corners = (self.image.windows - np.tile(self.origin, 2)) * np.tile(self.scale, 2)
-        outlines = [
-            (left, top, max(left, right - 1), max(top, bottom - 1))
-            for top, left, bottom, right in corners.clip(-9, WIDE + 9).round().tolist()
-        ]
-        for left, top, right, bottom in outlines:  # a shadow, so that the lines show on white too
-            if min(right - left, bottom - top) > SHADOWED_SIDE:
-                draw.rectangle((left + 1, top + 1, right - 1, bottom - 1), outline=SHADOW)
-        for outline in outlines:
-            draw.rectangle(outline, outline=LINE)
-        if chosen is not None:
-            draw.rectangle(outlines[chosen], (*CHOSEN[:3], 50), CHOSEN, 3)
-        return np.asarray(image)
+    def grid(self, chosen: int | None = None, on_sheet: Array | None = None) -> Array:
+        """What no patch takes is red. `on_sheet` has some patches to draw one frame around."""
+        pixels = self._tinted(self._times == 0, DROPPED, 0.55)
+        corners = self._corners
+        smallest = (corners[:, 2:] - corners[:, :2]).min(initial=SHADOWED_SIDE)
+        if smallest >= SHADOWED_SIDE:  # so that the lines show on white too
+            pixels[self._outlines(corners + np.array([1, 1, -1, -1])), :3] //= 2
+        if smallest >= LINED_SIDE:
+            pixels[self._outlines(corners)] = 255
+        if on_sheet is not None:
+            around = np.append(corners[on_sheet, :2].min(axis=0), corners[on_sheet, 2:].max(axis=0))
+            pixels = framed(pixels, around, (*OVERLAPPED, 255))
+        return pixels if chosen is None else framed(pixels, corners[chosen])
 
     def coverage(self) -> Array:
-        windows = np.unique(self.image.windows, axis=0)
-        rows, columns = (self._takes(windows, axis).astype(np.float32) for axis in (0, 1))
-        times = (rows.T @ columns)[..., None]
+        times = self._times
         strength = np.select([times == 0, times > 1], [0.65, 0.3 + 0.4 * times / max(times.max(), 1)])
-        strength[~np.outer(*self.inside)] = 0
-        tinted = self._base * (1 - strength) + np.where(times == 0, DROPPED, OVERLAPPED) * strength
-        return np.asarray(tinted, np.uint8)
+        return self._tinted(times != 1, np.where(times[..., None] == 0, DROPPED, OVERLAPPED), strength[..., None])
+
+    @property
+    def drops_some(self) -> bool:
+        return bool((self._times[np.ix_(*self.inside)] == 0).any())
+
+    @property
+    def is_padded(self) -> bool:
+        windows = self.image.windows
+        return bool((windows < 0).any() or (windows[:, 2:] > self.size).any())
 
     def reassembled(self) -> Array:
         """Made from the real patches alone, so what they miss stays clear."""
         canvas = np.zeros((*self.screen, 4), np.uint8)
         windows = self.image.windows
-        rows, columns = (self._takes(windows, axis) for axis in (0, 1))
+        patches = self.image.real.tensors[self.image.feature.name]
+        patches = as_pixels(self.image.feature, patches.reshape(-1, *patches.shape[2:])).reshape(*patches.shape[:3], -1)
+        (rows, row_of), (columns, column_of) = (self._takes(axis) for axis in (0, 1))
         for index in reversed(range(len(windows))):  # so that ten-crop's mirror images are painted over
-            ys = np.flatnonzero(rows[index] & self.inside[0])
-            xs = np.flatnonzero(columns[index] & self.inside[1])
+            ys = np.flatnonzero(rows[row_of[index]] & self.inside[0])
+            xs = np.flatnonzero(columns[column_of[index]] & self.inside[1])
             top, left, bottom, right = windows[index]
-            patch = self._patches[index]
+            patch = patches[index]
             from_rows = (self.lines[0][ys] - top) * patch.shape[0] // max(bottom - top, 1)
             from_columns = (self.lines[1][xs] - left) * patch.shape[1] // max(right - left, 1)
             canvas[ys[:, None], xs, :3] = patch[from_rows[:, None], from_columns, :3]
             canvas[ys[:, None], xs, 3] = 255
         return canvas
 
-    def patch(self, index: int, side: int) -> Array:
-        """A real patch with its mask and boxes, and its padding hatched."""
-        image = self.image
-        tensors = image.real.tensors
-        size = np.array(self._patches.shape[1:3])
-        pixels = scaled(self._patches[index], *np.maximum(size * side // size.max(), 2))
-        if mask := companions_of(image.dataset, image.feature).mask:
-            pixels = with_mask(pixels, tensors[mask.name][index])
-        if BOXES in tensors and image.feature.name != BOXES:
-            boxes = tensors[BOXES][index]
-            pixels = with_boxes(pixels, boxes[boxes[:, 0] >= 0] / np.tile(size, 2))
-        if image.plan.resizes:
-            return pixels
-        taken = [
-            image.windows[index, axis] + np.arange(count) * size[axis] // count * image.plan.rate[axis]
-            for axis, count in enumerate(pixels.shape[:2])
-        ]
-        is_data = np.outer(*((lines >= 0) & (lines < length) for lines, length in zip(taken, self.size, strict=True)))
-        return hatched(pixels, ~(is_data[:, ::-1] if image.plan.mode == "ten-crop" and index >= 5 else is_data))
-
     @cached_property
-    def _base(self) -> Array:
+    def tile(self) -> Tile:
+        """The image as stored, with its annotations."""
         image = self.image
+        return record_tile(image.dataset, image.dataset.read([image.row])[0], image.feature, int(self.screen.max()))
+
+    def _tinted(self, where: Array, colour: Array | tuple[int, ...], strength: Array | float) -> Array:
+        is_inside = np.outer(*self.inside)
         canvas = np.zeros((*self.screen, 3), np.uint8)
-        if all(inside.any() for inside in self.inside):
-            pixels = record_pixels(image.dataset, image.dataset.read([image.row])[0], image.feature, self.screen.max())
-            canvas[np.ix_(*self.inside)] = scaled(pixels, *(inside.sum() for inside in self.inside))[..., :3]
-        return hatched(canvas, ~np.outer(*self.inside))
+        if is_inside.any() and self.tile.pixels is not None:
+            (top, bottom), (left, right) = (np.flatnonzero(inside)[[0, -1]] for inside in self.inside)
+            canvas[top : bottom + 1, left : right + 1] = scaled(self.tile.pixels, bottom + 1 - top, right + 1 - left)
+        if where.any():
+            canvas[where] = (canvas * np.float32(1 - strength) + np.float32(np.multiply(colour, strength)))[where]
+        return hatched(canvas, ~is_inside)
 
     @cached_property
-    def _patches(self) -> Array:
-        """Converted as one image, so that all are on one scale of brightness."""
-        patches = self.image.real.tensors[self.image.feature.name]
-        pixels = as_pixels(self.image.feature, patches.reshape(-1, *patches.shape[2:]))
-        return pixels.reshape(*patches.shape[:3], -1)
+    def _corners(self) -> Array:
+        """The windows on screen."""
+        corners = (self.image.windows - np.tile(self.origin, 2)) * np.tile(self.scale, 2)
+        return np.asarray(corners.clip(-9, self.screen.max() + 9).round(), int)
 
-    def _takes(self, windows: Array, axis: int) -> Array:
-        """[patches, screen lines]: whether each patch takes the image's line there."""
-        offsets = self.lines[axis] - windows[:, axis, None]
-        is_spanned = (offsets >= 0) & (self.lines[axis] < windows[:, axis + 2, None])
-        return np.asarray(is_spanned & (offsets % self.image.plan.rate[axis] == 0))
+    @cached_property
+    def _times(self) -> Array:
+        """How many patches take each pixel of the screen. A mirror image does not count again."""
+        (rows, row_of), (columns, column_of) = (self._takes(axis) for axis in (0, 1))
+        is_patch = np.zeros((len(rows), len(columns)), np.float32)
+        is_patch[row_of, column_of] = 1
+        return np.asarray(rows.T @ is_patch @ columns)
+
+    def _outlines(self, corners: Array) -> Array:
+        """Where on screen any rectangle has its edge."""
+        height, width = self.screen
+        top, left, bottom, right = (corners - np.array([0, 0, 1, 1])).T
+        lying = _runs(np.append(top, bottom), np.tile(left, 2), np.tile(right, 2), height, width)
+        return np.asarray(lying | _runs(np.append(left, right), np.tile(top, 2), np.tile(bottom, 2), width, height).T)
+
+    def _takes(self, axis: int) -> tuple[Array, Array]:
+        """[spans, screen lines]: whether each distinct span takes the image's line there. Then each patch's span."""
+        spans, span_of = np.unique(self.image.windows[:, [axis, axis + 2]], axis=0, return_inverse=True)
+        offsets = self.lines[axis] - spans[:, :1]
+        is_spanned = (offsets >= 0) & (self.lines[axis] < spans[:, 1:])
+        return np.asarray(is_spanned & (offsets % self.image.plan.rate[axis] == 0)), span_of.ravel()
+
+
+def framed(pixels: Array, corners: Array, colour: tuple[int, ...] = CHOSEN) -> Array:
+    top, left, bottom, right = corners.tolist()
+    image = Image.fromarray(pixels)
+    ImageDraw.Draw(image).rectangle((left - 1, top - 1, max(left, right), max(top, bottom)), outline=colour, width=3)
+    return np.asarray(image)
+
+
+def _runs(rows: Array, firsts: Array, lasts: Array, height: int, width: int) -> Array:
+    """Marks each row from its first column to its last, for any number of them at once."""
+    is_seen = (rows >= 0) & (rows < height) & (lasts >= firsts)
+    changes = np.zeros((height, width + 1), np.int32)
+    np.add.at(changes, (rows[is_seen], firsts[is_seen].clip(0, width)), 1)
+    np.add.at(changes, (rows[is_seen], (lasts[is_seen] + 1).clip(0, width)), -1)
+    return changes.cumsum(axis=1)[:, :-1] > 0

@@ -1,61 +1,109 @@
-"""One image's patches. Only `real_output` waits for TensorFlow."""
+"""One image's patches: the grid, and beside it the sheet of what tf.data gives."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
-from tfdebug.render.blocks import Block, Columns, Gallery, Text, Tile, Verdict
+from tfdebug.errors import TfdebugError
+from tfdebug.render.blocks import Block, Diagram, Gallery, Section, Text, Tile, Verdict
+from tfdebug.results import Array
 from tfdebug.text import counted, shape_text
 from tfdebug.tools.patches.one_image import OneImage
 from tfdebug.tools.patches.views.drawings import PatchDrawings
+from tfdebug.tools.patches.views.sheet import PatchSheet, one_patch
 
-PATCHES_LISTED = 60
-LISTED_SIDE = 88
 CHOSEN_SIDE = 300
 
 
-def view(image: OneImage) -> Iterator[Block]:
-    drawings = PatchDrawings(image)
-    yield from summary(image)
-    yield Gallery(lambda: [Tile(drawings.grid(), "The grid")], int(drawings.screen.max()))
-    yield coverage_map(drawings)
-    yield from real_output(drawings, 0)
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    note: str
+    alt: str
+    pixels: Array
+    caption: str = ""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """What each of the style sheet's swatches means."""
+    legend: Mapping[str, tuple[int, int, int] | None] = field(default_factory=dict)
 
 
-def summary(image: OneImage) -> Iterator[Block]:
-    gives = counted(len(image.windows), "patch", "patches")
-    if image.plan.mode in ("sliding", "tiles") and len(image.windows):
-        gives += ", {} down and {} across".format(*(axis.count[0] for axis in image.grids[0]))
-    yield Text(f"Record {image.number} is {shape_text(image.shape)} and gives {gives}.")
-    size = image.plan.size
-    if image.plan.mode in ("five-crop", "ten-crop") and size and isinstance(size[0], float) and size[0] == size[1]:
-        yield _naive_five_crop(image, size[0])
+@dataclass(frozen=True)
+class Panels(Diagram):
+    template = "panels.html"
+
+    panels: list[Panel]
+    are_stacked: bool
 
 
-def coverage_map(drawings: PatchDrawings) -> Block:
-    caption = "Coverage: red is dropped, blue is in several patches, and hatching is padding."
-    return Gallery(lambda: [Tile(drawings.coverage(), caption)], int(drawings.screen.max()))
+class ImageView:
+    def __init__(self, image: OneImage, chosen: int = 0) -> None:
+        self.image = image
+        self.chosen = chosen
+        self.drawings = PatchDrawings(image)
+        self.sheet = None
+        self.problem = ""
+        try:
+            self.sheet = PatchSheet(image, chosen, self.drawings.room) if len(image.windows) else None
+        except TfdebugError as error:  # the grid needs no TensorFlow, and still says much
+            self.problem = str(error)
 
+    def panels(self) -> Panels:
+        sheet = [self._sheet_panel(self.sheet)] if self.sheet else []
+        return Panels([self._grid_panel(), *sheet], self.drawings.is_wide)
 
-def real_output(drawings: PatchDrawings, chosen: int) -> Iterator[Block]:
-    image = drawings.image
-    count = len(image.windows)
-    if not count:
-        return
-    patches = image.real.tensors[image.feature.name]
-    maker = "tf.image.extract_patches" if image.plan.uses_extract_patches else "tf.data"
-    shapes = f"{shape_text(patches.shape)}, whose static shape is {shape_text(image.real.static_shape)}"
-    yield Text(f"{maker} gives {patches.dtype} {shapes}.")
-    top, left, bottom, right = image.windows[chosen].tolist()
-    place = f"Patch {chosen}: rows {top} to {bottom - 1}, columns {left} to {right - 1}"
-    side = int(drawings.screen.max())
-    caption = "The image put back together from its patches"
-    patch = Gallery(lambda: [Tile(drawings.patch(chosen, CHOSEN_SIDE), place)], CHOSEN_SIDE)
-    whole = Gallery(lambda: [Tile(drawings.reassembled(), caption)], side)
-    yield from (whole, patch) if drawings.is_wide else [Columns([[patch], [whole]])]
-    listed = range(min(count, PATCHES_LISTED))
-    yield Gallery(lambda: [Tile(drawings.patch(index, LISTED_SIDE), str(index)) for index in listed], LISTED_SIDE)
-    if count > PATCHES_LISTED:
-        yield Text(f"The first {PATCHES_LISTED} of {count:,}.", quiet=True)
+    def patch_at(self, panel: int, down: float, across: float) -> int | None:
+        """For fractions of the height and width of a panel's image."""
+        if self.sheet and panel == 1:
+            return self.sheet.patch_at(down, across)
+        return self.image.patch_at(*self.drawings.point(down, across)) if len(self.image.windows) else None
+
+    def details(self) -> Iterator[Block]:
+        image = self.image
+        if self.problem:
+            yield Verdict("warning", self.problem)
+        size = image.plan.size
+        if image.plan.mode in ("five-crop", "ten-crop") and size and isinstance(size[0], float) and size[0] == size[1]:
+            yield _naive_five_crop(image, size[0])
+        if self.sheet:
+            yield Section("The chosen patch, the coverage, and the image put back together", self._closer)
+
+    def _grid_panel(self) -> Panel:
+        image = self.image
+        drawings = self.drawings
+        gives = counted(len(image.windows), "patch", "patches")
+        if image.plan.mode in ("sliding", "tiles") and len(image.windows):
+            gives += ", {} down and {} across".format(*(axis.count[0] for axis in image.grids[0]))
+        keys = {"dropped": "in no patch"} if drawings.drops_some else {}
+        keys |= {"padding": "padding"} if drawings.is_padded else {}
+        on_sheet = self.sheet.patches if self.sheet and not self.sheet.is_whole else None
+        pixels = drawings.grid(self.chosen if len(image.windows) else None, on_sheet)
+        note = f"{shape_text(image.shape)} gives {gives}"
+        return Panel(f"Record {image.number}", note, "The grid", pixels, "", keys, drawings.tile.legend)
+
+    def _sheet_panel(self, sheet: PatchSheet) -> Panel:
+        image = self.image
+        patches = image.real.tensors[image.feature.name]
+        caption = f"{self._place()}."
+        if not sheet.is_whole:
+            caption += f" These are the {len(sheet.patches):,} of {len(patches):,} within the grid's blue frame."
+        maker = "tf.image.extract_patches" if image.plan.uses_extract_patches else "tf.data"
+        note = f"{maker} gives {patches.dtype} {shape_text(patches.shape)}"
+        return Panel("Its patches", note, "The sheet of patches", sheet.pixels(self.chosen), caption)
+
+    def _place(self) -> str:
+        top, left, bottom, right = self.image.windows[self.chosen].tolist()
+        return f"Patch {self.chosen}: rows {top} to {bottom - 1}, columns {left} to {right - 1}"
+
+    def _closer(self) -> list[Block]:
+        def draw() -> list[Tile]:
+            return [
+                Tile(one_patch(self.image, self.chosen, CHOSEN_SIDE), self._place()),
+                Tile(self.drawings.coverage(), "Coverage: red is dropped, and blue is in several patches"),
+                Tile(self.drawings.reassembled(), "The image put back together from its patches"),
+            ]
+
+        static = f"The static shape of an image's patches is {shape_text(self.image.real.static_shape)}."
+        return [Gallery(draw, CHOSEN_SIDE), Text(static, quiet=True)]
 
 
 def _naive_five_crop(image: OneImage, fraction: float) -> Block:

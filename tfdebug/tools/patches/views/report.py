@@ -1,3 +1,4 @@
+import itertools
 from collections.abc import Iterator
 
 from tfdebug.errors import TfdebugError
@@ -19,6 +20,12 @@ def view(report: PatchReport) -> Iterator[Block]:
 
 
 def answer(report: PatchReport) -> Iterator[Block]:
+    yield next(_claim(report))
+    yield from unread_notes(report)
+    yield _figures(report)
+
+
+def _claim(report: PatchReport) -> Iterator[Block]:
     patches = counted(report.patches, "patch", "patches")
     gives = f"{report.feature}: {counted(report.images, 'image')}, cut into {patches}"
     unseen = f"{report.uncovered_fraction:.1%} of the pixels are in no patch"
@@ -32,11 +39,9 @@ def answer(report: PatchReport) -> Iterator[Block]:
         yield from claim(report, "warning", f"{gives}, but none from {barren}. {unseen}")
     else:
         yield from claim(report, "success", f"{gives}. {unseen}")
-    yield from unread_notes(report)
-    if report.too_small:
-        pads = report.plan.padding == "SAME" or report.plan.mode in ("five-crop", "ten-crop", "crop-or-pad")
-        fate = "are padded with zeros" if pads else "yield nothing here, where TensorFlow's own function may raise"
-        yield Text(f"Too small for the patch: {counted(report.too_small, 'image')}. Such images {fate}.")
+
+
+def _figures(report: PatchReport) -> Facts:
     least = report.per_record["least"]
     most = report.per_record["most"]
     facts = {
@@ -49,10 +54,15 @@ def answer(report: PatchReport) -> Iterator[Block]:
     if boxes := report.boxes:
         simulated = ", simulated" if report.plan.mode == "random" else ""
         facts[f"Boxes whole, cut, lost{simulated}"] = f"{boxes.whole:,} · {boxes.cut:,} · {boxes.lost:,}"
-    yield Facts(facts)
+    return Facts(facts)
 
 
 def details(report: PatchReport) -> Iterator[Block]:
+    if report.too_small:
+        pads = report.plan.padding == "SAME" or report.plan.mode in ("five-crop", "ten-crop", "crop-or-pad")
+        fate = "are padded with zeros" if pads else "yield nothing here, where TensorFlow's own function may raise"
+        yield Text(f"Too small for the patch: {counted(report.too_small, 'image')}. Such images {fate}.")
+    yield from itertools.islice(_claim(report), 1, None)
     if report.records_without_patches:
         yield Heading("Records without patches")
         yield from location_table(report.dataset, report.locations)
@@ -68,9 +78,10 @@ def details(report: PatchReport) -> Iterator[Block]:
 
 
 def _first_image(report: PatchReport) -> list[Block]:
-    from tfdebug.tools.patches.views.one_image import view  # Pillow is not needed on the terminal
+    from tfdebug.tools.patches.views.one_image import ImageView  # Pillow is not needed on the terminal
 
     try:
-        return list(view(report.image()))
+        image = ImageView(report.image())
+        return [image.panels(), *image.details()]
     except TfdebugError as error:
         return [Verdict("warning", str(error))]
