@@ -26,11 +26,11 @@ def pick_plan(dataset: Dataset, feature: Feature) -> Cropping:
     mode = controls.choice("Mode", "mode", MODES)
     default = default_size(dataset, feature, mode)
     hint = str(default or "Not resized")
-    size = controls.text("Size", "size", placeholder=hint, help=SIZE_HELP) or default
+    size = controls.text("Size", "size", placeholder=hint, help=SIZE_HELP, width=110) or default
     if mode != "sliding":
         return plan_cropping(mode, size)
-    stride = controls.text("Stride", "stride", placeholder="The size") or None
-    rate = controls.text("Rate", "rate", placeholder="1") or 1
+    stride = controls.text("Stride", "stride", placeholder="The size", width=90) or None
+    rate = controls.text("Rate", "rate", placeholder="1", width=60) or 1
     return plan_cropping(mode, size, stride, rate, controls.choice("Padding", "padding", PADDINGS))
 
 
@@ -51,7 +51,7 @@ with frame("Patches"):
     dataset = measured_if_known(open_dataset())
     with st.container(horizontal=True):
         feature = pick_feature(dataset, lambda each: each.is_spatial, "This dataset has no images to cut.")
-        boxes = st.container(horizontal=True, width=270)
+        boxes = st.container(horizontal=True, width=272)
         plan = pick_plan(dataset, feature)
     report = predict_patches(dataset, feature, plan)
     draw(patches_view.answer(report))

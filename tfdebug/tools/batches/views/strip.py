@@ -23,7 +23,7 @@ class Cell:
     """The share of them that fail."""
     padding: float
     fullness: float
-    """Below 1 where batches are short."""
+    """Their mean size, as a share of the largest batch."""
     link: Link
 
 
@@ -58,6 +58,7 @@ class EpochStrip(Diagram):
 
     def _cells(self, batches: range, fails: Array, padding: Array) -> Iterator[Cell]:
         sizes = self.epoch.cut(self.plan).sizes
+        largest = int(sizes.max())
         for start in batches[:: self.batches_a_cell]:
             own = slice(start, min(start + self.batches_a_cell, batches.stop))
             failing = int(fails[own].sum())
@@ -70,6 +71,6 @@ class EpochStrip(Diagram):
                 batches=range(start, own.stop),
                 failing=float(fails[own].mean()),
                 padding=float(padding[own].mean()),
-                fullness=float(sizes[own].mean()) / self.plan.size,
+                fullness=float(sizes[own].mean()) / largest,
                 link=Link(words, "Batches", {**self.query, "batch": worst}),
             )
