@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.driver import choose, click, fill, visit
+from tests.browser.driver import click, fill, visit
 
 SIZES = {"a wide": (600, 50, "RGB"), "b tall": (40, 300, "RGB"), "c tiny": (3, 2, "RGB"), "d grey": (250, 250, "L")}
 
@@ -29,11 +29,14 @@ def test_a_failing_batch_then_a_padded_one_then_a_shuffle(page, url, folder):
     assert "TensorFlow raises: Cannot batch tensors with different shapes" in text
     assert "poorly mixed" in text
 
-    choose(page, "Strategy", "padded")
-    click(page.get_by_role("button", name="Next"))
-    expect(main(page)).to_contain_text("batch 1 from tf.data")
-    expect(main(page).locator("figure img")).to_have_count(6)
-    assert "batch=1" in page.url and "strategy=padded" in page.url
+    assert "tf.data gives uint8 [6, 300, 600, 3]" in click(page.get_by_role("link", name="padded", exact=True))
+    expect(main(page).locator(".batch img")).to_have_count(6)
+    assert "batch=1" in page.url and "strategy=padded" in page.url and "size=6" in page.url
+    assert "tf.data gives uint8 [6, 250, 250, 1]" in click(page.get_by_role("link", name="Batch 4:"))
+    for _ in range(2):  # the second time, the batch on screen stays the same
+        assert "tf.data gives uint8 [2, 250, 250, 1]" in fill(page, "Batch", 99)
+        expect(page.get_by_label("Batch", exact=True)).to_have_value("5")
+    assert "batch=5" in page.url
 
     fill(page, "Shuffle buffer", 32)
     expect(main(page)).to_contain_text("The classes are well mixed")
@@ -45,6 +48,9 @@ def test_a_click_chooses_a_tile(page, url, folder):
     grid.click(position={"x": grid.bounding_box()["width"] * 7.5 / 12, "y": 20})
     expect(main(page)).to_contain_text("Patch 7: rows 0 to 49, columns 350 to 399")
     assert "patch=7" in page.url
+    sheet = page.get_by_alt_text("The sheet of patches")
+    sheet.click(position={"x": sheet.bounding_box()["width"] * 2.5 / 12, "y": 20})
+    expect(main(page)).to_contain_text("Patch 2: rows 0 to 49, columns 100 to 149")
 
 
 def test_odd_images_and_limits(page, url, folder):
@@ -54,7 +60,7 @@ def test_odd_images_and_limits(page, url, folder):
     text = fill(page, "Size", "big")
     assert "'big' is not a size" in text
     text = visit(page, url, "Patches", source=folder, size=1)
-    assert "836,048 patches" in text and "The limit is 4,096" in text
+    assert "836,048 patches" in text and "These are the 1,140 of 30,000" in text
 
 
 def test_six_channels(page, url, tmp_path):

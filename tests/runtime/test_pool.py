@@ -13,10 +13,12 @@ from tests import crashing
 from tests.photos import encoded
 from tests.support import write
 from tfdebug.errors import TfdebugError
+from tfdebug.pipeline.steps import Step
 from tfdebug.results import Location, Locations
 from tfdebug.runtime import device, isolation, pool, startup
 from tfdebug.storage import credentials
 from tfdebug.tools.batches.real_batch import run_batch
+from tfdebug.tracing.notebook import trace_steps
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and pipes")
 
@@ -66,3 +68,12 @@ def test_errors_secrets_and_locations_cross_over(monkeypatch):
     assert in_child(credentials.restore, name) == "http://me:word@127.0.0.1:1/a.tfrecord"
     many = in_child(lambda: Locations(np.arange(10**6), lambda row: Location(str(os.getpid()), row)))
     assert len(many) == 10**6 and many[5] == Location(str(in_child(os.getpid)), 5)
+
+
+def test_shapes_and_reshape_outlive_a_crash(tmp_path):
+    image = encoded(Image.new("RGB", (8, 8)), "PNG")
+    dataset = tfdebug.load(write(tmp_path / "a.tfrecord", [{"image": image}, {"image": image + crashing.POISON}]))
+    with pytest.raises(pool.CrashError):
+        trace_steps(dataset, [Step("parse"), Step("decode")])
+    assert trace_steps(dataset, [Step("parse"), Step("batch"), Step("batch")]).trace.findings[0].code == "double_batch"
+    assert "process died" in tfdebug.reshape(dataset, "image", "uint8", [8, 8, 3]).remedy.obstacle

@@ -15,7 +15,7 @@ from tfdebug import crops
 from tfdebug.errors import LimitError
 from tfdebug.tools.batches.buckets import choose_buckets
 from tfdebug.tools.batches.shuffling import Shuffle, mixing, reading_orders, through_buffer
-from tfdebug.tools.batches.views.mosaic import mosaic
+from tfdebug.tools.batches.views.one_batch import BatchImage
 
 RANDOM = np.random.default_rng(0)
 
@@ -23,6 +23,10 @@ RANDOM = np.random.default_rng(0)
 def white(height, width, channels=3):
     """No pixel is zero, so that zeros in a batch are padding."""
     return tf.io.encode_png(np.full((height, width, channels), 255, np.uint8)).numpy()
+
+
+def drawn(real):
+    return BatchImage(real.epoch, real.plan, real.batch, real).group.elements
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +134,7 @@ def test_boxes_and_masks_stay_on_their_object(tmp_path, strategy, fit):
     for mask, boxes in zip(real.tensors["mask"], real.tensors["boxes"], strict=True):
         painted = np.argwhere(mask[..., 0])
         np.testing.assert_allclose(boxes[0], [*painted.min(axis=0), *painted.max(axis=0) + 1], atol=1)
-    assert len({image.pixels.shape for image in mosaic(real)}) == 1
+    assert len({image.pixels.shape for image in drawn(real)}) == 1
 
 
 def test_mixed_channels_fail_plain_batches_and_resizing_mends_them(tmp_path):
@@ -150,7 +154,7 @@ def test_sequences_of_frames_and_steps(tmp_path):
     for name, strategy in (("frames", "padded"), ("speed", "bucket"), ("speed", "ragged")):
         report = tfdebug.batch(dataset, name, 3, strategy, buckets=1, run=0)
         assert report.real.components[0].shape == report.dynamic_shapes[0]["shape"]
-        assert len(mosaic(report.real)) == 3
+        assert len(drawn(report.real)) == 3
 
 
 @given(st.lists(st.integers(0, 40), min_size=2, max_size=9, unique=True), st.integers(1, 4), st.randoms())

@@ -191,7 +191,7 @@ def test_the_image_is_put_back_together_and_a_click_finds_its_patch(tmp_path):
     np.save(tmp_path / "a.npy", pixels)
     image = tfdebug.patches(tmp_path / "a.npy", size=12).image()
     drawings = PatchDrawings(image)
-    rebuilt = drawings.reassembled()[::12, ::12]
+    rebuilt = drawings.reassembled()[np.ix_(*(np.unique(lines, return_index=True)[1] for lines in drawings.lines))]
     np.testing.assert_array_equal(rebuilt[:24, :36, :3], pixels[0, :24, :36])
     assert not rebuilt[24:].any() and not rebuilt[:, 36:].any()
     assert image.patch_at(*drawings.point(0.5, 0.7)) == 5
@@ -201,9 +201,9 @@ def test_the_image_is_put_back_together_and_a_click_finds_its_patch(tmp_path):
     "options", [{"size": 1}, {"size": 9, "rate": 10**9, "padding": "SAME"}, {"mode": "tiles", "size": 10**6}]
 )
 def test_past_the_limits_the_numbers_come_and_the_drawing_is_refused(tmp_path, options):
-    np.save(tmp_path / "big.npy", np.zeros((2, 90, 90, 3), np.uint8))
+    np.save(tmp_path / "big.npy", np.zeros((2, 270, 270, 3), np.uint8))
     report = tfdebug.patches(tmp_path / "big.npy", **options)
-    assert report.patches in (2 * 90 * 90, 2 * 10 * 10, 2) and 0 <= report.uncovered_fraction < 1
+    assert report.patches in (2 * 270 * 270, 2 * 30 * 30, 2) and 0 <= report.uncovered_fraction < 1
     with pytest.raises(LimitError, match=r"big\.npy.*The limit is"):
         _ = report.image().real
 
