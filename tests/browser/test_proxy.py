@@ -66,6 +66,12 @@ def test_a_visit_through_a_proxy(page, classroom, tmp_path, prefix):
         upload(page, folder / "private.tfrecord")
         expect(page.get_by_role("cell", name="secret")).to_be_visible()
         settle(page)
+        upload(page, folder / "course/a.tfrecord")
+        expect(page.get_by_role("cell", name="secret")).to_be_hidden()
+        expect(page.get_by_text("Upload files")).to_be_hidden()
+        page.go_back()
+        expect(page.get_by_role("cell", name="secret")).to_be_visible()
+        settle(page)
 
     app = page.get_by_test_id("stApp")
     expect(app).not_to_have_attribute("data-test-connection-state", "CONNECTED")

@@ -110,7 +110,8 @@ def traffic_of(page):
 
 
 def downloads(page):
-    for button in page.get_by_role("button", name=re.compile("^(Download|Export)|HTML report|as CSV")).all():
+    labels = re.compile("^(Download the|Export|HTML report|Flagged records)")
+    for button in page.get_by_role("button", name=labels).all():
         with page.expect_download() as download:
             button.click()
         yield Path(download.value.path()).read_bytes()

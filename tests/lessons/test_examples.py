@@ -21,7 +21,7 @@ def source_of(page):
 
 
 def images(folder):
-    spec = {"image": tf.io.FixedLenFeature([], tf.string)}
+    spec = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
     records = tf.data.TFRecordDataset(f"{folder}/train.tfrecord")
     return records.map(lambda record: tf.io.parse_single_example(record, spec)["image"])
 
@@ -37,7 +37,7 @@ def names_in(code):
     [
         ("dtype", lambda data: data.map(lambda raw: tf.reshape(tf.io.decode_raw(raw, tf.float32), [96, 128]))),
         ("sizes", lambda data: data.map(tf.io.decode_jpeg).take(3).batch(3)),
-        ("dirty", lambda data: data.map(tf.io.decode_jpeg)),
+        ("unlabelled", lambda data: data),
     ],
 )
 def test_tensorflow_raises_each_example_error_and_explain_finds_its_records(name, mistake):

@@ -27,10 +27,6 @@ def darkened(image: Array) -> Array:
     return image // 16
 
 
-def blurred(image: Array) -> Array:
-    return np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(7)))
-
-
 def raw_bytes(seed: int) -> bytes:
     return grey(landscape(seed, 96, 128)).astype(np.float64).tobytes()
 
@@ -58,13 +54,19 @@ def _panoramas() -> Iterator[Record]:
     return (_record(seed, encode(landscape(seed, 150, 500))) for seed in range(3, 11))
 
 
+def _unlabelled() -> Iterator[Record]:
+    for seed in range(20):
+        image = encode(landscape(seed))
+        yield {"image": image} if seed % 5 == 3 else _record(seed, image)
+
+
 def _dirty() -> Iterator[Record]:
     for seed in range(48):
         image = landscape(seed)
         if seed in (5, 22):
             image = darkened(image)
         elif seed == 14:
-            image = blurred(image)
+            image = np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(7)))
         file = encode(image)
         yield _record(seed, file[: len(file) * 2 // 3] if seed == 7 else file)
 
@@ -79,6 +81,7 @@ DATASETS: dict[str, dict[str, Callable[[], Iterator[Record]]]] = {
     "sizes": {"train": _sizes},
     "channels": {"train": _channels},
     "panoramas": {"train": _panoramas},
+    "unlabelled": {"train": _unlabelled},
     "dirty": {"train": _dirty, "val": _dirty_validation},
 }
 """The records of each split."""

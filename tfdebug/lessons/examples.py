@@ -24,7 +24,7 @@ ERRORS = {
     "dtype": "Input to reshape is a tensor with 24576 values, but the requested shape has 12288",
     "sizes": "Cannot batch tensors with different shapes in component 0. "
     "First element had shape [120,160,3] and element 2 had shape [160,100,3].",
-    "dirty": "jpeg::Uncompress failed. Invalid JPEG data or crop window.",
+    "unlabelled": "Feature: label (data type: int64) is required but could not be found.",
 }
 """What TensorFlow raises on these examples."""
 
@@ -75,12 +75,12 @@ def error_cards() -> Cards:
         link = Link(title, "Explain", {"source": f"example:{name}", "error": ERRORS[name]})
         return Card(link, views, error=ERRORS[name])
 
-    broken = [View(landscape(6), "#6"), _truncated("#7"), View(landscape(8), "#8")]
+    unlabelled = [View(landscape(1), "forest"), View(landscape(2), "glacier"), View(landscape(3), "no label", True)]
     return Cards(
         [
             card("A reshape fails", "dtype", _misread()),
             card("A batch fails", "sizes", _padded()),
-            card("A decoder fails", "dirty", broken),
+            card("Parsing fails", "unlabelled", unlabelled),
         ]
     )
 
@@ -116,18 +116,14 @@ def _cut() -> list[View]:
 
 
 def _dirty() -> list[View]:
+    truncated = landscape(7)
+    truncated[64:] = 128
     return [
         View(landscape(0), "train"),
         View(landscape(0), "val", True),
         View(darkened(landscape(22)), "dark", True),
-        _truncated("cut off"),
+        View(truncated, "cut off", True),
     ]
-
-
-def _truncated(caption: str) -> View:
-    image = landscape(7)
-    image[64:] = 128
-    return View(image, caption, True)
 
 
 def _flipped() -> list[View]:

@@ -35,7 +35,8 @@ def _page_links() -> None:
 
 def _other_data() -> None:
     path_box()
-    with st.expander("Upload", icon=":material/upload:"):
+    folded_anew = address.current().key("upload")  # for each dataset
+    with st.expander("Upload", icon=":material/upload:", key=folded_anew):
         upload_boxes()
     if address.current().dataset != state.start():
         label = "Back to the start" if state.server_settings().sources else "Open the demo"

@@ -11,7 +11,7 @@ window.follow = (href) => {
 window.pin ??= () => (window.pinned = { retries: 5 });
 window.unpin ??= () => (window.pinned = null);
 addEventListener("popstate", pin, true);
-for (const action of ["pointerdown", "keydown", "input", "change", "drop"]) addEventListener(action, unpin, true);
+for (const action of ["pointerdown", "click", "keydown", "input", "change", "drop"]) addEventListener(action, unpin, true);
 for (const write of ["pushState", "replaceState"]) {
     history[write] = (state, title, url) => {
         if (!window.pinned?.retries) return History.prototype[write].call(history, state, title, url);
