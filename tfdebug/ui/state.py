@@ -1,4 +1,4 @@
-"""What a visitor has open. It lives in the URL: `source` and `read` follow them from page to page."""
+"""What a visitor has open. It lives in the URL, and the links made here take it from page to page."""
 
 import contextlib
 import os

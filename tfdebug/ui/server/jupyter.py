@@ -74,7 +74,9 @@ def _choices(dataset: Dataset) -> dict[str, list[str]]:
 def _names(source: Sources | None) -> list[str]:
     if isinstance(source, Dataset):
         return list(source.source.names)
-    return list(map(os.fspath, [source] if isinstance(source, str | os.PathLike) else source or []))
+    if isinstance(source, str | os.PathLike):
+        return [os.fspath(source)]
+    return [os.fspath(name) for name in source or ()]
 
 
 def _whole_name(name: str) -> str:
