@@ -85,10 +85,11 @@ def _photo_scores(measures: Array, sides: Array, black: float, white: float) -> 
     rim = levels.mean[:, None] + pattern[:, RIM] * step[:, None]
     centre = levels.mean + pattern[:, CENTRE].mean(axis=1) * step
     darkest_part = levels.mean + pattern.min(axis=1) * step
-    is_bleached = _is_burnt(measures, levels, centre) | _is_pale_throughout(measures, levels, darkest_part)
+    white_rim = (rim > WHITE).mean(axis=1)
+    is_bleached = _is_burnt(measures, levels, centre, white_rim) | _is_pale_throughout(measures, levels, darkest_part)
     found = {
         "dark": _brightness(levels, sides, centre, (rim < BLACK).mean(axis=1) >= BACKDROP),
-        "light": _paleness(levels, is_bleached, (rim > WHITE).mean(axis=1) >= BACKDROP),
+        "light": _paleness(levels, is_bleached, white_rim >= BACKDROP),
         "blurry": _sharpness(measures["fine_edges"] / span, measures["coarse_edges"] / span, contrast, sides),
         "low_information": contrast,
     }
@@ -106,18 +107,21 @@ def _brightness(levels: Levels, sides: Array, centre: Array, on_black: Array) ->
     return np.asarray(np.where(on_black, highlights, np.minimum(highlights, overall)))
 
 
-def _is_burnt(measures: Array, levels: Levels, centre: Array) -> Array:
+def _is_burnt(measures: Array, levels: Levels, centre: Array, white_rim: Array) -> Array:
     """Much is white, and it is no backdrop: beside it single colours have hit the top, or it lies in the middle."""
     white = measures["ceiling"]
     clipping = measures["clipped"] / (1.01 - white) + (centre - levels.mean) / 2
-    return np.asarray((levels.highest > 0.98) & (white * clipping > np.interp(centre, [0.7, 0.85], [0.07, 0.02])))
+    is_clipped = white * clipping > np.interp(centre, [0.7, 0.85], [0.07, 0.02])
+    is_cut_out = (white_rim >= 0.7) & (centre < 0.88)
+    return np.asarray((levels.highest > 0.98) & is_clipped & ~is_cut_out)
 
 
 def _is_pale_throughout(measures: Array, levels: Levels, darkest_part: Array) -> Array:
     """Even without any white backdrop, and more so than is usual in the dataset."""
     white = measures["ceiling"]
     figure = (levels.mean - white * levels.highest) / (1.01 - white)
-    return np.asarray((figure > 0.775) & (darkest_part > 0.48) & (levels.mean > _norm(levels.mean, 25, 0) + 0.15))
+    has_no_dark_part = darkest_part > np.where(white < 0.3, 0.48, 0.7)  # a backdrop lightens the parts that it is in
+    return np.asarray((figure > 0.775) & has_no_dark_part & (levels.mean > _norm(levels.mean, 25, 0) + 0.15))
 
 
 def _paleness(levels: Levels, is_bleached: Array, on_white: Array) -> Array:

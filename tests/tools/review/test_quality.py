@@ -67,6 +67,14 @@ def test_objects_on_a_backdrop_among_photos_are_quiet(flagged, colour):
     assert flagged(with_planted(lambda photo: on_backdrop(photo, colour))) == {}
 
 
+def test_an_object_on_white_may_touch_the_edges(flagged):
+    def cropped_tight(photo):
+        ImageDraw.Draw(shape := Image.new("L", photo.size)).line((0, 0, 200, 150), 255, 36)
+        return encoded(Image.composite(photo, Image.new("RGB", photo.size, "white"), shape))
+
+    assert flagged(with_planted(cropped_tight)) == {}
+
+
 @pytest.mark.parametrize(("paper", "ink"), [(235, 0), (8, 255)])
 def test_a_dataset_that_is_mostly_pale_or_black_is_quiet(flagged, paper, ink):
     def page(n):

@@ -41,9 +41,11 @@ def _not_photos(dataset: Dataset) -> dict[str, str]:
 
 def not_judged(dataset: Dataset) -> dict[str, str]:
     """For the verdict: where the photo checks did not run, and why. What the user has declared is settled."""
+    are_bands_settled = any(band.chosen_content == "other" for band in dataset.schema.bands)
     by_reason: dict[str, list[str]] = {}
     for name, reason in dataset.remember("not photos", lambda: _not_photos(dataset)).items():
-        if not dataset.feature(name).chosen_content:
+        feature = dataset.feature(name)
+        if not feature.chosen_content and not (feature.is_band and are_bands_settled):
             by_reason.setdefault(reason, []).append(name)
     left_out = {
         f"exposure and sharpness of {listed(names)}": (
