@@ -96,3 +96,15 @@ def test_a_schema_keeps_the_axes_that_it_was_saved_with(tmp_path, shape, entry):
     (tmp_path / "schema.json").write_text(json.dumps({"format_version": 1, "features": {"x": entry}}))
     feature = loaded(tmp_path, {"x": npy(np.ones(shape))}, schema=tmp_path / "schema.json").feature("x")
     assert (list(feature.axes), feature.role_name) == (entry["axes"], entry.get("role", ""))
+
+
+def test_a_mask_with_a_slice_too_few(tmp_path):
+    records = [{"x": npy(VOLUME + n), "mask": npy(MASK[: 11 if n == 2 else 12])} for n in range(4)]
+    report = tfdebug.scan(write(tmp_path / "data.tfrecord", records), quick=True)
+    [finding] = [finding for finding in report.findings if finding.code == "mask_size"]
+    assert finding.rows.tolist() == [2] and "11 × 24 × 24 for an image of 12 × 24 × 24" in finding.message
+
+
+def test_patches_are_cut_from_each_slice(tmp_path):
+    report = tfdebug.patches(loaded(tmp_path, {"x": npy(VOLUME)}), size=8, verify=True)
+    assert report.ok and report.images == 2 * 12

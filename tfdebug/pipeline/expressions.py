@@ -17,14 +17,14 @@ def stored(feature: Feature | str) -> str:
 def as_image(feature: Feature, value: str | None = None) -> str:
     """The stored feature, or `value`, as the image ops take it: with an axis of channels, and not as bool."""
     value = value or stored(feature)
-    if len(feature.reading.shape) == 2:
+    if len(feature.reading.shape) == 2 or feature.stack_axes[-1:] == ("width",):
         value += "[..., None]"
     return f"tf.cast({value}, tf.uint8)" if feature.reading.dtype == "bool" else value
 
 
 def method_for(feature: Feature) -> str:
     """The last argument of a resize. Blending the values of a mask would make up classes."""
-    return ', "nearest"' if feature.is_mask else ""
+    return ', "nearest"' if feature.is_mask or (feature.is_stack and feature.is_meant_as_mask) else ""
 
 
 def listed(names: Iterable[str]) -> str:

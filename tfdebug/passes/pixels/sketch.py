@@ -83,7 +83,8 @@ def _without_no_data(image: Any) -> tuple[Any, Any]:
         return tf.where(is_marked, means, image), tf.math.count_nonzero(is_marked)
 
     is_mark = tf.reduce_any(lowest == tf.constant(NO_DATA_MARKS, tf.float32)) | (lowest <= FLOAT_MARK)
-    return tf.cond(is_mark, filled, lambda: (image, tf.constant(0, tf.int64)))
+    image, count = tf.cond(is_mark, filled, lambda: (image, tf.constant(0, tf.int64)))
+    return image, count
 
 
 def _working_copy(image: Any, size: Any, channels: int) -> tuple[Any, Any]:

@@ -175,6 +175,7 @@ def _describe(dataset: Dataset, feature: Feature) -> FeatureReport:
         "bytes_per_value": summary.length,
         "empty_values": summary.empty_values or None,
         "distinct": len(summary.vocabulary) if summary.vocabulary and is_plain_text else None,
+        "pixel_shares": (found := dataset.mask_values(feature.name)) and found.named_shares(256),
         "channel_mean": channels and channels.mean,
         "channel_std": channels and channels.std,
     }

@@ -169,21 +169,38 @@ def _unequal(evidence: Evidence, severity: Severity, lengths: dict[str, Array]) 
     "Cropped or flipped together, image and mask no longer line up, and the loss rejects unequal shapes.",
     Advice('Resize each mask to its image with method="nearest", or leave those records out', "drop"),
 )
-@each_feature(lambda feature: feature.is_mask)
+@each_feature(lambda feature: feature.is_mask or (feature.stack_axes and feature.is_meant_as_mask))
 def mask_size(evidence: Evidence, mask: Feature) -> Iterator[Finding]:
     dataset = evidence.dataset
-    own = dataset.image_shapes(mask.name)[:, :2]
-    wanted = _image_sides(dataset)[dataset.image_rows(mask.name)]
+    if mask.stack_axes:
+        own = dataset.value_shapes(mask.name)[:, _spatial(mask)]
+        wanted = _stack_sides(dataset)[dataset.image_rows(mask.name)]
+    else:
+        own = dataset.image_shapes(mask.name)[:, :2]
+        wanted = _image_sides(dataset)[dataset.image_rows(mask.name)]
     is_known = (own > 0).all(axis=1) & np.isfinite(wanted).all(axis=1)
 
     def detail(index: int) -> str:
-        return "{} × {} for an image of {:g} × {:g}".format(*own[index], *wanted[index])
+        sizes = (" × ".join(f"{side:g}" for side in sides[index]) for sides in (own, wanted))
+        return "{} for an image of {}".format(*sizes)
 
     if len(wrong := np.flatnonzero(is_known & (own != wanted).any(axis=1))):
         # Masks that all differ are stored at a size of their own on purpose.
         severity: Severity = "error" if len(wrong) < max(is_known.sum(), 2) else "warning"
         message = f"{share(len(wrong), len(own), 'mask', 'differ')} in size from the image."
         yield evidence.in_values(severity, wrong, f"{message} The first is {detail(wrong[0])}.", mask, detail)
+
+
+def _spatial(stack: Feature) -> list[int]:
+    return [place for place, axis in enumerate(stack.axes) if axis != "channel"]
+
+
+def _stack_sides(dataset: Dataset) -> Array:
+    """[records, 3]: the sides of the main volume or video; infinite where they are not known."""
+    if (stack := dataset.main_feature) not in dataset.schema.stacks or not stack:
+        return np.full((dataset.records, 3), np.inf)
+    sides = dataset.shapes(stack.name)[:, _spatial(stack)]
+    return np.where(sides > 0, sides, np.inf)
 
 
 def _image_sides(dataset: Dataset) -> Array:

@@ -124,4 +124,5 @@ def _is_the_class(dataset: Dataset, has_id: Array, ids: Array) -> bool:
     if dataset.labels is None:
         return False
     labels = dataset.labels.first(dataset.records)[has_id]
-    return len(once_each(labels)) == ids.max() + 1 == len(once_each(ids * (labels.max() + 2) + labels))
+    pairs = ids * (labels.max() + 2) + labels
+    return len(once_each(labels)) == len(once_each(ids)) == len(once_each(pairs))
