@@ -1,6 +1,7 @@
 """The verdict and the diagram, then each cell with what it gave or what went wrong in it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Block, Code, Columns, Heading, Text, Verdict
@@ -62,10 +63,7 @@ def _settings(step: Step) -> str:
 def faults(cell: Cell) -> Iterator[Block]:
     if failure := cell.failure:
         yield Verdict("error", failure.message)
-        yield Text(f"The error: {failure.error}", quiet=True)
-        if failure.cause and not failure.confirmed:
-            yield Text("This cause is likely, but not confirmed.", quiet=True)
-        yield Text(failure.origin, quiet=True)
+        yield from trace.failure_blocks(replace(failure, fix=""), with_lines=False)
     for finding in cell.findings:
         yield Verdict(finding.severity, finding.message)
         yield Text(f"{finding.why} ({finding.code})", quiet=True)

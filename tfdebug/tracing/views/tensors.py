@@ -64,7 +64,10 @@ class DrawnTensor:
     @property
     def short_name(self) -> str:
         """The end of a path such as `image/object/bbox/xmin` says most."""
-        return self.name if len(self.name) <= NAME_LENGTH else f"…{self.name[1 - NAME_LENGTH :]}"
+        if len(self.name) <= NAME_LENGTH:
+            return self.name
+        end = self.name[1 - NAME_LENGTH :]
+        return f"…{end[end.index('/') :] if '/' in end else end}"
 
 
 @dataclass(frozen=True)
