@@ -124,6 +124,8 @@ def _compare_decoding(case: Case) -> Judgement | None:
         lead = f"{'The' if case.is_wrapped else 'These'} values are {what}."
         return Judgement(layer.cause, f"{lead} {truth.evidence.removeprefix(lead).strip()}")
     if case.is_wrapped and case.request.values[case.focus[0]] < 0:
+        if case.feature.reading.codec.is_audio:
+            return Judgement(Cause.BAD_AUDIO, "tf.audio.decode_wav refuses these clips. tfdebug scan says why.")
         return Judgement(Cause.BAD_IMAGE, "These values have no header that TensorFlow can read.")
     if dtype and (reading.dtype != dtype or reading.big_endian):
         name = f"big-endian {reading.dtype}" if reading.big_endian else reading.dtype

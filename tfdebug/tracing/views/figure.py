@@ -9,6 +9,7 @@ import numpy as np
 from tfdebug.redaction import redacted
 from tfdebug.render.blocks import cell_text
 from tfdebug.render.images.pixels import resize_nearest, shrink, to_pixels
+from tfdebug.render.images.waveform import is_wave
 from tfdebug.results import Array
 from tfdebug.text import counted
 from tfdebug.tools.reshape.shapes import MOST_COLOURS
@@ -50,6 +51,8 @@ def figure(value: Any, tensor: Tensor, is_batched: bool, most_height: int) -> Fi
     if array.size <= FIRST_NUMBERS:
         return Figure(words=", ".join(map(cell_text, array.ravel())))
     sheets = SHEETS if is_batched or array.ndim > 3 else 0
+    if is_wave(array):
+        return Figure(to_pixels(array), (most_height // 2, WIDTH - 30), sheets=sheets)
     if (image := _image(array)) is None:
         return Figure(to_pixels(array.ravel()), (most_height // 3, WIDTH - 30), sheets=sheets)
     own = image.shape[:2]
