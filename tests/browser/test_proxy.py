@@ -68,6 +68,7 @@ def test_a_visit_through_a_proxy(page, classroom, tmp_path, prefix):
         settle(page)
         upload(page, folder / "course/a.tfrecord")
         expect(page.get_by_role("cell", name="secret")).to_be_hidden()
+        settle(page)
         expect(page.get_by_text("Upload files")).to_be_hidden()
         page.go_back()
         expect(page.get_by_role("cell", name="secret")).to_be_visible()

@@ -10,7 +10,7 @@ from tfdebug.lessons.example_data import SIZES, darkened, grey, landscape, raw_b
 from tfdebug.lessons.scenes import scene_mask
 from tfdebug.pipeline.steps import Step, to_text
 from tfdebug.render.blocks import Diagram, Link
-from tfdebug.render.images.overlays import hatched
+from tfdebug.render.images.padding import hatched
 from tfdebug.render.images.pixels import to_pixels
 from tfdebug.results import Array
 

@@ -14,8 +14,8 @@ from tfdebug.dataset import Dataset
 from tfdebug.formats.source import Source
 from tfdebug.labels.joining.labels import labels_of
 from tfdebug.passes.base import RunMore
+from tfdebug.passes.content import ContentPass
 from tfdebug.passes.job import Job
-from tfdebug.passes.pixels.pixel_pass import PixelPass
 from tfdebug.passes.structure import StructurePass
 from tfdebug.table.leases import lease_of
 from tfdebug.tools.load import load, source_of
@@ -42,7 +42,7 @@ class _Jobs(LRUCache[Subject, Job]):
         return key, job
 
 
-class _ReviewedPixels(PixelPass):
+class _ReviewedPixels(ContentPass):
     def finish(self, run_more: RunMore[Any]) -> None:
         super().finish(run_more)
         overview(self.dataset())  # so that no page waits for the checks
