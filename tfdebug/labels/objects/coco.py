@@ -34,7 +34,7 @@ ROLES = {
 }
 TASKS = ("image_info", "captions", "labels", "stuff", "panoptic", "keypoints")
 """The words in the names of COCO's other files, the least telling first. Its instances go before them all."""
-UNREAD = {"caption": "the captions", "segments_info": "the panoptic masks"}
+UNREAD = {"caption": "the captions", "segments_info": "the ids of the panoptic segments"}
 """By a key of an annotation."""
 END_BYTES = 1 << 16
 

@@ -1,7 +1,6 @@
 """A record's masks, polygons, boxes and keypoints on its image, with a legend. A class has one colour everywhere."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from pycocotools import mask as run_lengths
@@ -11,7 +10,7 @@ from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Key, Record
 from tfdebug.labels.objects import features as objects
-from tfdebug.render.blocks import Diagram, Tile
+from tfdebug.render.blocks import Tile
 from tfdebug.render.images import overlays
 from tfdebug.render.images.masks import Colour, class_colour, is_coloured, mask_colour, mask_ids
 from tfdebug.render.images.overlays import NO_CLASS
@@ -26,16 +25,7 @@ from tfdebug.text import Shape
 MASKS_DRAWN = 64
 PIXELS_AN_ENTRY = 32
 """A legend has one entry for so many pixels of the image's side."""
-Entries = dict[str, Colour | None]
-
-
-@dataclass(frozen=True)
-class Legend(Diagram):
-    """A tile's legend by itself, for an image that a page draws in another way."""
-
-    template = "legend.html"
-
-    colours: Mapping[str, Colour | None]
+Legend = dict[str, Colour | None]
 
 
 def class_colours(dataset: Dataset) -> Mapping[str, Colour]:
@@ -60,7 +50,7 @@ def annotated(dataset: Dataset, record: Record, pixels: Array, shape: Shape, sid
     colours = class_colours(dataset)
     names = dataset.boxes.names(record) if dataset.boxes else []
     inks = {index: colours.get(name, NO_CLASS) for index, name in enumerate(names)}
-    legend: Entries = {name: inks[index] for index, name in enumerate(names) if name}
+    legend: Legend = {name: inks[index] for index, name in enumerate(names) if name}
     for mask in dataset.schema.masks[:1]:
         pixels, classes = _with_masks(pixels, record, mask)
         legend |= classes
@@ -79,7 +69,7 @@ def annotated(dataset: Dataset, record: Record, pixels: Array, shape: Shape, sid
     return Tile(pixels, legend=shortened(legend, side))
 
 
-def mask_legend(mask: Feature, ids: Array) -> Entries:
+def mask_legend(mask: Feature, ids: Array) -> Legend:
     """The classes in a mask, the largest first. Class 0 is not painted."""
     values, counts = np.unique(mask_ids(ids), return_counts=True)
     coloured = is_coloured(ids.shape)
@@ -88,7 +78,7 @@ def mask_legend(mask: Feature, ids: Array) -> Entries:
     return {mask.classes.get(value, unnamed.format(value)): mask_colour(value, coloured) for value in largest}
 
 
-def shortened(legend: Entries, side: int) -> Entries:
+def shortened(legend: Legend, side: int) -> Legend:
     """As much of it as suits an image of that side."""
     most = side // PIXELS_AN_ENTRY
     if len(legend) <= most + 1:
@@ -96,7 +86,7 @@ def shortened(legend: Entries, side: int) -> Entries:
     return dict(list(legend.items())[:most]) | {f"and {len(legend) - most:,} more": None}
 
 
-def _with_masks(pixels: Array, record: Record, mask: Feature) -> tuple[Array, Entries]:
+def _with_masks(pixels: Array, record: Record, mask: Feature) -> tuple[Array, Legend]:
     """One mask as it is; several instance masks as one, numbered in order."""
     try:
         layers = [layer for layer in decode_feature(record, mask, MASKS_DRAWN) if layer.ndim in (2, 3) and layer.size]
