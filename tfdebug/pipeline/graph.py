@@ -37,12 +37,21 @@ class Graph:
         with loaded(self.module, **given) as names:
             return names["make_dataset"](self.split) if self.split else names["make_dataset"]()
 
+    def _build_quickly(self) -> Any:
+        """AutoGraph takes most of the time, and code that traces without it gives the same graph."""
+        from tfdebug.runtime.tensorflow import tf
+
+        try:
+            return tf.autograph.experimental.do_not_convert(self.build)()
+        except (TypeError, ValueError):  # Python's `if` or `for` on a tensor, or a fault that will now show as it should
+            return self.build()
+
     @isolated
     def ask(self, question: Callable[[Any], T]) -> T:
         from tfdebug.runtime.tensorflow import tf
 
         try:
-            return question(self.build())
+            return question(self._build_quickly())
         except tf.errors.OpError as error:
             raise GraphError(message_of(error)) from error
         except (TypeError, ValueError) as error:
