@@ -17,8 +17,9 @@ DATASETS = {
 CONTROLS = {
     "Records": {"Page": (2, 3, 4, 5, 6), "Go to record": (9000, 17, 5000, 400, 7777)},
     "Reshape": {"Shape": ("28,28", "64,64,3", "-1,4", "14,56", "375,500,3")},
-    "Batches": {"Batch size": (32, 16, 24, 20, 12)},
-    "Patches": {"Size": ("8,8", "16,16", "12,12", "20,20", "24,24")},
+    "Shapes": {"Elements to trace": (90, 110, 80, 120, 70)},
+    "Batches": {"Batch size": (32, 16, 24, 20, 12), "Batch": (700, 3, 400, 55, 801)},
+    "Patches": {"Size": ("8,8", "16,16", "12,12", "20,20", "24,24"), "Record": (9000, 17, 5000, 400, 7777)},
 }
 WATCH = """() => { window.finished = new Promise((resolve) => {
     const app = document.querySelector("[data-testid=stApp]");
@@ -26,7 +27,7 @@ WATCH = """() => { window.finished = new Promise((resolve) => {
     const since = () => (performance.now() - began) / 1000;
     let began, answered;
     document.addEventListener("keydown", () => (began = performance.now()), { once: true, capture: true });
-    const answer = () => [...main.querySelectorAll(".tfdebug")].slice(0, 3).map((part) => part.textContent).join();
+    const answer = () => [...main.querySelectorAll(".tfdebug")].map((part) => part.textContent).join();
     const before = answer();
     new MutationObserver((changes, observer) => {
         if (answer() !== before) answered ??= since();
