@@ -43,7 +43,10 @@ class Graph:
 
         try:
             return tf.autograph.experimental.do_not_convert(self.build)()
-        except (TypeError, ValueError):  # Python's `if` or `for` on a tensor, or a fault that will now show as it should
+        except (
+            TypeError,
+            ValueError,
+        ):  # Python's `if` or `for` on a tensor, or a fault that will now show as it should
             return self.build()
 
     @isolated

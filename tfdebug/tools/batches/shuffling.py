@@ -61,7 +61,7 @@ class Mixing(Result):
     dataset: Dataset = field(repr=False)
 
     def blocks(self) -> Iterable[Block]:
-        from tfdebug.tools.batches.views.report import mixing_view
+        from tfdebug.tools.batches.views.mixing import mixing_view
 
         return mixing_view(self)
 

@@ -2,18 +2,18 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from tfdebug.findings import Cause
-from tfdebug.render.blocks import Block, Chart, Code, Facts, Heading, Section, Sheet, Text, Verdict
+from tfdebug.render.blocks import Block, Code, Facts, Heading, Section, Sheet, Text, Verdict
 from tfdebug.render.records import location_table
 from tfdebug.render.result import claim
 from tfdebug.text import counted, shape_text, size_text
 from tfdebug.tools.batches.epoch import BatchFailure, Prediction
 from tfdebug.tools.batches.report import BatchReport
-from tfdebug.tools.batches.shuffling import Mixing, composition, split_rows
+from tfdebug.tools.batches.shuffling import split_rows
 from tfdebug.tools.batches.steps import has_mixed_channels
+from tfdebug.tools.batches.views.mixing import mixing_view
 from tfdebug.tools.batches.views.one_batch import BatchImage, Remedies, costs
 from tfdebug.tools.batches.views.real_batch import real_batch_view
 from tfdebug.tools.batches.views.strip import EpochStrip
@@ -164,20 +164,3 @@ def _row(report: BatchReport, outcome: Prediction) -> dict[str, Any]:
         "mean": size_text(outcome.mean_bytes),
         "peak": size_text(outcome.peak_bytes),
     }
-
-
-def mixing_view(result: Mixing) -> Iterator[Block]:
-    whose = "The lowest mixing score of a split" if len(split_rows(result.dataset)) > 1 else "The mixing score"
-    score = f"{whose} is {result.score:.2f}, where 0 is sorted by class and 1 is a perfect shuffle."
-    buffer = f"{counted(result.smallest_buffer, 'record')}, about {size_text(result.smallest_buffer_bytes)}"
-    advice = f"The smallest buffer that mixes well holds {buffer} before decoding."
-    if result.smallest_buffer == 1:
-        advice = "Mixing them takes no buffer, though training still needs one to vary the order."
-    if result.mixes_well:
-        headline, *_ = claim(result, "success", f"The classes are well mixed. {score} {advice}")
-        yield headline
-    else:
-        yield Verdict("warning", f"The classes are poorly mixed. {score} {advice}")
-    shares = partial(composition, result.dataset, result.batch_size, result.shuffle)
-    yield Chart("heat", shares, "batch", "class, % of the batch")
-    yield Text("Shuffled results are a simulation: TensorFlow's random order will differ in its details.", quiet=True)
