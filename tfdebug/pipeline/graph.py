@@ -46,7 +46,7 @@ class Graph:
         except (
             TypeError,
             ValueError,
-        ):  # Python's `if` or `for` on a tensor, or a fault that will now show as it should
+        ):  # Python's `if` on a tensor, or a fault that now shows in its usual words
             return self.build()
 
     @isolated
