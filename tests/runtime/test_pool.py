@@ -51,7 +51,7 @@ def test_a_crash_costs_one_answer_and_names_its_record(tmp_path):
     images = [encoded(Image.new("RGB", (8, 8), (10 * number,) * 3), "PNG") for number in range(8)]
     images[6] += crashing.POISON
     report = tfdebug.batch(write(tmp_path / "a.tfrecord", [{"image": image} for image in images]), size=4)
-    with pytest.raises(pool.CrashError, match=r"died on record 6, .*a.tfrecord, record 6.*\(Segmentation fault\)"):
+    with pytest.raises(pool.CrashError, match=r"died on record 6 \(.*a.tfrecord, .*\): Segmentation fault"):
         run_batch(report.epoch, report.plan, 1)
     assert run_batch(report.epoch, report.plan, 0).tensors["image"][:, 0, 0, 0].tolist() == [0, 10, 20, 30]
     survivor = in_child(os.getpid)

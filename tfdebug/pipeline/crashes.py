@@ -10,7 +10,7 @@ def blamed(crash: CrashError, reader: Reader, rows: list[int]) -> CrashError:
     table = reader.dataset.table
 
     def naming(row: int) -> CrashError:
-        return CrashError(crash.how, f"record {table.number(row)}, {table.location(row)}")
+        return CrashError(crash.how, f"record {table.number(row)} ({table.location(row)})")
 
     if len(rows) == 1:
         return naming(rows[0])

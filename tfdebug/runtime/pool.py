@@ -22,7 +22,7 @@ class CrashError(TfdebugError):
     """TensorFlow's process died."""
 
     def __init__(self, how: str, subject: str = "this") -> None:
-        super().__init__(f"TensorFlow's process died on {subject} ({how}). The rest of the dashboard still works.")
+        super().__init__(f"TensorFlow's process died on {subject}: {how}. The rest of the dashboard still works.")
         self.how = how
 
 

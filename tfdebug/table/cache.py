@@ -15,7 +15,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.runtime import startup
 from tfdebug.table.leases import lease_of
 
-VERSION = 7
+VERSION = 8
 """Raise this whenever a pass would write something else for the same input."""
 DEFAULT_GIGABYTES = 5.0
 OURS = re.compile(r"[0-9a-f]{32}\.(\d+\.part|index|[0-9a-f]{32}\.partial)")

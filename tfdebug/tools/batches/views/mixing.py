@@ -28,10 +28,16 @@ class ClassMap(Diagram):
         return composition(self.mixing.dataset, self.mixing.batch_size, self.mixing.shuffle)
 
     @property
+    def full(self) -> float:
+        """The percentage that is drawn opaque. An even mix stays pale."""
+        percent = self.shares["z"]
+        return float(min(max(percent.max(), 3 * percent.mean()), 100))
+
+    @property
     def pixels(self) -> Array:
         """One for each cell, as opaque as the class's share is large."""
         percent = self.shares["z"]
-        opacity = 255 * percent / percent.max()
+        opacity = 255 * percent / self.full
         return np.dstack([np.full((*percent.shape, 3), INK), opacity]).astype(np.uint8)
 
 
