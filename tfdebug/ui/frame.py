@@ -21,7 +21,7 @@ from tfdebug.ui import address, state
 from tfdebug.ui.draw import draw
 from tfdebug.ui.pages import PAGES
 from tfdebug.ui.server import jobs, recent, visitors
-from tfdebug.ui.server.serve import keep_streamlit_offline
+from tfdebug.ui.server.serve import keep_streamlit_offline, leave_keras_alone
 from tfdebug.ui.sidebar import sidebar
 from tfdebug.ui.widgets.labels import choice_of_labels
 from tfdebug.ui.widgets.progress import scan_progress
@@ -44,6 +44,7 @@ class Masthead(Diagram):
 def frame(title: str) -> Iterator[None]:
     """A page's whole body goes inside this. A link to a page runs that page's script alone."""
     keep_streamlit_offline()
+    leave_keras_alone()
     startup.as_dashboard(state.server_settings().device)
     st.session_state["drawn"] = {}
     address.arrive(title, state.start())
