@@ -1,4 +1,4 @@
-"""Boxes, masks, polygons, points and padding drawn over an image. Places are fractions of its height and width."""
+"""Boxes, masks, polygons and points drawn over an image. Places are fractions of its height and width."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -16,7 +16,6 @@ THICK_FROM = 200
 """Lines are thicker on an image with a longer side than this."""
 CAPTION_SIZE = 13
 LUMA = (0.3, 0.59, 0.11)
-STRIPE, GAP = np.array([(232, 160, 20), (60, 60, 66)], np.uint8)
 
 
 def with_mask(pixels: Array, mask: Array) -> Array:
@@ -76,13 +75,6 @@ def with_boxes(
                 draw.rectangle(tuple(np.add(draw.textbbox(corner, name[:80], font), (-2, -2, 2, 1))), ink)
                 draw.text(corner, name[:80], "black" if np.dot(ink, LUMA) > 100 else "white", font)
     return np.asarray(image)
-
-
-def hatched(pixels: Array, is_padding: Array) -> Array:
-    """Stripes, so that padding cannot be taken for black pixels."""
-    rows, columns = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
-    stripes = np.where(((rows + columns) % 8 < 2)[..., None], STRIPE, GAP)
-    return np.asarray(np.where(is_padding[..., None], stripes, pixels[..., :3]))
 
 
 def _on_screen(points: Array, pixels: Array) -> Array:
