@@ -2,10 +2,12 @@ import nbformat
 import pytest
 
 from tfdebug.lessons import generated_source, running
-from tfdebug.lessons.course import LESSONS, READ
+from tfdebug.lessons.course import LESSONS
 from tfdebug.lessons.export import lesson_notebook
+from tfdebug.lessons.lesson import READ
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.html import fragment
+from tfdebug.tools.batches.shuffling import Shuffle, mixing
 from tfdebug.tracing.notebook import trace_steps
 
 ANSWERS = {
@@ -17,47 +19,94 @@ ANSWERS = {
     "one-or-many": "A batch of shape [128, 1920, 60, 2]",
     "shuffle": "15 batches, most of them of a single class",
     "damaged-shard": "10 images",
+    "leak": "Validation images that the model also",
+    "mask-left-behind": "16 images, about half",
+    "drawn-once": "The same amount",
 }
+RIGHT_EDITS = {
+    "leak": {"Shuffle only once"},
+    "mask-left-behind": {"Draw a seed, and give it to both", "Stack them, and flip the stack"},
+    "drawn-once": {"Use tf.random"},
+}
+IN_CELLS = {name: lesson for name, lesson in LESSONS.items() if not lesson.edits}
 each_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
+TO_64 = Step("reshape", {"shape": "64,64"})
+BY_4 = Step("batch", {"batch_size": 4})
 
 
-def passes(lesson, steps, folder=None):
+def marked(lesson, steps, folder=None):
     dataset = running.dataset_of(folder or lesson.folder)
-    return running.mark(lesson, dataset, trace_steps(dataset, steps, running.ELEMENTS).trace).tone == "success"
+    return running.mark(lesson, trace_steps(dataset, steps, running.ELEMENTS)).text
 
 
 @each_lesson
 def test_the_run_bears_out_exactly_the_answer_that_the_lesson_explains(lesson):
     (right,) = [claim.text for claim in lesson.guesses if claim.holds(running.run_mistake(lesson))]
     assert right.startswith(ANSWERS[lesson.name])
-    drawn = fragment(running.outcome(lesson, right))
-    assert "Right:" in drawn
-    assert "<img" in drawn.partition("See why")[2]
+    assert running.answer(lesson, right).text.startswith("You are right. It gives")
+    assert running.answer(lesson, "another").text.lower() == f"no. it gives {right}.".lower()
+    assert "<img" in fragment(running.question(lesson))
+    assert lesson.why[:20] in fragment(running.explanation(lesson))
     assert generated_source(f"lesson:{lesson.name}") == lesson.folder
 
 
-@each_lesson
+@pytest.mark.parametrize("lesson", IN_CELLS.values(), ids=IN_CELLS)
 def test_the_start_fails_and_the_solution_passes(lesson):
-    assert not passes(lesson, lesson.steps)
-    assert passes(lesson, lesson.solution, lesson.flipped_byte and running.repaired_folder(lesson))
+    assert "Not yet" in marked(lesson, lesson.steps)
+    assert "Fixed" in marked(lesson, lesson.solution, lesson.flipped_byte and running.repaired_folder(lesson))
 
 
 @pytest.mark.parametrize(
-    ("name", "steps", "is_a_fix"),
+    ("name", "steps", "words"),
     [
-        ("bytes", [Step("parse"), Step("decode", {"way": "int64"}), Step("reshape", {"shape": "64,64"})], False),
-        ("batching", [*READ, Step("padded_batch", {"batch_size": 4})], True),
-        ("batching", [*READ, Step("batch", {"batch_size": 1})], False),
-        ("squares", [*READ, Step("patches")], True),
-        ("squares", [*READ, Step("tiles"), Step("flip", {"way": "flip_up_down"})], False),
-        ("shuffle", [*READ, Step("batch", {"batch_size": 16})], False),
+        (
+            "bytes",
+            [Step("parse"), Step("decode", {"way": "int64"}), TO_64, Step("cast", {"dtype": "float64"})],
+            "8 of 8",
+        ),
+        ("bytes", [Step("parse"), Step("decode", {"way": "float64"}), TO_64, Step("cast")], "Fixed"),
+        (
+            "static-and-dynamic",
+            [*READ, Step("py_function"), Step("ensure_shape", {"shape": "96,128,3", "check": False}), Step("resize")],
+            "[96, 128, 3] is promised, and is untrue of 4",
+        ),
+        ("batching", [*READ, Step("padded_batch", {"batch_size": 4})], "Fixed"),
+        ("batching", [*READ, Step("ragged_batch", {"batch_size": 4})], "Fixed"),
+        ("batching", [*READ, Step("resize", {"size": "32,32", "fit": "pad"}), BY_4], "Fixed"),
+        ("batching", [*READ, Step("batch", {"batch_size": 1})], "12 elements"),
+        ("squares", [*READ, Step("patches")], "Fixed"),
+        ("squares", [*READ, Step("tiles"), Step("cast", {"scale": "to -1..1"}), Step("shuffle")], "Fixed"),
+        ("squares", [*READ, Step("tiles"), Step("flip", {"way": "flip_up_down"})], "14 of 14"),
+        ("five-crops", [*READ, Step("resize"), Step("crop", {"where": "five"})], "30 of 30"),
+        (
+            "five-crops",
+            [*READ, Step("resize", {"size": "320,64"}), Step("reshape", {"shape": "5,64,64,3"})],
+            "30 of 30",
+        ),
+        ("shuffle", [*READ, Step("batch", {"batch_size": 16}), Step("shuffle")], "poorly mixed"),
     ],
 )
-def test_other_fixes_are_judged_by_what_they_give(name, steps, is_a_fix):
-    assert passes(LESSONS[name], steps) == is_a_fix
+def test_other_fixes_are_judged_by_what_they_give(name, steps, words):
+    assert words in marked(LESSONS[name], steps)
 
 
-@each_lesson
+@pytest.mark.parametrize("buffer", range(60, 241, 10))
+def test_the_shuffle_lesson_agrees_with_the_batches_page(buffer):
+    lesson = LESSONS["shuffle"]
+    words = marked(lesson, [*READ, Step("shuffle", {"buffer": buffer}), Step("batch", {"batch_size": 16})])
+    assert ("Fixed" in words) == mixing(running.dataset_of(lesson.folder), 16, Shuffle(buffer)).mixes_well
+
+
+@pytest.mark.parametrize("name", RIGHT_EDITS)
+def test_only_the_edits_that_work_pass(name):
+    lesson = LESSONS[name]
+    tried = {words: list(running.try_edit(lesson, words)) for words in lesson.edits}
+    assert {words for words, blocks in tried.items() if blocks[0].tone == "success"} == RIGHT_EDITS[name]
+    assert lesson.right_edit in RIGHT_EDITS[name]
+    assert "<img" in fragment(tried[lesson.right_edit])
+
+
+@pytest.mark.parametrize("lesson", IN_CELLS.values(), ids=IN_CELLS)
 def test_the_notebook_runs_anywhere_without_tfdebug(lesson, tmp_path, monkeypatch, capsys):
     text = lesson_notebook(lesson)
     cells = [cell.source for cell in nbformat.reads(text, 4).cells if cell.cell_type == "code"]

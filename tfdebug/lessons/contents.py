@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from tfdebug.lessons.course import LESSONS
 from tfdebug.lessons.lesson import Lesson
 from tfdebug.lessons.scenes import scene
-from tfdebug.render.blocks import Block, Gallery, Link, Text, Tile
+from tfdebug.pipeline.steps import to_text
+from tfdebug.render.blocks import Block, Gallery, Link, Section, Text, Tile
 
 
 def link_to(lesson: Lesson, text: str = "") -> Link:
@@ -22,6 +23,12 @@ def contents() -> Iterator[Block]:
         for number, lesson in enumerate(LESSONS.values())
     ]
     yield Gallery(lambda: covers, 220)
+
+
+def hint(lesson: Lesson, guess: str) -> Section:
+    fix = {"edit": lesson.right_edit} if lesson.edits else {"steps": to_text(lesson.solution), "repair": "true"}
+    solution = Link("Show a solution", "Learn", {"lesson": lesson.name, "guess": guess, **fix})
+    return Section("A hint", lambda: [Text(lesson.hint), solution])
 
 
 def onward(lesson: Lesson) -> Iterator[Block]:

@@ -7,11 +7,20 @@ from typing import Any
 import nbformat
 
 from tfdebug.lessons.lesson import SHARD, Lesson
-from tfdebug.lessons.running import dataset_of, mistake_program, repaired_folder
+from tfdebug.lessons.running import dataset_of, edited_program, mistake_program, repaired_folder
 from tfdebug.pipeline.chosen_steps import program_from
 from tfdebug.pipeline.program import notebook_text
 from tfdebug.runtime.code import literal
 
+EPOCHS = """made = make_dataset()
+for number, dataset in enumerate(made if isinstance(made, tuple) else [made]):
+    for epoch in range(2):
+        batch = next(iter(dataset))
+        images = tf.cast(batch["image"], tf.float32) + 80 * tf.cast(batch.get("mask", 0), tf.float32)
+        strip = tf.cast(tf.clip_by_value(tf.concat(tf.unstack(images), axis=1), 0, 255), tf.uint8)
+        print("Dataset", number, "epoch", epoch)
+        display({"image/png": b64encode(tf.io.encode_png(strip).numpy()).decode()}, raw=True)"""
+"""Draws the first batch of two epochs, for faults that no shape shows."""
 RUN = """try:
     dataset = make_dataset()
     elements = list(dataset)
@@ -36,16 +45,23 @@ def lesson_notebook(lesson: Lesson) -> str:
         f"Path({literal(name)}).write_bytes(b64decode({base64.b64encode(path.read_bytes())!r}));"
         for path, name in files.items()
     ]
-    data = "\n".join(["# The lesson's data", "from base64 import b64decode", "from pathlib import Path", "", *saves])
+    data = "\n".join(
+        ["# The lesson's data", "from base64 import b64decode, b64encode", "from pathlib import Path", "", *saves]
+    )
     guesses = "\n".join(f"- {claim.text}" for claim in lesson.guesses)
+    run = EPOCHS if lesson.edits else RUN
+    if lesson.edits:
+        solution = edited_program(lesson, lesson.edits[lesson.right_edit])
+    else:
+        solution = program_from(dataset_of(fixed), lesson.solution)
     cells = [
         v4.new_markdown_cell(f"# {lesson.title}\n\n{lesson.story}"),
         v4.new_code_cell(data, metadata={"jupyter": {"source_hidden": True}}),
         portable(mistake_program(lesson).module),
         v4.new_markdown_cell(f"## Predict\n\nWhat does it give?\n\n{guesses}"),
-        RUN,
+        run,
         v4.new_markdown_cell(f"## Why\n\n{lesson.why}\n\n## A fix\n\nThe goal: {lesson.goal.text}."),
-        portable(program_from(dataset_of(fixed), lesson.solution).module),
-        RUN,
+        portable(solution.module),
+        run,
     ]
     return notebook_text(cells)

@@ -1,14 +1,16 @@
 """The illustration that explains each lesson, drawn by the product's own views."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 import tfdebug
 from tfdebug.dataset import Dataset
-from tfdebug.render.blocks import Block, Chart, Columns, Gallery, Tile, blocks_of
+from tfdebug.lessons.marking.examples import Example, Run, identities
+from tfdebug.lessons.marking.judges import brightness_changes
+from tfdebug.render.blocks import Block, Chart, Columns, Gallery, Text, Tile, blocks_of
+from tfdebug.render.images.overlays import with_mask
 from tfdebug.render.images.pixels import bars
-from tfdebug.render.records import record_gallery
 from tfdebug.results import Array
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.tools.batches.shuffling import Shuffle, mixing
@@ -18,10 +20,9 @@ from tfdebug.tools.reshape import view
 from tfdebug.tools.reshape.diagnosis import diagnose, make_request
 
 SHOWN = 6
-
-
-def records(dataset: Dataset) -> Iterator[Block]:
-    yield record_gallery(dataset, np.linspace(0, dataset.records - 1, min(SHOWN, dataset.records)).astype(int))
+EPOCHS_SHOWN = 2
+IN_A_ROW = 8
+SMALL = 112
 
 
 def readings(dataset: Dataset) -> Iterator[Block]:
@@ -61,6 +62,34 @@ def small_buffer(dataset: Dataset) -> Iterator[Block]:
         yield from blocks_of(found)
 
 
+def splits(run: Run, truth: Sequence[Example]) -> Iterator[Block]:
+    training, validation = run
+    trained = {found for epoch in training for found in identities(epoch, truth)}
+    for number, epoch in enumerate(validation[:EPOCHS_SHOWN], 1):
+        notes = [f"#{found}" + (": trained on" if found in trained else "") for found in identities(epoch, truth)]
+        yield Text(f"Validation in epoch {number}", quiet=True)
+        yield _row([Tile(each.image, note) for each, note in zip(epoch, notes, strict=True)], SMALL)
+
+
+def masks(run: Run, truth: Sequence[Example]) -> Iterator[Block]:
+    [epochs] = run
+    for number, epoch in enumerate(epochs[:EPOCHS_SHOWN], 1):
+        yield Text(f"Epoch {number}, with each mask drawn on its image", quiet=True)
+        yield _row(
+            [Tile(with_mask(each.image, each.mask)) for each in epoch[:IN_A_ROW] if each.mask is not None], SMALL
+        )
+
+
+def brightness(run: Run, truth: Sequence[Example]) -> Iterator[Block]:
+    [epochs] = run
+    for number, (epoch, changes) in enumerate(
+        zip(epochs[:EPOCHS_SHOWN], brightness_changes(run, truth), strict=False), 1
+    ):
+        images = [each.image.clip(0, 255).astype(np.uint8) for each in epoch[:IN_A_ROW]]
+        yield Text(f"Epoch {number}, with each change in levels", quiet=True)
+        yield _row([Tile(image, f"{change:+.0f}") for image, change in zip(images, changes, strict=False)], SMALL)
+
+
 def lost_records(dataset: Dataset) -> Iterator[Block]:
     before = dataset.table.damaged[0][0].record or 0
     counts = {"read": before, "damaged": dataset.table.lost, "intact, but never read": dataset.records - before}
@@ -71,5 +100,5 @@ def _first(dataset: Dataset, name: str) -> Array:
     return decode_feature(dataset.read([0])[0], dataset.feature(name))[0]
 
 
-def _row(tiles: list[Tile]) -> Gallery:
-    return Gallery(lambda: tiles, 140)
+def _row(tiles: list[Tile], width: int = 140) -> Gallery:
+    return Gallery(lambda: tiles, width)

@@ -1,0 +1,1 @@
+"""Judging a fix by what it gives, against the true values."""
