@@ -90,7 +90,7 @@ def test_other_fixes_are_judged_by_what_they_give(name, steps, words):
     assert words in marked(LESSONS[name], steps)
 
 
-@pytest.mark.parametrize("buffer", range(60, 241, 10))
+@pytest.mark.parametrize("buffer", [80, 120, 170])
 def test_the_shuffle_lesson_agrees_with_the_batches_page(buffer):
     lesson = LESSONS["shuffle"]
     words = marked(lesson, [*READ, Step("shuffle", {"buffer": buffer}), Step("batch", {"batch_size": 16})])

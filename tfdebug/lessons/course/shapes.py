@@ -179,6 +179,7 @@ SHUFFLE = Lesson(
         SORTED.examples,
         partial(well_mixed, batch_size=16),
         shape=(16, None, None, 3),
+        epochs=5,
     ),
     "Enlarge the buffer. For data too large for that, shuffle the records when you write them.",
     [*READ, Step("shuffle", {"buffer": 240}), Step("batch", {"batch_size": 16})],

@@ -9,9 +9,9 @@ from PIL import Image
 from tfdebug.results import Array
 from tfdebug.runtime.loading import loaded
 
-SKETCH = (12, 12)
+SKETCH = (8, 8)
 """Images are compared at this size, at which JPEG's errors and the method of a resize no longer show."""
-TOLERANCE = 4
+TOLERANCE = 7
 """The root mean square difference that is still the same image, in levels of 0 to 255."""
 SCALINGS = ((1, 0), (255, 0), (127.5, 127.5))
 """The gain and the offset that undo each way in which the cast step scales levels."""

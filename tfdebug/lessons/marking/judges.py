@@ -6,7 +6,7 @@ import numpy as np
 
 from tfdebug.lessons.marking.examples import Example, Run, example, identities
 from tfdebug.text import counted
-from tfdebug.tools.batches.shuffling import _Scale
+from tfdebug.tools.batches.shuffling import is_well_mixed
 
 SAME_LEVEL = 0.01
 """Two changes of brightness that differ by less were one draw."""
@@ -14,7 +14,7 @@ SAME_LEVEL = 0.01
 
 def true_values(run: Run, truth: Sequence[Example]) -> str | None:
     """Each true example once, in any order."""
-    [[given]] = run
+    given = run[0][0]
     if len(given) != len(truth):
         return f"it gives {counted(len(given), 'example')}, and there are {len(truth):,}"
     if wrong := np.count_nonzero(identities(given, truth) < 0):
@@ -25,10 +25,8 @@ def true_values(run: Run, truth: Sequence[Example]) -> str | None:
 def well_mixed(run: Run, truth: Sequence[Example], batch_size: int) -> str | None:
     if wrong := true_values(run, truth):
         return wrong
-    [[given]] = run
-    classes = np.array([each.label for each in given], int)
-    scale = _Scale(classes, batch_size)
-    return None if scale.score(classes) >= scale.good else "the classes are still poorly mixed"
+    orders = [np.array([each.label for each in epoch], int) for epoch in run[0]]
+    return None if is_well_mixed(orders, batch_size) else "the classes are still poorly mixed"
 
 
 def split_apart(run: Run, truth: Sequence[Example]) -> str | None:
