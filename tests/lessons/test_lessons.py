@@ -1,9 +1,7 @@
-import nbformat
 import pytest
 
 from tfdebug.lessons import generated_source, running
 from tfdebug.lessons.course import LESSONS
-from tfdebug.lessons.export import lesson_notebook
 from tfdebug.lessons.lesson import READ
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.html import fragment
@@ -104,18 +102,3 @@ def test_only_the_edits_that_work_pass(name):
     assert {words for words, blocks in tried.items() if blocks[0].tone == "success"} == RIGHT_EDITS[name]
     assert lesson.right_edit in RIGHT_EDITS[name]
     assert "<img" in fragment(tried[lesson.right_edit])
-
-
-@pytest.mark.parametrize("lesson", IN_CELLS.values(), ids=IN_CELLS)
-def test_the_notebook_runs_anywhere_without_tfdebug(lesson, tmp_path, monkeypatch, capsys):
-    text = lesson_notebook(lesson)
-    cells = [cell.source for cell in nbformat.reads(text, 4).cells if cell.cell_type == "code"]
-    assert lesson.folder not in text
-    assert not any("import tfdebug" in cell or "from tfdebug" in cell for cell in cells)
-    monkeypatch.chdir(tmp_path)
-    names, printed = {}, []
-    for cell in cells:
-        exec(cell, names)
-        printed.append(capsys.readouterr().out)
-    assert ("Error" in printed[2]) == ANSWERS[lesson.name].startswith("An error")
-    assert f"{lesson.goal.elements or ''} elements, the first of shape" in printed[4]

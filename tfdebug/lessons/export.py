@@ -1,18 +1,18 @@
 """A lesson as a Jupyter notebook that carries its data and needs only TensorFlow."""
 
-import base64
-from pathlib import Path
 from typing import Any
 
 import nbformat
 
-from tfdebug.lessons.lesson import SHARD, Lesson
+from tfdebug.lessons.lesson import Lesson
+from tfdebug.lessons.portable import portable
 from tfdebug.lessons.running import dataset_of, edited_program, mistake_program, repaired_folder
 from tfdebug.pipeline.chosen_steps import program_from
 from tfdebug.pipeline.program import notebook_text
-from tfdebug.runtime.code import literal
 
-EPOCHS = """made = make_dataset()
+EPOCHS = """from base64 import b64encode
+
+made = make_dataset()
 for number, dataset in enumerate(made if isinstance(made, tuple) else [made]):
     for epoch in range(2):
         batch = next(iter(dataset))
@@ -33,21 +33,6 @@ except (tf.errors.OpError, TypeError, ValueError) as error:
 def lesson_notebook(lesson: Lesson) -> str:
     v4: Any = nbformat.v4
     fixed = lesson.folder if lesson.flipped_byte is None else repaired_folder(lesson)
-    files = {Path(folder, SHARD): f"{Path(folder).name}.tfrecord" for folder in (lesson.folder, fixed)}
-
-    def portable(module: str) -> str:
-        for path, name in files.items():
-            if (root := f"ROOT = {literal(str(path.parent))}") in module:
-                module = module.replace(root, 'ROOT = "."').replace(literal(SHARD), literal(name))
-        return module
-
-    saves = [
-        f"Path({literal(name)}).write_bytes(b64decode({base64.b64encode(path.read_bytes())!r}));"
-        for path, name in files.items()
-    ]
-    data = "\n".join(
-        ["# The lesson's data", "from base64 import b64decode, b64encode", "from pathlib import Path", "", *saves]
-    )
     guesses = "\n".join(f"- {claim.text}" for claim in lesson.guesses)
     run = EPOCHS if lesson.edits else RUN
     if lesson.edits:
@@ -56,12 +41,11 @@ def lesson_notebook(lesson: Lesson) -> str:
         solution = program_from(dataset_of(fixed), lesson.solution)
     cells = [
         v4.new_markdown_cell(f"# {lesson.title}\n\n{lesson.story}"),
-        v4.new_code_cell(data, metadata={"jupyter": {"source_hidden": True}}),
-        portable(mistake_program(lesson).module),
+        mistake_program(lesson).module,
         v4.new_markdown_cell(f"## Predict\n\nWhat does it give?\n\n{guesses}"),
         run,
         v4.new_markdown_cell(f"## Why\n\n{lesson.why}\n\n## A fix\n\nThe goal: {lesson.goal.text}."),
-        portable(solution.module),
+        solution.module,
         run,
     ]
-    return notebook_text(cells)
+    return portable(notebook_text(cells), f"{lesson.name}.ipynb")

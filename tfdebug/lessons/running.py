@@ -15,7 +15,7 @@ from tfdebug.render.blocks import Block, Code, Heading, Text, Verdict
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.notebook import Notebook, trace_source
 from tfdebug.tracing.report import Trace
-from tfdebug.tracing.views.stages import stage_blocks
+from tfdebug.tracing.views.diagram import diagram_of
 
 RUNS_KEPT = 32
 ELEMENTS = 2000
@@ -84,12 +84,12 @@ def explanation(lesson: Lesson) -> Iterator[Block]:
     yield Heading("See why")
     yield Text(lesson.why)
     yield from _illustration(lesson)
-    if trace.failure:
-        yield Code(trace.failure.error, "text")
-    elif lesson.edits:
+    if lesson.edits:
         yield from (Text(f"tfdebug trace says: {finding.message}", quiet=True) for finding in trace.findings)
     else:
-        yield from stage_blocks(trace.stages[-1])
+        yield diagram_of(trace.stages, trace.failure, trace.findings)
+    if trace.failure:
+        yield Code(trace.failure.error, "text")
 
 
 def mark(lesson: Lesson, cells: Notebook) -> Verdict:

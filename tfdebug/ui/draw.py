@@ -10,7 +10,7 @@ import streamlit as st
 from xxhash import xxh3_64_hexdigest
 
 from tfdebug.errors import TfdebugError
-from tfdebug.redaction import redacted
+from tfdebug.lessons.portable import portable
 from tfdebug.render.blocks import (
     Block,
     Chart,
@@ -58,7 +58,7 @@ def markdown_text(text: str) -> str:
 
 
 def download(label: str, data: str | Callable[[], str], file_name: str, mime: str | None = None, **looks: Any) -> None:
-    """A button that saves text, redacted as all that is drawn is.
+    """A button that saves text, redacted as all that is drawn is, and fit for another machine.
 
     Streamlit's own button saves what the last run made, without a value that was typed and not yet entered. This one
     starts a run, which has that value, and that run hands the file to a hidden one.
@@ -66,7 +66,7 @@ def download(label: str, data: str | Callable[[], str], file_name: str, mime: st
     with st.container(width="content", gap=None):
         if st.button(label, **looks):
             key = f"download-{uuid.uuid4().hex}"
-            content = redacted(data if isinstance(data, str) else data())
+            content = portable(data if isinstance(data, str) else data(), file_name)
             st.html(SAVE.replace("KEY", key), unsafe_allow_javascript=True)
             st.download_button("Save", content, file_name, mime, key=key, on_click="ignore")
 

@@ -27,7 +27,7 @@ SMALL = 112
 
 def readings(dataset: Dataset) -> Iterator[Block]:
     diagnosis = diagnose(make_request(dataset, "image", "float32", "64,64"))
-    yield view.sums(diagnosis)
+    yield from view.strip(diagnosis)
     yield Columns([view.as_asked(diagnosis), view.candidate(diagnosis, diagnosis.candidates[0]), []])
 
 

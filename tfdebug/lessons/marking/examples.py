@@ -8,6 +8,7 @@ from PIL import Image
 
 from tfdebug.results import Array
 from tfdebug.runtime.loading import loaded
+from tfdebug.runtime.pool import isolated
 
 SKETCH = (8, 8)
 """Images are compared at this size, at which JPEG's errors and the method of a resize no longer show."""
@@ -47,6 +48,7 @@ def _without_padding(image: Array) -> Array:
     return image[rows][:, columns] if rows.any() and columns.any() else image
 
 
+@isolated
 def run_module(module: str, rank: int, epochs: int) -> Run:
     """What a module's `make_dataset` gives, with batches and stacks taken apart into examples of this rank."""
     with loaded(module) as names:
