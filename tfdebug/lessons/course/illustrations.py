@@ -14,7 +14,7 @@ from tfdebug.render.images.pixels import bars
 from tfdebug.results import Array
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.tools.batches.shuffling import Shuffle, mixing
-from tfdebug.tools.batches.views import report as batch
+from tfdebug.tools.batches.views.one_batch import Remedies
 from tfdebug.tools.patches.views.drawings import PatchDrawings
 from tfdebug.tools.reshape import view
 from tfdebug.tools.reshape.diagnosis import diagnose, make_request
@@ -33,8 +33,7 @@ def readings(dataset: Dataset) -> Iterator[Block]:
 
 def strategies(dataset: Dataset) -> Iterator[Block]:
     report = tfdebug.batch(dataset, size=4, strategy="padded", run=0)
-    yield from (block for block in (blocks_of(report.real) if report.real else ()) if isinstance(block, Gallery))
-    yield from batch.comparison(report)
+    yield Remedies(report, 0, {"source": "lesson:batching", "size": "4"})
 
 
 def reshaped_and_sliced(dataset: Dataset) -> Iterator[Block]:

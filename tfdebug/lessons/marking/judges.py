@@ -26,7 +26,8 @@ def well_mixed(run: Run, truth: Sequence[Example], batch_size: int) -> str | Non
     if wrong := true_values(run, truth):
         return wrong
     orders = [np.array([each.label for each in epoch], int) for epoch in run[0]]
-    return None if is_well_mixed(orders, batch_size) else "the classes are still poorly mixed"
+    poor = sum(not is_well_mixed([order], batch_size) for order in orders)
+    return f"the classes are poorly mixed in {poor} of {len(orders)} epochs" if poor else None
 
 
 def split_apart(run: Run, truth: Sequence[Example]) -> str | None:

@@ -41,11 +41,19 @@ class RecordPage(NamedTuple):
 
 
 def browse(dataset: Dataset, filters: Filters, page: int = 1) -> RecordPage:
-    rows = dataset.remember(filters, lambda: np.flatnonzero(_passing(dataset, filters)))
-    pages = max(1, math.ceil(len(rows) / PAGE_RECORDS))
+    rows = matching_rows(dataset, filters)
+    pages = page_count(dataset, filters)
     page = min(max(page, 1), pages)
     records = dataset.read(rows[(page - 1) * PAGE_RECORDS : page * PAGE_RECORDS])
     return RecordPage(len(rows), page, pages, filters, dataset, records)
+
+
+def matching_rows(dataset: Dataset, filters: Filters) -> Array:
+    return dataset.remember(filters, lambda: np.flatnonzero(_passing(dataset, filters)))
+
+
+def page_count(dataset: Dataset, filters: Filters) -> int:
+    return max(1, math.ceil(len(matching_rows(dataset, filters)) / PAGE_RECORDS))
 
 
 def common_shapes(dataset: Dataset, feature: str, most: int = 200) -> list[str]:

@@ -14,6 +14,7 @@ from tfdebug.tools.review.checks import (
     folders,
     label_files,
     labels,
+    masks,
     schema,
     sizes,
     tfds,
@@ -37,6 +38,7 @@ FAMILIES = (
     labels,
     label_files,
     annotations,
+    masks,
 )
 CHECKS = {check.code: check for family in FAMILIES for check in vars(family).values() if isinstance(check, Check)}
 THRESHOLDS = {check.threshold.code: check.threshold for check in CHECKS.values() if check.threshold}

@@ -76,13 +76,13 @@ def _misfits(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     """Values that do not fill the shape that they are read as."""
     dataset = evidence.dataset
     reading = feature.reading
-    if reading.codec.is_audio:  # `undecodable_audio` says why
-        return
     is_reshaped = reading.codec.is_raw if feature.is_bytes else reading.shape != feature.parsed
     if not (is_reshaped or reading.codec.is_array_file) or not reading.shape or dataset.source.format.states_shapes:
         return
     sizes, unit = _stored_sizes(dataset, feature)
     is_wrong = dataset.value_shapes(feature.name)[:, 0] < 0
+    if reading.codec.is_audio:  # a clip with no shape at all has its own finding
+        is_wrong &= dataset.column(feature.name)["rank"] > 0
     if not feature.is_bytes:  # an absent or mistyped list has its own finding
         is_wrong &= (sizes > 0) & (dataset.column(feature.name)["kind"] == feature.kind)
     if len(wrong := np.flatnonzero(is_wrong)):

@@ -16,6 +16,7 @@ from tfdebug.render.records import (
     record_link,
 )
 from tfdebug.render.result import claim
+from tfdebug.render.signals import listening
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 from tfdebug.schema.feature import Feature
@@ -111,6 +112,8 @@ def _galleries(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]
     for rows in [group[:GROUP_MEMBERS] for group in finding.groups[: most // 2]] or [worst_rows(finding)[:most]]:
         notes = [detail(row) for row in rows.tolist()] if detail else []
         yield record_gallery(dataset, rows, drawn_feature(dataset, finding), notes)
+    if (named := dataset.features.get(finding.feature or "")) and named.reading.codec.is_audio:
+        yield listening(dataset, worst_rows(finding), named)
 
 
 def _locations(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]:

@@ -26,6 +26,7 @@ from tfdebug.tools.review.report import FeatureReport, ScanReport
 from tfdebug.tools.review.views.box_sizes import box_size_blocks
 from tfdebug.tools.review.views.charts import charts, histograms
 from tfdebug.tools.review.views.findings import finding_section, verdicts
+from tfdebug.tools.review.views.pixel_shares import pixel_share_blocks
 
 FIRST_RECORDS = 6
 CLASSES_COMPARED = 12
@@ -47,6 +48,7 @@ def view(report: ScanReport) -> Iterator[Block]:
         yield Section("Why each feature is read this way", lambda: [Sheet(evidence)])
     yield Columns([[chart] for chart in charts(report)])
     yield from box_size_blocks(dataset)
+    yield from pixel_share_blocks(dataset)
     yield from _normalisation(report)
     yield from _split_comparison(report)
     if scored := scored_features(dataset):
