@@ -10,13 +10,14 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Change, Finding, Findings, Fix
 from tfdebug.pipeline.chosen_steps import program_from
+from tfdebug.pipeline.crashes import blamed
 from tfdebug.pipeline.program import Program
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Block
 from tfdebug.render.result import Result
-from tfdebug.results import Status
+from tfdebug.results import Array, Status
 from tfdebug.runtime.loading import loaded
-from tfdebug.runtime.pool import isolated
+from tfdebug.runtime.pool import CrashError, isolated
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.cells.checks import stacks_taken_as_images
 from tfdebug.tracing.report import Failure, Stage, Tensor, Trace, Traced
@@ -75,7 +76,10 @@ def trace_steps(dataset: Dataset, steps: Sequence[Step], elements: int = ELEMENT
     written = program_from(dataset, steps)
     largest_batch = max((step.values("").get("batch_size", 1) for step in steps), default=1)
     budget = Budget(max(elements, largest_batch), SECONDS, runs_the_rest=False, tries_fixes=False)
-    trace = dataset.remember(("trace", written.module, budget), lambda: trace_source(written.module, budget))
+    try:
+        trace = dataset.remember(("trace", written.module, budget), lambda: trace_source(written.module, budget))
+    except CrashError as crash:
+        raise blamed(crash, written.reader, _rows_read(written)[: budget.elements].tolist()) from None
     left_out = trace.left_out | dataset.not_checked
     if unread := written.splits.others:
         noun = "split" if len(unread) == 1 else "splits"
@@ -92,6 +96,13 @@ def trace_steps(dataset: Dataset, steps: Sequence[Step], elements: int = ELEMENT
         findings = [finding for finding in trace.findings if written.cell_of(finding.line or 0) == number]
         cells.append(Cell(name, code, stages.get(number), failure if number == failed else None, findings))
     return Notebook(cells, trace, written, tuple(steps), elements)
+
+
+def _rows_read(written: Program) -> Array:
+    splits = written.reader.dataset.splits
+    if splits is None or written.splits.default not in splits.names:
+        return np.arange(written.reader.dataset.records)
+    return np.flatnonzero(splits.codes == list(splits.names).index(written.splits.default))
 
 
 def _in_cells(fault: Fault, written: Program) -> Fault:

@@ -83,7 +83,8 @@ class Editor:
         if parameter.type == "switch":
             st.toggle(label, value, **common)
         elif parameter.type == "number":
-            st.number_input(label, parameter.least, parameter.most, value, **common, width=150)
+            # Given limits, the box would keep a number outside them above the old pipeline. `_set` refuses it instead.
+            st.number_input(label, value=value, **common, width=150)
         elif parameter.type in ("size", "shape"):
             st.text_input(label, value, **common, width=150)
         else:
