@@ -8,8 +8,9 @@ from tensorflow.data import Dataset
 from tests.tracing.test_trace_nodes import CALLS
 from tfdebug.results import Location
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed, run_whole
-from tfdebug.tracing.epochs.tags import locations_of, records_of
+from tfdebug.tracing.capture.origins import Origins
+from tfdebug.tracing.capture.running import probed, run_whole
+from tfdebug.tracing.epochs.tags import location_of, records_of
 from tfdebug.tracing.script.recording import recording
 
 
@@ -110,7 +111,10 @@ def test_records_of_files_have_their_places_and_fingerprints(tmp_path):
     for dataset in (tf.data.TFRecordDataset(paths), inside):
         x, y, copy = (record for origin in run(dataset.batch(2)).examples.origins for record in records_of(origin))
         assert x.fingerprint != y.fingerprint == copy.fingerprint
-        assert locations_of([y, copy]) == [Location(paths[0], 1, 17), Location(paths[1], 0, 0)]
+        assert [location_of(each, Origins()) for each in (y, copy)] == [
+            Location(paths[0], 1, 17),
+            Location(paths[1], 0, 0),
+        ]
     names = Dataset.from_tensor_slices(["a.tfrecord"]).map(lambda name: tf.io.read_file(f"{tmp_path}/" + name))
     assert [record.source for record in records_of(run(names).epochs[0].origins[0])] == paths[:1]
 

@@ -15,7 +15,7 @@ from PIL import Image
 import tfdebug
 from tfdebug.tracing.audit.judging import outcomes, worst_first
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed, run_whole
+from tfdebug.tracing.capture.running import probed, run_whole
 from tfdebug.tracing.fixes import trials
 from tfdebug.tracing.fixes.editing import applied, changes
 from tfdebug.tracing.fixes.evaluating import UnfaithfulError

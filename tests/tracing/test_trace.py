@@ -213,7 +213,7 @@ def test_a_weak_shuffle_past_the_budget_says_how_much_it_is_about(name, runs_the
 
 
 def test_a_generator_that_yields_the_whole_array_for_ever(monkeypatch, tmp_path):
-    monkeypatch.setattr("tfdebug.tracing.capture.probes.HELD_BYTES", 100 << 20)
+    monkeypatch.setattr("tfdebug.tracing.capture.limits.HELD_BYTES", 100 << 20)
     trace = tfdebug.trace(pipelines.whole_array_for_ever, elements=400)
     [finding] = trace.findings
     assert (finding.code, trace.stages[0].elements) == ("whole_array_element", 256)

@@ -5,7 +5,7 @@ import tensorflow as tf
 from tensorflow.data import Dataset
 
 import tfdebug
-from tfdebug.tracing.capture.nodes import NodeKind, node_of
+from tfdebug.tracing.adapter.nodes import NodeKind, node_of
 
 CALLS = {
     "map": lambda d: d.map(lambda x: x + 1, num_parallel_calls=2),

@@ -20,7 +20,7 @@ class Budget:
     runs_the_rest: bool = True
     """Without probes, in the time that they leave."""
     previews: bool = True
-    """Images of a real batch and of one record are made, which runs parts of the pipeline again."""
+    """A few records are followed through the stages, and images are made of them and of a real batch."""
     tries_fixes: bool = True
     """Edits of the source, each in a run of its own."""
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from tfdebug.text import counted, size_text
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.budget import HELD_BYTES, Budget
 from tfdebug.tracing.capture.attempt import Attempt, elements_read, elements_run, many_epochs
 from tfdebug.tracing.capture.graphs import carried_from
-from tfdebug.tracing.capture.nodes import NodeKind
+from tfdebug.tracing.capture.limits import Cutoff
 from tfdebug.tracing.capture.parts import Path
-from tfdebug.tracing.capture.probes import Cutoff, Probe, every_probe
+from tfdebug.tracing.capture.probes import Probe, every_probe
 from tfdebug.tracing.previews.preview import preview_of
 from tfdebug.tracing.report import Seen, Stage, Tensor, Traced
 from tfdebug.tracing.script.source import place_fields
@@ -195,9 +196,6 @@ def _past_the_probes(tried: Attempt) -> dict[str, str]:
             found["the last batch"] = f"It comes after {repeat.node.size:,} passes over data of unknown length."
     if not tried.rest:
         return found
-    if root.run.stopped_by is Cutoff.MEMORY:
-        why = f"They outgrow {size_text(HELD_BYTES)}, so the rest ran with small ones."
-        found["whether its shuffle buffers and caches fit in memory"] = why
     if any(probe.outer for probe in root.upstream("ignore_errors", inner=True)):
         found["what an ignore_errors inside a function drops from the rest"] = "Only the probes see in there."
     if not root.count:

@@ -11,8 +11,9 @@ from tfdebug.tracing.audit.checks.check import Found, Outcome
 from tfdebug.tracing.audit.judging import judgements, outcomes, worst_first
 from tfdebug.tracing.audit.kept_files import unopened, unwritable
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import Attempt, probed, run_above, run_whole
+from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.probes import Probe
+from tfdebug.tracing.capture.running import probed, run_above, run_whole
 from tfdebug.tracing.failures.failure import diagnose
 from tfdebug.tracing.failures.listings import listings_noted
 from tfdebug.tracing.fixes.trials import Trials

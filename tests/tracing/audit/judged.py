@@ -5,7 +5,7 @@ import linecache
 from tfdebug.findings import Property
 from tfdebug.tracing.audit.judging import judgements, outcomes, worst_first
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed, run_whole
+from tfdebug.tracing.capture.running import probed, run_whole
 from tfdebug.tracing.script.recording import recording
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from tfdebug.tracing.audit.checks import CHECKS
 from tfdebug.tracing.audit.judging import judgements, outcomes, worst_first
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed, run_whole
+from tfdebug.tracing.capture.running import probed, run_whole
 from tfdebug.tracing.script.recording import recording
 
 slices = tf.data.Dataset.from_tensor_slices

@@ -14,7 +14,7 @@ from tfdebug.tracing.audit.checks import alignment
 from tfdebug.tracing.audit.checks.check import Found
 from tfdebug.tracing.audit.judging import outcomes
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed
+from tfdebug.tracing.capture.running import probed
 from tfdebug.tracing.script.recording import recording
 
 Dataset = tf.data.Dataset

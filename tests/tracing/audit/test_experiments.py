@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tfdebug.tracing.audit.experiments import run_maps, samples_of
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed
+from tfdebug.tracing.capture.running import probed
 from tfdebug.tracing.script.recording import recording
 
 

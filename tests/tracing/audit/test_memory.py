@@ -9,7 +9,7 @@ from tests.tracing.audit.judged import judged
 from tfdebug.tracing.audit.checks import memory
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.capture import buffers
-from tfdebug.tracing.capture.attempt import probed
+from tfdebug.tracing.capture.running import probed
 from tfdebug.tracing.handover.watching import Watch, watching
 from tfdebug.tracing.script.recording import recording
 
@@ -71,7 +71,7 @@ def test_a_script_that_looks_at_its_data_does_not_fill_the_buffer(monkeypatch):
 
 
 def test_the_probes_give_up_early_on_a_buffer_that_cannot_fill(monkeypatch):
-    monkeypatch.setattr("tfdebug.tracing.capture.probes.HELD_BYTES", 500_000)
+    monkeypatch.setattr("tfdebug.tracing.capture.limits.HELD_BYTES", 500_000)
     with recording() as record:
         [tried] = probed(lambda: decoded(200).shuffle(200).batch(4), record, Budget(100))
     assert not tried.error and 8 <= tried.probes("map")[0].count <= 12 and tried.root.count >= 2

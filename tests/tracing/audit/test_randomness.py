@@ -15,7 +15,7 @@ from tfdebug.tracing.audit.checks import randomness
 from tfdebug.tracing.audit.checks.check import Found
 from tfdebug.tracing.audit.judging import outcomes
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import probed, run_whole
+from tfdebug.tracing.capture.running import probed, run_whole
 from tfdebug.tracing.handover.feeds import Reading, feed_of
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import recording

@@ -6,15 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tfdebug.results import Array, Location
+from tfdebug.results import Array
 from tfdebug.text import counted
 from tfdebug.tracing.audit.roles import Role
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.epochs.examples import Column
-from tfdebug.tracing.epochs.tags import locations_of, records_of
 
-MOST_LOCATIONS = 1000
-NO_PASS = "No whole pass was run."
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
 
@@ -46,10 +43,9 @@ def extent(tried: Attempt) -> str:
     return f"{'all' if is_whole else 'the first'} {examples} of {data_name(tried)}"
 
 
-def located(tried: Attempt, is_wrong: Array) -> list[Location]:
-    """The records of some rows of `tried.examples`."""
-    origins = tried.examples.origins[np.flatnonzero(is_wrong)[:MOST_LOCATIONS]] if tried.examples else ()
-    return locations_of([record for origin in origins for record in records_of(origin)])
+def origins_of(tried: Attempt, rows: Array) -> Array:
+    """Of the rows of the whole pass that are marked."""
+    return tried.examples.origins[np.flatnonzero(rows)] if tried.examples else np.zeros(0, object)
 
 
 def span_text(low: float, high: float) -> str:

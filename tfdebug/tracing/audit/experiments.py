@@ -10,8 +10,8 @@ import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture import nodes
-from tfdebug.tracing.capture.nodes import NodeKind
+from tfdebug.tracing.adapter.elements import declared, flattened, of_one
+from tfdebug.tracing.adapter.nodes import Dataset, NodeKind
 from tfdebug.tracing.capture.pacing import plain
 from tfdebug.tracing.capture.parts import SAMPLES, ElementPart
 from tfdebug.tracing.capture.probes import Probe
@@ -40,14 +40,14 @@ def _samples(part: ElementPart) -> list[Any]:
 def in_place_of(probe: Probe, elements: Sequence[Element]) -> Any:
     """A dataset that may stand for this stage, and gives these elements in turn for ever."""
     spec = probe.node.dataset.element_spec
-    singles = [nodes.declared(nodes.of_one(spec, element), spec) for element in elements]
+    singles = [declared(of_one(spec, element), spec) for element in elements]
     if len(singles) == 1:
         return singles[0].repeat()
     return in_turn([single.repeat() for single in singles])
 
 
 def in_turn(datasets: list[Any]) -> Any:
-    return nodes.Dataset.choose_from_datasets(datasets, nodes.Dataset.range(len(datasets)).repeat())
+    return Dataset.choose_from_datasets(datasets, Dataset.range(len(datasets)).repeat())
 
 
 def results(dataset: Any, most: int, least: int = 0, seconds: float = math.inf) -> Iterator[Element]:
@@ -98,10 +98,10 @@ def rerun(probe: Probe, start: Callable[[Probe], Any], mapped: Callable[[Probe, 
     if node.kind is NodeKind.MAP:
         return mapped(probe, inputs[0])
     if node.kind is NodeKind.BATCH and not node.drops_remainder:
-        windows = nodes.flattened(inputs[0]).window(min(SMALL_BATCH, node.size or SMALL_BATCH))
+        windows = flattened(inputs[0]).window(min(SMALL_BATCH, node.size or SMALL_BATCH))
         spec = probe.inputs[0].node.dataset.element_spec
-        return windows.flat_map(plain(lambda *parts: node.rebuild(nodes.declared(nodes.Dataset.zip(parts), spec))))
+        return windows.flat_map(plain(lambda *parts: node.rebuild(declared(Dataset.zip(parts), spec))))
     if node.kind is NodeKind.PASS and len(inputs) > 1:
-        return in_turn([nodes.declared(each, node.dataset.element_spec) for each in inputs])
+        return in_turn([declared(each, node.dataset.element_spec) for each in inputs])
     changes_elements = node.kind not in (NodeKind.PASS, NodeKind.HOLD) or node.name == "enumerate"
     return node.rebuild(*inputs) if changes_elements else inputs[0]

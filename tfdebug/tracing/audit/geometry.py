@@ -6,9 +6,6 @@ A pipeline's tensors often have no names, and a fix must harm none. So, unlike t
 import math
 import re
 
-import numpy as np
-
-from tfdebug.schema import names
 from tfdebug.tracing.capture.parts import ElementPart
 
 PLACES = re.compile(
@@ -16,8 +13,6 @@ PLACES = re.compile(
     r"|(^|[^a-z])(c?[xy][012s]?|xy|rois?|area|left|top|right|bottom)$"
 )
 NOT_PLACES = re.compile(r"(^|[^a-z])(labels?|class(es)?|category|categories|ids?|index|tokens?|caption|num|count)$")
-MASK_CLASSES = 64
-GLANCE_STRIDE = 97
 FRACTION = 2
 """Coordinates from 0 to 1 may overshoot a little."""
 
@@ -27,17 +22,10 @@ def varying_images(parts: list[ElementPart]) -> list[ElementPart]:
     images = [part for part in parts if len(part.counts) > 1 and part.is_image and part.ranks == {3}]
     if not images:
         return []
-    main = max(images, key=lambda part: (math.prod(part.shapes[0][:2]), not is_mask(part)))
+    main = max(images, key=lambda part: (math.prod(part.shapes[0][:2]), not part.is_mask))
     sides = [shape[:2] for shape in main.shapes]
     others = [part for part in parts if part is not main and part.form == "dense" and part.dtype != "string"]
     return [main, *(part for part in others if [shape[:2] for shape in part.shapes] == sides)]
-
-
-def is_mask(part: ElementPart) -> bool:
-    if names.is_mask(part.name) or part.dtype == "bool":
-        return True
-    is_photo = len(np.unique(np.ravel(part.samples[0])[::GLANCE_STRIDE])) > MASK_CLASSES  # spares sorting whole batches
-    return not is_photo and len(part.sampled_values) <= MASK_CLASSES
 
 
 def in_pixels(parts: list[ElementPart]) -> list[ElementPart]:

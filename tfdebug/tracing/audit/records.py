@@ -11,12 +11,13 @@ import pandas as pd
 from PIL import Image
 
 from tfdebug.results import Array, Location, Locations
+from tfdebug.tracing.adapter.nodes import Node, NodeKind, node_of
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import Node, NodeKind, node_of
+from tfdebug.tracing.capture.origins import Origins
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.epochs.examples import Epoch
-from tfdebug.tracing.epochs.tags import BETWEEN_FIELDS, BETWEEN_RECORDS, locations_of, records_of
+from tfdebug.tracing.epochs.tags import BETWEEN_FIELDS, BETWEEN_RECORDS, location_of, records_of
 from tfdebug.tracing.script.recording import Call
 
 NO_PASS = "No whole pass over the data was run."
@@ -113,9 +114,13 @@ def folders_of(paths: Array) -> Array:
     return replaced(replaced(paths, rb"(^|/)[^/\n]*$"), rb"^.*/")
 
 
-def located(records: Array) -> Sequence[Location]:
-    known = records[records != b""]
-    return Locations(np.arange(len(known)), lambda row: locations_of(records_of(known[row]))[0])
+def located(origins: Array) -> Sequence[Location]:
+    """Each of their records once, and positions only where there are no files."""
+    records = distinct(every_record(origins))
+    in_files = replaced(records, rb"^<.*") != b""
+    known = records[in_files if in_files.any() else records != b""]
+    files = Origins()
+    return Locations(np.arange(len(known)), lambda row: location_of(records_of(known[row])[0], files))
 
 
 def short(path: bytes) -> str:

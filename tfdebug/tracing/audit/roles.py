@@ -9,10 +9,8 @@ import numpy as np
 from tfdebug.results import Array
 from tfdebug.schema import names
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.parts import MOST_CHANNELS, ElementPart
+from tfdebug.tracing.capture.parts import ElementPart, is_grid
 
-MOST_LEVELS = 64
-"""Of a mask that is known by its values alone."""
 MOST_FLOAT_CLASSES = 20
 """With no loss to go by, whole floats above this are more likely a quantity."""
 NO_CLASS = -1
@@ -54,7 +52,7 @@ def roles(tried: Attempt, *wanted: Side | Kind) -> list[Role]:
     found: list[Role] = []
     for index, part in enumerate(tried.root.parts):
         if part.has_values and part.shapes:
-            rows = _rows(part, is_batched(tried))
+            rows = _rows(part, tried.is_batched)
             side = _side(tried, part)
             images = [role for role in found if role.kind is Kind.IMAGE]
             found.append(Role(index, part, side, _kind(tried, part, side, rows, images), rows))
@@ -87,16 +85,6 @@ def class_numbers(labels: Array) -> Array:
     if rows.shape[1] == 1:
         return np.where(np.isfinite(rows[:, 0]), rows[:, 0], NO_CLASS).astype(np.int64)
     return np.where(rows.max(axis=1) > 0, rows.argmax(axis=1), NO_CLASS)
-
-
-def is_batched(tried: Attempt) -> bool:
-    """The first axis of each element counts examples."""
-    for probe in reversed(tried.root.upstream()):
-        if probe.node.name == "unbatch":
-            return tried.feed.is_batched
-        if "batch" in probe.node.name or "bucket" in probe.node.name:
-            return True
-    return tried.feed.is_batched
 
 
 def loss_name(loss: Any) -> str:
@@ -140,9 +128,10 @@ def _side(tried: Attempt, part: ElementPart) -> Side:
 def _kind(tried: Attempt, part: ElementPart, side: Side, rows: list[Array], images: list[Role]) -> Kind:
     if not rows or not rows[0].size or side in (Side.WEIGHT, Side.OTHER):
         return Kind.OTHER
-    if part.dtype != "string" and _is_grid(rows[0].shape):
+    if part.dtype != "string" and is_grid(rows[0].shape):
         may_be_mask = side is Side.TARGET or "mask" in part.name.lower()
-        return Kind.MASK if may_be_mask and _is_mask(rows, images) else Kind.IMAGE
+        is_copy = any(np.array_equal(rows[0], image.rows[0]) for image in images)
+        return Kind.MASK if may_be_mask and not is_copy and (part.is_mask or _is_mostly_flat(rows)) else Kind.IMAGE
     if side is not Side.TARGET or rows[0].ndim > 1 or any(row.shape != rows[0].shape for row in rows):
         return Kind.OTHER
     loss = loss_name(tried.training.loss)
@@ -158,20 +147,9 @@ def _kind(tried: Attempt, part: ElementPart, side: Side, rows: list[Array], imag
     return Kind.OTHER if is_quantity or (values != values.round()).any() else Kind.CLASS_NUMBER
 
 
-def _is_grid(shape: tuple[int, ...]) -> bool:
-    has_channels_first = len(shape) == 3 and shape[0] <= MOST_CHANNELS
-    sides = shape[1:] if has_channels_first else shape[-3:][:2]
-    return len(sides) == 2 and min(sides) > MOST_CHANNELS
-
-
-def _is_mask(rows: list[Array], images: list[Role]) -> bool:
-    """A few levels, or, since it may have been blended, a foreground that is mostly flat. An input's copy is none."""
-    if any(np.array_equal(rows[0], image.rows[0]) for image in images):
-        return False
-    masks = rows[:8]
-    if len(np.unique(np.concatenate([np.unique(mask) for mask in masks]))) <= MOST_LEVELS:
-        return True
-    flat = [(mask[1:] == mask[:-1])[mask[1:] != mask.min()] for mask in masks]
+def _is_mostly_flat(rows: list[Array]) -> bool:
+    """As the foreground of a mask is, even after it has been blended."""
+    flat = [(mask[1:] == mask[:-1])[mask[1:] != mask.min()] for mask in rows[:8]]
     return bool(2 * sum(map(np.count_nonzero, flat)) > sum(each.size for each in flat))
 
 

@@ -1,16 +1,28 @@
-"""Shuffle buffers that a script would fill before its first step, and that might outgrow the machine."""
+"""Keeping the audit small: the buffers that a script would fill before its first step, and memory that was freed."""
 
+import contextlib
+import ctypes
 import math
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 from tfdebug.errors import TfdebugError
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.nodes import NodeKind, node_of
 from tfdebug.tracing.budget import HELD_BYTES
-from tfdebug.tracing.capture.nodes import NodeKind, node_of
 
 USUAL_SIDE = 256
 """Stands in for a side of an image that is known only when the pipeline runs."""
 SMALL_SHARE = 0.2
+
+
+@contextlib.contextmanager
+def giving_back() -> Iterator[None]:
+    """glibc keeps what a run frees for the thread that used it. The next run has other threads, and would add to it."""
+    yield
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
 
 
 def affordable(dataset: Any, size: Any) -> Any:

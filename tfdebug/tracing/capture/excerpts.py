@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.budget import HELD_BYTES
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe, Route
 
 SMALL_BUFFER = 32

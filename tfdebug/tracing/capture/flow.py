@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.functions import called_graphs, lend_functions
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, SHAPE_OPS
-from tfdebug.tracing.capture.nodes import called_graphs, lend_functions
 
 STATE = -1
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tfdebug.tracing.capture.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.parts import ElementPart
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import Shape
-from tfdebug.tracing.capture.nodes import NodeKind, called_graphs
+from tfdebug.tracing.adapter.functions import called_graphs
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.script import drawing
 from tfdebug.tracing.script.source import Place, innermost

@@ -13,8 +13,8 @@ from tfdebug import storage
 from tfdebug.formats.tfrecord.reader import frame_offsets
 from tfdebug.results import Location
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.graphs import operations
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Blame, Item, Probe
 from tfdebug.tracing.report import WholeFile
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture.nodes import ENDLESS, Dataset, map_tensors
+from tfdebug.tracing.adapter.elements import map_tensors
+from tfdebug.tracing.adapter.nodes import ENDLESS, Dataset
 
 LONGEST_STRIDE = 256
 QUICK_SECONDS = 0.05

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.schema import names
 from tfdebug.text import Shape
 
 SAMPLES = 4
@@ -18,6 +19,9 @@ SMALL = 1024
 """A label has at most so many values, and a path so many bytes."""
 MOST_CHANNELS = 4
 """Of RGBA. A last axis that is longer is a width."""
+MOST_LEVELS = 64
+"""Of a mask that is known by its values alone."""
+GLANCE_STRIDE = 97
 Path = tuple[str | int, ...]
 
 
@@ -73,8 +77,15 @@ class ElementPart:
     def is_image(self) -> bool:
         """It has a height and a width, after any batch axes."""
         shape = self.shapes[0] if self.shapes and self.form == "dense" and self.dtype != "string" else ()
-        sides = shape[-3:-1] if len(shape) > 2 and shape[-1] <= MOST_CHANNELS else shape[-2:]
-        return len(sides) == 2 and min(sides) > MOST_CHANNELS
+        return is_grid(shape)
+
+    @property
+    def is_mask(self) -> bool:
+        """Of one that has a height and a width: its name says so, or it has only a few levels."""
+        if names.is_mask(self.name):
+            return True
+        glance = np.ravel(self.samples[0])[::GLANCE_STRIDE]  # spares sorting whole batches of photos
+        return len(np.unique(glance)) <= MOST_LEVELS and len(self.sampled_values) <= MOST_LEVELS
 
     @property
     def may_be_label(self) -> bool:
@@ -84,7 +95,7 @@ class ElementPart:
 
     @property
     def is_one_array(self) -> bool:
-        """The first elements and the latest are the same array, and it is not a blank one."""
+        """Of a source: the first elements and the latest are the same array, and it is not a blank one."""
         if self.form != "dense" or len(self.samples) < 2 or len(self.shapes[0]) < 2 or not self.low < self.high:
             return False
         return all(np.array_equal(sample, self.latest) for sample in self.samples)
@@ -115,8 +126,13 @@ class ElementPart:
             size = self._measure(value)
         self.latest = value
         if len(self.samples) < SAMPLES and size * len(self.samples) < SAMPLE_BYTES:
-            self.samples.append(value)
+            self.samples.append(self._shared(value))
         return size
+
+    def _shared(self, value: Any) -> Any:
+        """The earlier stage's copy of this sample, where that is the same."""
+        earlier = self.same_as.samples[len(self.samples) :] if self.same_as else []
+        return earlier[0] if earlier and np.array_equal(earlier[0], value) else value
 
     def _measure(self, value: Array) -> int:
         if self.dtype == "string":
@@ -137,6 +153,12 @@ class ElementPart:
             self.low = min([self.low, *ends])
             self.high = max([self.high, *ends])
         return value.nbytes
+
+
+def is_grid(shape: tuple[int, ...]) -> bool:
+    """It ends with a height and a width, and perhaps a few channels."""
+    sides = shape[-3:-1] if len(shape) > 2 and shape[-1] <= MOST_CHANNELS else shape[-2:]
+    return len(sides) == 2 and min(sides) > MOST_CHANNELS
 
 
 def one_a_row(labels: Array) -> Array | None:

@@ -4,39 +4,23 @@ The pipeline runs one element at a time, so the order of the reports tells which
 time has just passed, and which stage is at work when an error comes.
 """
 
-import functools
-import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.budget import HELD_BYTES, Budget
+from tfdebug.tracing.adapter.nodes import Node, NodeKind
+from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.capture.following import Followed, follow
-from tfdebug.tracing.capture.nodes import Node, NodeKind
+from tfdebug.tracing.capture.limits import Cutoff, Limits
 from tfdebug.tracing.capture.parts import parts_of
 from tfdebug.tracing.script.recording import Call
 
 OUTERMOST = -1
 """The context of a stage that is not inside a `flat_map` or an `interleave`."""
-STUCK_CHECKED_EVERY = 256
-READING_SHARE = 0.75
-"""Sources stop after this much of the time, so that what waits in a shuffle buffer still reaches the later stages."""
 Route = tuple[int, ...]
 """Which input to take at each stage to get from the last stage to this one. It is the same in every run."""
-
-
-class Cutoff(Enum):
-    """Why the probes stopped before the pipeline did."""
-
-    ONE_PASS = auto()  # it repeats for ever, and has come round
-    STUCK = auto()  # a generator gives one array again and again
-    ELEMENTS = auto()
-    TIME = auto()
-    MEMORY = auto()
 
 
 class Item(NamedTuple):
@@ -130,7 +114,7 @@ class Probe:
         self.followed: dict[int, Followed] = {}
         """By the number of the element."""
         self.followed_bytes = 0
-        self._waiting_at_most = self._room_in(consumer) if consumer and not outer else 0
+        self._limits = Limits(self)
         self._bytes = 0
         self._rows = 0
         self._contexts: list[int] = []
@@ -160,8 +144,18 @@ class Probe:
 
     @property
     def is_batched(self) -> bool:
-        """It or a stage before it makes batches."""
-        return bool(self.upstream(NodeKind.BATCH))
+        """It or a stage before it makes batches, and none takes them apart again."""
+        makes_batches = self.kind is NodeKind.BATCH or self.node.name in ("rebatch", "bucket_by_sequence_length")
+        return makes_batches or (self.kind is not NodeKind.UNBATCH and any(each.is_batched for each in self.inputs))
+
+    @property
+    def undone_batch(self) -> "Probe | None":
+        """Of an `unbatch`: the batch stage whose examples it gives back one by one."""
+        source = self.inputs[0] if self.kind is NodeKind.UNBATCH else None
+        if not source or not source.count or not (batch := source.passed_batch):
+            return None
+        sizes = {len(parents) for parents in batch.parents}
+        return batch if all(Item(source, number).rows in sizes for number in range(source.count)) else None
 
     @property
     def passed_batch(self) -> "Probe | None":
@@ -200,7 +194,7 @@ class Probe:
         run = self.run
         context = int(context)
         seconds = time.perf_counter() - run.clock
-        if self._is_spent(context):
+        if self._limits.is_spent(context):
             return False
         self.seconds.append(seconds)
         self.parents.append(self._parents(context, int(carried)))
@@ -208,7 +202,8 @@ class Probe:
             self.records.append(self.reading)
         values = iter(arrays)
         self._weigh(sum(part.see(values) for part in self._measured))
-        follow(self)
+        if run.budget.previews:
+            follow(self)
         if self.kind is NodeKind.MAP and not self.before_non_finite and any(part.non_finite for part in self.parts):
             self.before_non_finite = [part.latest if part.form == "dense" else None for part in self.inputs[0].parts]
         self._hand_on(context)
@@ -229,7 +224,7 @@ class Probe:
         self.run.active = self
         self.run.context = int(context)
         self.run.clock = time.perf_counter()
-        return not self._is_late()
+        return not self._limits.is_late()
 
     def _hand_on(self, context: int) -> None:
         self.is_asked = False
@@ -281,66 +276,6 @@ class Probe:
             self.run.held_bytes += size
         if self.holds and self.node.name == "shuffle":
             self.run.held_bytes -= size
-
-    def _is_late(self) -> bool:
-        share = READING_SHARE if self.kind in (NodeKind.SOURCE, NodeKind.READER) and not self.outer else 1
-        if self.run.clock - self.run.began > self.run.budget.seconds * share:
-            self._cut(Cutoff.TIME)
-        return self.is_cut
-
-    def _is_spent(self, context: int) -> bool:
-        run = self.run
-        multiplies = self.kind.brings_in or self.node.name in ("unbatch", "repeat")
-        if self.kind is NodeKind.BATCH and len(self.waiting[context]) != self.node.size and self.inputs[0].is_partial:
-            self.is_cut = True  # the rest of the data would have filled this batch
-        elif run.has_come_round and self in run.repeats:
-            self._cut(Cutoff.ONE_PASS)
-        elif multiplies and not self.outer and self.count >= self._most_elements:
-            self._cut(Cutoff.ELEMENTS)
-        elif self._is_stuck():
-            self._cut(Cutoff.STUCK)
-        elif self.consumer and self.consumer.holds and (run.held_bytes > HELD_BYTES or self._fills_in_vain()):
-            self._cut(Cutoff.MEMORY)
-        return self._is_late()
-
-    @functools.cached_property
-    def _most_elements(self) -> int:
-        """More than the budget where a `skip` or a large batch would leave nothing to see after it."""
-        needed = 1
-        for later in reversed(self.downstream()):
-            if later.kind is NodeKind.BATCH:
-                needed *= later.node.size or 1
-            elif later.node.name == "skip":
-                needed += max(later.node.size, 0)
-        skips = self.downstream("skip")
-        return needed + self.run.budget.elements if skips else max(needed, self.run.budget.elements)
-
-    def _room_in(self, consumer: "Probe") -> int:
-        """How many of its elements are sure to wait in a shuffle."""
-        if consumer.node.name != "shuffle":
-            return 0
-        room = min(consumer.node.size, self.run.budget.elements)
-        length = self.node.cardinality
-        return room if length == tf.data.INFINITE_CARDINALITY else min(room, length)
-
-    def _fills_in_vain(self) -> bool:
-        """The shuffle after it will outgrow the limit, and has enough for two batches already."""
-        if self._waiting_at_most * self.bytes_each <= HELD_BYTES or self.run.held_bytes < HELD_BYTES / 5:
-            return False
-        batch = math.prod(later.node.size or 1 for later in self.downstream(NodeKind.BATCH))
-        return self.count >= 2 * batch and not self.downstream("skip")
-
-    def _is_stuck(self) -> bool:
-        """A generator has given one large array so often that more of it would show nothing."""
-        if self.node.name != "from_generator" or self.outer or self.count % STUCK_CHECKED_EVERY:
-            return False
-        first = self.parts[0]
-        return first.is_one_array and first.latest.nbytes * self.count > HELD_BYTES
-
-    def _cut(self, reason: Cutoff) -> None:
-        self.is_cut = True
-        if self.run.saw_all:  # the end of a whole pass may still be cut short
-            self.run.stopped_by = reason
 
 
 def every_probe(roots: Iterable[Probe], *wanted: str | NodeKind) -> list[Probe]:

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.elements import map_tensors
+from tfdebug.tracing.adapter.functions import outside_debug_mode, with_autograph
+from tfdebug.tracing.adapter.nodes import ENDLESS, Dataset, Node, NodeKind, creating_op, node_of
+from tfdebug.tracing.adapter.variants import range_from, repeatable
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture import nodes
+from tfdebug.tracing.capture.buffers import giving_back
 from tfdebug.tracing.capture.excerpts import Excerpt
 from tfdebug.tracing.capture.graphs import place_of
-from tfdebug.tracing.capture.nodes import ENDLESS, Dataset, Node, NodeKind, map_tensors
 from tfdebug.tracing.capture.pacing import HALT, Halt, Pace, after, called, plain, redeclared, variable, zeros
-from tfdebug.tracing.capture.probes import OUTERMOST, Probe, ProbedRun
+from tfdebug.tracing.capture.probes import OUTERMOST, Probe, ProbedRun, every_probe
 from tfdebug.tracing.script.recording import Call, Recording
 from tfdebug.tracing.script.source import Place, innermost
 
@@ -26,10 +29,11 @@ BLIND_TO_LENGTH = ("map", "shuffle", "prefetch", "with_options", NodeKind.BATCH)
 RUN_ERRORS = (tf.errors.OpError, UnicodeDecodeError)
 
 
+@giving_back()
 def replay(dataset: Any, record: Recording, budget: Budget, excerpt: Excerpt | None = None) -> Probe:
     """The last stage's probe, after one run within the budget. Its `run` has the error, if one came."""
     run = ProbedRun(budget)
-    with nodes.outside_debug_mode():
+    with outside_debug_mode():
         root, watched = _ProbedBuilder(run, record, excerpt).watch(dataset, None)
     shortened = excerpt.counts if excerpt else {}
     run.repeats = [repeat for repeat in endless_repeats(root) if repeat.route not in shortened]
@@ -43,6 +47,9 @@ def replay(dataset: Any, record: Recording, budget: Budget, excerpt: Excerpt | N
             came_round = all(repeat.inputs[0].per_pass is not None for repeat in run.repeats)
     except RUN_ERRORS as error:
         run.error = unless_halted(error)
+    if not run.error:  # only the blame for an error needs them, and a batch may be large
+        for part in (part for probe in every_probe([root]) if not probe.kind.brings_in for part in probe.parts):
+            part.latest = None
     return root
 
 
@@ -65,7 +72,7 @@ class _ProbedBuilder:
     """A variable that is false while the elements before an excerpt go by."""
 
     def watch(self, dataset: Any, consumer: Probe | None) -> tuple[Probe, Any]:
-        node = nodes.node_of(dataset)
+        node = node_of(dataset)
         probe = Probe(self.run, node, self._call(node), consumer, self.outer)
         probe.unseen = self.excerpt.starts.get(probe.route, 0) if self.excerpt else 0
         inputs = []
@@ -84,7 +91,7 @@ class _ProbedBuilder:
     def _call(self, node: Node) -> Call:
         if recorded := self.record.call_of(node.dataset):
             return recorded
-        if op := nodes.creating_op(node.dataset):
+        if op := creating_op(node.dataset):
             return Call(node.name, place_of(op) or (self.outer.call.place if self.outer else None))
         code = getattr(node.function, "__code__", None)
         return Call(node.name, innermost([Place(code.co_filename, code.co_firstlineno)]) if code else None)
@@ -93,7 +100,7 @@ class _ProbedBuilder:
         """A reader that is given names makes its own dataset of them."""
         if call := self.record.call_of(files):
             return call is reader.call
-        return type(files).__name__ == "_TensorSliceDataset" and nodes.node_of(files).name == "list_files"
+        return type(files).__name__ == "_TensorSliceDataset" and node_of(files).name == "list_files"
 
     def _emitting(self, probe: Probe, inputs: list[Any]) -> Any:
         node = probe.node
@@ -114,7 +121,7 @@ class _ProbedBuilder:
         spec = node.dataset.element_spec
         held = map_tensors(inputs[0], numbered, (tf.TensorSpec([], tf.int64), spec))
         if self.excerpt and node.name == "shuffle":
-            held = nodes.repeatable(node, held, buffer=self.excerpt.buffers.get(probe.route)).skip(probe.unseen)
+            held = repeatable(node, held, buffer=self.excerpt.buffers.get(probe.route)).skip(probe.unseen)
         elif probe.holds:
             held = node.rebuild(held)
         return map_tensors(held.take_while(plain(report)), lambda _, *tensors: tensors, spec)
@@ -124,7 +131,7 @@ class _ProbedBuilder:
         if not probe.unseen:
             return self._rebuilt(probe, inputs, self.is_watching)
         if probe.node.name == "range":
-            return nodes.range_from(probe.node, probe.unseen)
+            return range_from(probe.node, probe.unseen)
         is_watching = variable(False)
         pace = Pace(time.perf_counter() + self.run.budget.seconds, Halt())
         self.run.graphs += [pace, is_watching]
@@ -148,12 +155,12 @@ class _ProbedBuilder:
         if node.kind is NodeKind.READER:
             return node.rebuild(inputs[0], plain(read))
         if node.kind is NodeKind.EXPAND:
-            function = nodes.with_autograph(function)
+            function = with_autograph(function)
             return node.rebuild(inputs[0], plain(expand))
         if self.excerpt and probe.route in self.excerpt.counts:
             return getattr(inputs[0], node.name)(self.excerpt.counts[probe.route])
         if self.excerpt and node.name == "list_files":
-            return nodes.repeatable(node)
+            return repeatable(node)
         if self.excerpt and node.name == "assert_cardinality" and any(p.unseen for p in probe.upstream()):
             return inputs[0]
         if _is_endless_repeat(probe) and not self.outer:

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.elements import declared
+from tfdebug.tracing.adapter.functions import outside_debug_mode, with_autograph
+from tfdebug.tracing.adapter.nodes import NodeKind, node_of
+from tfdebug.tracing.adapter.variants import repeatable
 from tfdebug.tracing.budget import HELD_BYTES
-from tfdebug.tracing.capture import nodes
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.pacing import Halt, Pace, after, plain
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import as_written, endless_repeats
@@ -38,7 +40,7 @@ def run_epochs(probe: Probe, seconds: float, records: int, rows_in_a_pass: int =
     """`records` is about how many the source has. An endless stage is cut into passes of so many rows."""
     builder = OrderBuilder(time.perf_counter() + seconds, records)
     try:
-        with nodes.outside_debug_mode():
+        with outside_debug_mode():
             dataset = builder.build(probe, with_values=False)
     except TooLargeError:
         return []
@@ -56,10 +58,10 @@ def run_epochs(probe: Probe, seconds: float, records: int, rows_in_a_pass: int =
 
 def run_unpicked(expand: Probe, seconds: float, records: int) -> Epoch | None:
     """What a `flat_map` or an `interleave` would give if its function ended before its first `take` or `filter`."""
-    function = nodes.with_autograph(expand.call.function or expand.node.function)
+    function = with_autograph(expand.call.function or expand.node.function)
     builder = OrderBuilder(time.perf_counter() + seconds, records)
     try:
-        with nodes.outside_debug_mode():
+        with outside_debug_mode():
             given = builder.build(expand.inputs[0], with_values=True)
             made = tagging.stage(expand.node, [given], plain(lambda *element: _unpicked(function(*element))))
     except TooLargeError:
@@ -68,10 +70,10 @@ def run_unpicked(expand: Probe, seconds: float, records: int) -> Epoch | None:
 
 
 def _unpicked(dataset: Any) -> Any:
-    node = nodes.node_of(dataset)
+    node = node_of(dataset)
     while len(node.inputs) == 1 and not node.kind.brings_in:
         dataset = node.inputs[0] if node.name in INNER_PICKS else dataset
-        node = nodes.node_of(node.inputs[0])
+        node = node_of(node.inputs[0])
     return dataset
 
 
@@ -79,7 +81,7 @@ def run_in_turn(probes: list[Probe], seconds: float, records: int) -> list[list[
     """The epochs of each of several stages that end, read by turns as `fit` does. They share shuffles and caches."""
     builder = OrderBuilder(time.perf_counter() + seconds, records)
     try:
-        with nodes.outside_debug_mode():
+        with outside_debug_mode():
             datasets = [_grouped(builder.build(probe, with_values=False)) for probe in probes]
     except TooLargeError:
         return [[] for _ in probes]
@@ -89,7 +91,7 @@ def run_in_turn(probes: list[Probe], seconds: float, records: int) -> list[list[
 
 def _grouped(dataset: Any) -> Any:
     """Many elements at a time, a row each."""
-    origins = nodes.declared(dataset, dataset.element_spec[1])
+    origins = declared(dataset, dataset.element_spec[1])
     return (origins.ragged_batch if origins.element_spec.shape.rank else origins.batch)(GROUP).with_options(
         as_written()
     )
@@ -143,11 +145,13 @@ class OrderBuilder:
             return tagging.without_values(constant)
         if node.name == "filter" and node.dataset in sieves.KEPT:
             return sieves.sifted(self.build(probe.inputs[0], with_values=False), sieves.KEPT[node.dataset])
-        if not probe.inputs or node.matches(READ_VALUES):
+        if not probe.inputs or (node.matches(READ_VALUES) and not probe.undone_batch):
             return tagging.without_values(self.build(probe, with_values=True))
         inputs = [self.build(source, with_values=False) for source in probe.inputs]
         if node.kind is NodeKind.MAP or node.name in ("scan", "enumerate"):
             return inputs[0]
+        if node.kind is NodeKind.UNBATCH:
+            return inputs[0].unbatch()
         if node.kind is NodeKind.ZIP:
             return tagging.zipped(inputs, ())
         if node.kind is NodeKind.BATCH:
@@ -179,7 +183,7 @@ class OrderBuilder:
 
     def _stage(self, probe: Probe, inputs: list[Any]) -> Any:
         if probe.node.name == "shuffle":
-            return nodes.repeatable(probe.node, *inputs)
+            return repeatable(probe.node, *inputs)
         return inputs[0].cache() if probe.kind is NodeKind.HOLD else tagging.stage(probe.node, inputs)
 
 
@@ -196,6 +200,6 @@ def brought_in(probe: Probe, inputs: list[Any]) -> Any:
     """A stage at which records enter, in the same order in every run."""
     node = probe.node
     if not node.inputs:
-        return tagging.source(probe, nodes.repeatable(node))
+        return tagging.source(probe, repeatable(node))
     names = inputs or [tagging.with_origin(node.inputs[0], b"")]  # a reader that was given names has no stage before it
     return tagging.stage(node, names, probe.call.function)

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture import nodes
+from tfdebug.tracing.adapter.functions import outside_debug_mode
+from tfdebug.tracing.adapter.nodes import ENDLESS, Dataset, NodeKind
+from tfdebug.tracing.adapter.variants import repeatable
+from tfdebug.tracing.capture.buffers import giving_back
 from tfdebug.tracing.capture.excerpts import LOOK_BACK, entries, small_buffers
-from tfdebug.tracing.capture.nodes import Dataset, NodeKind
 from tfdebug.tracing.capture.pacing import Halt, Pace, after, called, plain, redeclared, variable, zeros
 from tfdebug.tracing.capture.probes import Probe, Route
 from tfdebug.tracing.capture.replay import RUN_ERRORS, as_written, endless_repeats, unless_halted
@@ -36,10 +38,11 @@ class Rest:
     examples: Examples
 
 
+@giving_back()
 def run_rest(root: Probe, deadline: float, most: int = -1, is_batched: bool = False, examples: int = -1) -> Rest:
     """It ends with the data, at the deadline, or after `most` elements. More than `examples` leave it unfinished."""
     builder = _PlainBuilder(root, deadline)
-    with nodes.outside_debug_mode():
+    with outside_debug_mode():
         dataset = builder.build(root).take(most)
     dense = [place for place, part in enumerate(root.parts) if part.form == "dense" and part.has_values]
     collector = Collector(dense, is_batched or root.is_batched)
@@ -100,7 +103,7 @@ class _PlainBuilder:
         if node.name == "shuffle" and probe.is_batched and endless_repeats(probe):
             return inputs[0]  # it would take many passes for the last batch to leave it
         if node.name == "shuffle":
-            return nodes.repeatable(node, *inputs, buffer=self._buffers.get(probe.route))
+            return repeatable(node, *inputs, buffer=self._buffers.get(probe.route))
         if probe in self._repeats:
             return self._once_round(probe, inputs[0])
         if node.name == "ignore_errors":
@@ -118,7 +121,7 @@ class _PlainBuilder:
                 self._come_round.add(repeat)
             return int(len(self._come_round) < len(self._repeats) and time.perf_counter() < self.deadline)
 
-        turns = Dataset.range(nodes.ENDLESS).take_while(plain(lambda turn: called(goes_on, self._alive, turn) > 0))
+        turns = Dataset.range(ENDLESS).take_while(plain(lambda turn: called(goes_on, self._alive, turn) > 0))
         batch = math.prod(probe.node.size or 1 for probe in repeat.downstream(NodeKind.BATCH))
         skipped = sum(probe.node.size for probe in repeat.downstream("skip"))
         waiting = LOOK_BACK if any(not shuffle.is_batched for shuffle in repeat.downstream("shuffle")) else 0

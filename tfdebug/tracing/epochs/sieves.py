@@ -5,9 +5,9 @@ from collections.abc import Container
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.flow import changes_by_itself
 from tfdebug.tracing.capture.graphs import history, operations
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.pacing import plain
 from tfdebug.tracing.capture.probes import Probe, Route
 
@@ -25,7 +25,10 @@ KEPT: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 def is_settled(sieve: Probe, shrunk: Container[Route]) -> bool:
     """One pass asks it about every record that it ever gets, and its answer hangs on the record alone."""
     earlier = sieve.upstream(inner=True)
-    if sieve.downstream(*MAY_END_EARLY) or not all(map(_keeps_records_apart, earlier)):
+    undone = {each for probe in earlier if (batch := probe.undone_batch) for each in (batch, probe)}
+    if sieve.downstream(*MAY_END_EARLY) or any(probe.node.drops_remainder for probe in earlier):
+        return False
+    if not all(probe in undone or _keeps_records_apart(probe) for probe in earlier):
         return False
     ordering = (probe for pick in sieve.upstream(*GO_BY_ORDER, inner=True) for probe in pick.upstream(inner=True))
     if any(probe.node.reshuffles or probe.route in shrunk for probe in ordering):

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture import nodes
-from tfdebug.tracing.capture.nodes import ENDLESS, Dataset, Node, NodeKind, map_tensors
+from tfdebug.tracing.adapter.elements import declared, flattened, map_tensors
+from tfdebug.tracing.adapter.functions import traced_function, with_autograph
+from tfdebug.tracing.adapter.nodes import ENDLESS, Dataset, Node, NodeKind, node_of, sliced_tensors
+from tfdebug.tracing.adapter.variants import batched_with_text, repeatable
 from tfdebug.tracing.capture.origins import path_parts, source_name
 from tfdebug.tracing.capture.pacing import plain
 from tfdebug.tracing.capture.probes import Probe
@@ -19,17 +21,17 @@ HIDE_ORIGINS = ("scan", "unique", "sparse_batch", NodeKind.REGROUP)
 
 def source(probe: Probe, dataset: Any) -> Any:
     origin_of = _naming(probe)
-    numbered = Dataset.zip(nodes.flattened(dataset), Dataset.range(ENDLESS))
+    numbered = Dataset.zip(flattened(dataset), Dataset.range(ENDLESS))
     tagged = numbered.map(plain(lambda tensors, number: (*tensors, origin_of(tensors, number))))
-    return nodes.declared(tagged, (dataset.element_spec, ONE))
+    return declared(tagged, (dataset.element_spec, ONE))
 
 
 def origins_at_hand(probe: Probe) -> Any:
     """Those of arrays or of a list of files, made all at once and without values. None for any other source."""
     node = probe.node
     if node.name == "list_files" and path_parts(probe):
-        return nodes.declared(nodes.repeatable(node), ((), ONE))
-    arrays = nodes.sliced_tensors(node)
+        return declared(repeatable(node), ((), ONE))
+    arrays = sliced_tensors(node)
     if not arrays or any(part.form != "dense" for part in probe.parts):
         return None
     return Dataset.from_tensor_slices(((), _naming(probe)(arrays, tf.range(len(arrays[0]), dtype=tf.int64))))
@@ -67,24 +69,22 @@ def stage(node: Node, inputs: list[Any], function: Any = None) -> Any:
         case NodeKind.READER:
             return node.rebuild(values_of(first), plain(lambda name: _read(node, name)))
         case NodeKind.EXPAND:
-            return _expanded(node, first, nodes.with_autograph(function or node.function))
+            return _expanded(node, first, with_autograph(function or node.function))
         case NodeKind.ZIP:
             return zipped(inputs, node.dataset.element_spec)
         case NodeKind.BATCH:
-            return nodes.batched_with_text(node, examples(first))
+            return batched_with_text(node, examples(first))
         case NodeKind.UNBATCH:
             return first.map(plain(_by_row)).unbatch()
     if node.name in ("filter", "take_while"):
-        test = nodes.traced_function(node)
-        flat = nodes.flattened(first)
+        test = traced_function(node)
+        flat = flattened(first)
         kept = getattr(flat, node.name)(plain(lambda *tensors: tf.reshape(test(*tensors[:-1])[0], [])))
-        return nodes.declared(kept, first.element_spec)
+        return declared(kept, first.element_spec)
     if len({each.element_spec[1].shape.rank for each in inputs}) > 1:
         inputs = list(map(examples, inputs))
     built = node.rebuild(*inputs)
-    return (
-        nodes.declared(built, (node.dataset.element_spec, first.element_spec[1])) if node.name == "enumerate" else built
-    )
+    return declared(built, (node.dataset.element_spec, first.element_spec[1])) if node.name == "enumerate" else built
 
 
 def values_of(tagged: Any) -> Any:
@@ -108,8 +108,8 @@ def zipped(inputs: list[Any], spec: Any) -> Any:
     def together(*sides: Any) -> Any:
         return *(tensor for side in sides for tensor in side[:-1]), tags.joined([side[-1] for side in sides])
 
-    both = Dataset.zip(tuple(map(nodes.flattened, inputs))).map(plain(together))
-    return nodes.declared(both, (spec, both.element_spec[-1]))
+    both = Dataset.zip(tuple(map(flattened, inputs))).map(plain(together))
+    return declared(both, (spec, both.element_spec[-1]))
 
 
 def with_origin(dataset: Any, origin: Any) -> Any:
@@ -117,7 +117,7 @@ def with_origin(dataset: Any, origin: Any) -> Any:
 
 
 def _mapped(node: Node, tagged: Any) -> Any:
-    function = nodes.traced_function(node)
+    function = traced_function(node)
     spec = (node.dataset.element_spec, tagged.element_spec[1])
     return map_tensors(tagged, lambda *tensors: (*function(*tensors[:-1]), tensors[-1]), spec, node.parallel_calls)
 
@@ -142,7 +142,7 @@ def _expanded(node: Node, tagged: Any, function: Callable[..., Any]) -> Any:
 
 def _inside(dataset: Any, origin: Any) -> Any:
     """What a function makes of an element has that element's origin, until it names or reads files."""
-    node = nodes.node_of(dataset)
+    node = node_of(dataset)
     if node.inputs:
         return stage(node, [_inside(earlier, origin) for earlier in node.inputs])
     if node.name == "list_files":

@@ -37,20 +37,14 @@ def _record(source: bytes, number: bytes = b"", fingerprint: bytes = b"") -> Rec
     return Record(name, int(number) if number else None, int(fingerprint) if fingerprint else None)
 
 
-def locations_of(records: list[Record]) -> list[Location]:
-    """Each once, and positions only where there are no files. This reads TFRecord files for their byte offsets."""
-    origins = Origins()
-
-    def located(record: Record) -> Location:
-        if record.number is None:
-            return WholeFile(record.source)
-        if record.source.startswith("<"):
-            return Location(record.source.partition(BEFORE_IDENTITY)[0], record.number, None)
-        offsets = origins.offsets(record.source, record.number + 1)
-        return Location(record.source, record.number, offsets[record.number] if record.number < len(offsets) else None)
-
-    in_files = [record for record in records if not record.source.startswith("<")]
-    return list(dict.fromkeys(map(located, in_files or records)))
+def location_of(record: Record, origins: Origins) -> Location:
+    """This reads a TFRecord file for its byte offsets."""
+    if record.number is None:
+        return WholeFile(record.source)
+    if record.source.startswith("<"):
+        return Location(record.source.partition(BEFORE_IDENTITY)[0], record.number, None)
+    offsets = origins.offsets(record.source, record.number + 1)
+    return Location(record.source, record.number, offsets[record.number] if record.number < len(offsets) else None)
 
 
 def numbered(source: Any, number: Any, content: Any) -> Any:

@@ -8,8 +8,8 @@ from tfdebug.text import counted, shape_text
 from tfdebug.tools.explain import usual_suspects as usual
 from tfdebug.tools.explain.searches import SAID_OUTRIGHT
 from tfdebug.tools.explain.suspect import Suspect
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.graphs import op_types, operations_up_to
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.failures import features, files, functions, shapes, strings
 from tfdebug.tracing.failures.raised import Raised, Verdict, static_shape
 

@@ -17,8 +17,8 @@ from tfdebug.runtime.messages import message_of
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import counted
 from tfdebug.tools.explain.suspect import Suspect
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.origins import Origins, described
 from tfdebug.tracing.capture.probes import Blame, Item, Probe
 from tfdebug.tracing.capture.replay import RUN_ERRORS, unless_halted

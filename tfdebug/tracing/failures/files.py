@@ -14,7 +14,7 @@ from tfdebug.formats.tfrecord.frames import HEADER, frame_length
 from tfdebug.text import listed
 from tfdebug.tools.explain.missing_files import with_nearest
 from tfdebug.tools.explain.suspect import Clues, Suspect
-from tfdebug.tracing.capture.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.failures.listings import Listing, listings
 from tfdebug.tracing.failures.patterns import narrowed, nearest_patterns
 from tfdebug.tracing.failures.raised import Raised, Verdict, certain

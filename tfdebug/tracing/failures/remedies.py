@@ -7,10 +7,10 @@ from typing import Any
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Cause
 from tfdebug.tools.reshape.shapes import image_size_in
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit import geometry
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import operations, operations_up_to, place_of, static_shape_asked
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.parts import ElementPart
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.fixes import rewrites
@@ -99,7 +99,7 @@ def _resized(batch: Probe, before: Probe) -> Iterator[Suggestion]:
         value = f"tf.ensure_shape({value}, {[None] * rank})" if part.static is None else value
         if rank == 2:
             return f"tf.image.resize({value}[..., None], {size}, method='nearest')[..., 0]"
-        if method == "nearest" or (part is not images[0] and ("int" in part.dtype or geometry.is_mask(part))):
+        if method == "nearest" or (part is not images[0] and ("int" in part.dtype or part.is_mask)):
             return f"tf.image.resize({value}, {size}, method='nearest')"
         resized = f"tf.image.resize({value}, {size})"
         # Later stages may rely on the dtype, as convert_image_dtype does.

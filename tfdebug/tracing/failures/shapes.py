@@ -9,10 +9,10 @@ from tfdebug.results import Location
 from tfdebug.text import counted, sentence, shape_text
 from tfdebug.tools.explain.search.counts.reshapes import explain_reshape
 from tfdebug.tools.explain.suspect import Suspect
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.geometry import in_fractions, in_pixels
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import operations_up_to, static_shape_asked
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.origins import Origins, described
 from tfdebug.tracing.capture.parts import MOST_CHANNELS, ElementPart
 from tfdebug.tracing.capture.probes import Blame, Probe

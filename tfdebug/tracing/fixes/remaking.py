@@ -12,7 +12,8 @@ from dataclasses import replace
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture import nodes
+from tfdebug.tracing.adapter.functions import graphs_of
+from tfdebug.tracing.adapter.nodes import inputs_of
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, traced_lines
 from tfdebug.tracing.fixes.editing import end_of, holds, outermost, start_of
 from tfdebug.tracing.fixes.evaluating import UnfaithfulError, evaluated
@@ -76,7 +77,7 @@ class Remaking:
     def _is_stale(self, dataset: Any) -> bool:
         if self._record.call_of(dataset) in self._made:
             return self._current(dataset) is not dataset
-        return any(map(self._is_stale, nodes.inputs_of(dataset)))
+        return any(map(self._is_stale, inputs_of(dataset)))
 
     def _current(self, value: Any) -> Any:
         """The same object, unless it is or holds a dataset that the edits change."""
@@ -103,7 +104,7 @@ class Remaking:
         made = self._made[call]
         if not call.scene:
             return {}
-        inputs = {id(each): each for dataset in made for each in nodes.inputs_of(dataset)}
+        inputs = {id(each): each for dataset in made for each in inputs_of(dataset)}
         outer = [each for each in inputs.values() if self._record.call_of(each) is not call]
         traced = self._functions_traced(made)
         if not (any(self._current(each) is not each for each in outer) or traced or self._edits_in(call.scene)):
@@ -151,7 +152,7 @@ class Remaking:
         """The edits in functions that these stages traced, or may call from Python."""
         if not self._functions:
             return set()
-        ops = [op for dataset in datasets for graph in nodes.graphs_of(dataset) for op in graph.get_operations()]
+        ops = [op for dataset in datasets for graph in graphs_of(dataset) for op in graph.get_operations()]
         if any(op.type in PYTHON_OPS for op in ops):
             return set(self._functions)
         lines = {place for op in ops for place in traced_lines(op)}

@@ -12,7 +12,9 @@ from tfdebug.text import counted, shape_text
 from tfdebug.tracing.audit.checks import CHECKS
 from tfdebug.tracing.audit.judging import outcomes
 from tfdebug.tracing.budget import Budget
-from tfdebug.tracing.capture.attempt import Attempt, cut_short, elements_run, linked, probed, probed_feed, run_whole
+from tfdebug.tracing.capture.attempt import Attempt, cut_short, elements_run
+from tfdebug.tracing.capture.probes import every_probe
+from tfdebug.tracing.capture.running import linked, probed, probed_feed, run_whole
 from tfdebug.tracing.fixes.editing import applied, changes
 from tfdebug.tracing.fixes.remaking import Remaking
 from tfdebug.tracing.fixes.rewrites import Suggestion
@@ -46,7 +48,7 @@ class Trials:
         """`again` builds the pipeline anew. It is None for a script, whose top level runs once."""
         self.attempts = attempts
         self.record = record
-        self.budget = budget
+        self.budget = replace(budget, previews=False)
         self.again = again
         self._as_written = record.so_far()
         self._whole = Audit(attempts)
@@ -108,7 +110,15 @@ class Trials:
                 after.judge()
         except (TfdebugError, SyntaxError):
             return None
+        self._forget_values(after)
         return Trial(fix, before, after)
+
+    def _forget_values(self, judged: Audit) -> None:
+        """A trial is kept for the other findings, which need only its verdicts."""
+        own = [tried.roots for tried in self.attempts]
+        for probe in every_probe(root for tried in judged.attempts if tried.roots not in own for root in tried.roots):
+            for part in probe.parts:
+                part.samples = []
 
     def _probed(self, remake: Callable[[], Training], before: Audit) -> list[Attempt]:
         """A function is called again only for what cannot be done without that."""

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture.nodes import creating_op, node_of
+from tfdebug.tracing.adapter.nodes import creating_op, node_of
 from tfdebug.tracing.handover.feeds import Reading, feed_of
 from tfdebug.tracing.handover.generators import is_sequence
 from tfdebug.tracing.handover.slices import held_out, sliced

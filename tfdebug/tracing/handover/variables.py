@@ -6,7 +6,7 @@ from types import FrameType
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.capture.nodes import node_of
+from tfdebug.tracing.adapter.nodes import node_of
 from tfdebug.tracing.handover.watching import Watch
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.source import PythonFile

@@ -15,8 +15,8 @@ from tensorflow.python.data.ops.shuffle_op import _ShuffleDataset
 from tensorflow.python.distribute import distribute_lib, input_lib
 
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.variants import declare_buffer
 from tfdebug.tracing.capture.buffers import affordable
-from tfdebug.tracing.capture.nodes import declare_buffer
 from tfdebug.tracing.script.patching import Patches, Replacement, imported
 from tfdebug.tracing.script.source import Place, is_users
 

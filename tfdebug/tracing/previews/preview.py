@@ -13,11 +13,12 @@ import numpy as np
 from tfdebug.findings import Exhibit
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import shape_text
+from tfdebug.tracing.adapter.functions import outside_debug_mode
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.experiments import in_place_of, results, samples_of
-from tfdebug.tracing.audit.roles import Kind, class_numbers, is_batched, label_of, roles
+from tfdebug.tracing.audit.roles import Kind, class_numbers, label_of, roles
 from tfdebug.tracing.capture.attempt import Attempt, elements_run
 from tfdebug.tracing.capture.following import Followed
-from tfdebug.tracing.capture.nodes import NodeKind, outside_debug_mode
 from tfdebug.tracing.capture.origins import Origins
 from tfdebug.tracing.capture.probes import Item
 from tfdebug.tracing.epochs.orders import OrderBuilder, TooLargeError
@@ -38,7 +39,7 @@ def preview_of(tried: Attempt, with_images: bool) -> Preview | None:
     if not tried.rest or tried.error or not tried.root.count:
         return None
     if not with_images and any(part.is_image for part in tried.root.parts):
-        return Preview([], [], is_batched(tried), is_true_to_order=True, journey=[], again=[])
+        return Preview([], [], tried.is_batched, is_true_to_order=True, journey=[], again=[])
     is_true_to_order = tried.root.run.saw_all or not tried.probes("shuffle")
     real = [] if is_true_to_order else _real_examples(tried)
     examples = real or list(itertools.islice(_probed_examples(tried), EXAMPLES_SHOWN))
@@ -52,7 +53,7 @@ def preview_of(tried: Attempt, with_images: bool) -> Preview | None:
     return Preview(
         batch=[exhibit for exhibits in batch for exhibit in exhibits][:EXAMPLES_SHOWN],
         rows=[{part.subject: written(value) for part, value in zip(parts, each, strict=True)} for each, _ in examples],
-        is_batched=is_batched(tried),
+        is_batched=tried.is_batched,
         is_true_to_order=is_true_to_order or bool(real),
         journey=list(_stage_by_stage(journey, overlays)),
         again=_again(journey, overlays),
@@ -69,8 +70,8 @@ def _split(element: list[Any], in_batches: bool) -> list[list[Any]]:
 def _probed_examples(tried: Attempt) -> Iterator[Example]:
     origins = Origins()
     for number, element in enumerate(samples_of(tried.root)):
-        for row, values in enumerate(_split(element, is_batched(tried))):
-            places = origins.of([Item(tried.root, number, row if is_batched(tried) else None)])
+        for row, values in enumerate(_split(element, tried.is_batched)):
+            places = origins.of([Item(tried.root, number, row if tried.is_batched else None)])
             yield values, [place.file for place in places if isinstance(place, WholeFile)]
 
 
@@ -80,8 +81,8 @@ def _real_examples(tried: Attempt) -> list[Example]:
     examples: list[Example] = []
     with contextlib.suppress(TooLargeError, tf.errors.OpError), outside_debug_mode():
         tagged = builder.build(tried.root, with_values=True)
-        for *element, origins in results(tagged, 1 if is_batched(tried) else EXAMPLES_SHOWN):
-            rows = _split(element, is_batched(tried))
+        for *element, origins in results(tagged, 1 if tried.is_batched else EXAMPLES_SHOWN):
+            rows = _split(element, tried.is_batched)
             own = origins.ravel() if origins.size == len(rows) else [b""] * len(rows)
             files = ([record.source for record in records_of(origin) if record.is_file] for origin in own)
             examples += zip(rows, files, strict=True)

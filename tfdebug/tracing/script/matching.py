@@ -5,7 +5,7 @@ import sys
 import traceback
 from typing import Any
 
-from tfdebug.tracing.capture.nodes import Node, NodeKind, node_of
+from tfdebug.tracing.adapter.nodes import Node, NodeKind, node_of
 from tfdebug.tracing.script.recording import Call, Recording
 from tfdebug.tracing.script.source import Place, PythonFile, innermost, name_of, spans
 

@@ -10,10 +10,10 @@ import psutil
 
 from tfdebug.findings import Cause, Property
 from tfdebug.text import counted, size_text
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.fixes import rewrites

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from tfdebug.findings import Cause, Property
 from tfdebug.text import shape_text
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.checks.model.forward import is_fitted
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, carried_from, operations, place_of
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.parts import ElementPart
 from tfdebug.tracing.capture.probes import Item, Probe
 from tfdebug.tracing.fixes import rewrites

@@ -6,18 +6,17 @@ from typing import NamedTuple
 from tfdebug.findings import Property
 from tfdebug.schema import names
 from tfdebug.text import counted
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.alignment import blaming, layers, masks, places, unmarked
 from tfdebug.tracing.audit.checks.alignment.marking import MarkedPipeline, images_in
 from tfdebug.tracing.audit.checks.alignment.marks import Tally
 from tfdebug.tracing.audit.checks.alignment.readings import Places, places_in
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.experiments import can_be_rerun, samples_of
-from tfdebug.tracing.audit.geometry import is_mask
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.flow import every_op, is_random
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, operations
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.origins import Origins
 from tfdebug.tracing.capture.probes import Item, Probe
 
@@ -40,7 +39,7 @@ class Measure(NamedTuple):
 
 def _subject(stage: Probe, index: int, found_places: Places | None) -> str:
     part = stage.parts[index]
-    noun = found_places.noun if found_places else "mask" if is_mask(part) else "paired image"
+    noun = found_places.noun if found_places else "mask" if part.is_mask else "paired image"
     name = "" if part.name == noun else f" ({part.subject.replace('Component', 'component')})"
     return f"The image and its {noun}{name}"
 

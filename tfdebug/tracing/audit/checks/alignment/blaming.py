@@ -11,7 +11,6 @@ from tfdebug.tracing.audit.checks.alignment.marking import images_in
 from tfdebug.tracing.audit.checks.alignment.marks import Tally, first_image, height_axis
 from tfdebug.tracing.audit.checks.alignment.readings import Places, is_batch, places_in
 from tfdebug.tracing.audit.experiments import Element
-from tfdebug.tracing.audit.geometry import is_mask
 from tfdebug.tracing.capture.flow import every_op, graphs_in, is_random
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, history, operations, place_of
 from tfdebug.tracing.capture.parts import ElementPart
@@ -51,7 +50,7 @@ def exhibits(stage: Probe, elements: Iterable[Element], tally: Tally, places: Pl
             corners = reading.corners(other[0] if is_batch(stage) else other, image.shape[:2])
             drawn = {"boxes": corners.reshape(-1, 4)} if places.noun == "boxes" else {"points": corners[:, 0]}
             yield Exhibit(image, caption, **drawn)
-        elif is_mask(stage.parts[tally.part]) and (mask := first_image(other)).shape[:2] == image.shape[:2]:
+        elif stage.parts[tally.part].is_mask and (mask := first_image(other)).shape[:2] == image.shape[:2]:
             classes = np.unique(mask.reshape(-1, mask.shape[2]), axis=0, return_inverse=True)[1]
             yield Exhibit(image, caption, mask=classes.reshape(mask.shape[:2]))
         else:

@@ -8,11 +8,13 @@ import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.elements import map_tensors
+from tfdebug.tracing.adapter.functions import outside_debug_mode
+from tfdebug.tracing.adapter.nodes import Dataset
 from tfdebug.tracing.audit import experiments
 from tfdebug.tracing.audit.checks.alignment.marks import SMALLEST_SIDE, Pattern, first_image, height_axis, sides_of
 from tfdebug.tracing.audit.experiments import Element
 from tfdebug.tracing.audit.geometry import MASK_CLASSES
-from tfdebug.tracing.capture import nodes
 from tfdebug.tracing.capture.flow import changes_by_itself, copied, every_op, is_random
 from tfdebug.tracing.capture.graphs import PYTHON_OPS
 from tfdebug.tracing.capture.parts import SAMPLES, ElementPart
@@ -21,10 +23,10 @@ from tfdebug.tracing.capture.probes import Probe
 
 def images_in(probe: Probe) -> list[int]:
     """The parts that have a height and a width."""
-    return [index for index, part in enumerate(probe.parts) if _is_grid(part)]
+    return [index for index, part in enumerate(probe.parts) if _can_be_marked(part)]
 
 
-def _is_grid(part: ElementPart) -> bool:
+def _can_be_marked(part: ElementPart) -> bool:
     is_numeric = part.form in ("dense", "ragged") and part.dtype != "string" and "complex" not in part.dtype
     return is_numeric and bool(part.shapes) and all(sides_of(shape) for shape in part.shapes[:SAMPLES])
 
@@ -62,7 +64,7 @@ class MarkedPipeline:
         self._turn = 0
         self._chosen = tf.Variable(0, dtype=tf.int64, trainable=False)
         self._graphs: list[Any] = []
-        with nodes.outside_debug_mode():
+        with outside_debug_mode():
             self._dataset = experiments.rerun(last, self._start, self._mapped)
 
     def runs(self, pattern: Pattern | None, example: int, most: int, least: int, seconds: float) -> Iterator[Element]:
@@ -81,15 +83,15 @@ class MarkedPipeline:
         self.examples = min(self.examples, len(elements))
         if not elements:
             return probe.node.dataset.take(0)
-        choices = nodes.Dataset.range(1).repeat().map(lambda _: self._chosen.read_value())
-        dataset = nodes.Dataset.choose_from_datasets([experiments.in_place_of(probe, [e]) for e in elements], choices)
+        choices = Dataset.range(1).repeat().map(lambda _: self._chosen.read_value())
+        dataset = Dataset.choose_from_datasets([experiments.in_place_of(probe, [e]) for e in elements], choices)
         if not (images := _plain_images(probe)):
             return dataset
 
         def marked(*tensors: Any) -> tuple[Any, ...]:
             return tuple(self._tap(each, Entry(probe)) if at in images else each for at, each in enumerate(tensors))
 
-        return nodes.map_tensors(dataset, marked, probe.node.dataset.element_spec)
+        return map_tensors(dataset, marked, probe.node.dataset.element_spec)
 
     def _mapped(self, probe: Probe, dataset: Any) -> Any:
         had = _plain_images(probe.inputs[0])
@@ -115,7 +117,7 @@ class MarkedPipeline:
 
             return tuple(copied(probe.node.graph, tensors, replace))
 
-        return nodes.map_tensors(dataset, marked, probe.node.dataset.element_spec)
+        return map_tensors(dataset, marked, probe.node.dataset.element_spec)
 
     def _tap(self, tensor: Any, entry: Entry) -> Any:
         marked = tf.numpy_function(lambda value: self._marked(entry, np.asarray(value)), [tensor], tensor.dtype)
@@ -140,7 +142,7 @@ class MarkedPipeline:
 def _plain_images(probe: Probe) -> list[int]:
     """Their places among the tensors that encode an element."""
     parts = [part for part in probe.parts if part.form != "none"]
-    return [index for index, part in enumerate(parts) if part.form == "dense" and _is_grid(part)]
+    return [index for index, part in enumerate(parts) if part.form == "dense" and _can_be_marked(part)]
 
 
 def _may_be_image(tensor: Any) -> bool:

@@ -21,10 +21,8 @@ from tfdebug.tracing.audit.checks.alignment.marks import (
 )
 from tfdebug.tracing.audit.checks.alignment.unmarked import edges
 from tfdebug.tracing.audit.experiments import Element
-from tfdebug.tracing.audit.geometry import is_mask
 from tfdebug.tracing.audit.roles import Side, has_own_step, roles
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.parts import ElementPart
 from tfdebug.tracing.capture.probes import Probe
 
 MOST_CELLS = 20
@@ -42,7 +40,7 @@ def tallies(tried: Attempt, last: Probe, pipeline: MarkedPipeline) -> list[Tally
     if not runs:
         return [Tally(grids[0], grids[1], 0, 0)]
     sources = {entry.seen[0].tobytes(): entry for entry in pipeline.entries}
-    masks = [index for index in grids if _is_mask(last.parts[index], [last.parts[other] for other in grids])]
+    masks = _overlays(last)
     images = [index for index in grids if index not in masks]
     if len(sources) == 1 and len(grids) == 2 and _are_halves(pipeline, grids):
         return [_tally(_speckled(last, pipeline, copies=2), grids[:1], grids[1])]
@@ -64,7 +62,7 @@ def tallies(tried: Attempt, last: Probe, pipeline: MarkedPipeline) -> list[Tally
 def tied_pairs(tried: Attempt, probe: Probe) -> list[tuple[int, int]]:
     """Each image with a part that must lie on top of it, as far as that can be told without marks."""
     grids = images_in(probe)
-    masks = [index for index in grids if _is_mask(probe.parts[index], [probe.parts[other] for other in grids])]
+    masks = _overlays(probe)
     images = [index for index in grids if index not in masks]
     if len(images) == 1:
         return [(images[0], mask) for mask in masks if _may_overlay(probe, images, mask)]
@@ -106,10 +104,12 @@ def _scores(image: Array, other: Array) -> Iterator[float]:
     yield from (score for score in scores if score is not None)
 
 
-def _is_mask(part: ElementPart, grids: list[ElementPart]) -> bool:
-    """Or a map of depths or weights: one channel beside an image in colour."""
-    channels = {each: first_image(np.broadcast_to(0, each.shapes[0])).shape[2] for each in grids}
-    return (channels[part] == 1 and 3 in channels.values()) or is_mask(part)
+def _overlays(probe: Probe) -> list[int]:
+    """Masks, and maps of depths or weights: one channel beside an image in colour."""
+    shapes = {index: probe.parts[index].shapes[0] for index in images_in(probe)}
+    channels = {index: first_image(np.broadcast_to(0, shape)).shape[2] for index, shape in shapes.items()}
+    has_colour = 3 in channels.values()
+    return [index for index in shapes if (has_colour and channels[index] == 1) or probe.parts[index].is_mask]
 
 
 def _may_overlay(last: Probe, images: list[int], part: int) -> bool:

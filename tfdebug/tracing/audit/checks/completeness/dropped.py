@@ -9,6 +9,7 @@ import numpy as np
 
 from tfdebug.findings import Property
 from tfdebug.results import Array
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.completeness.classes import class_words, lacks_a_class, untrained_classes
 from tfdebug.tracing.audit.checks.completeness.losses import DROPS, MERGE, loss_at
@@ -27,7 +28,6 @@ from tfdebug.tracing.audit.records import (
 )
 from tfdebug.tracing.audit.roles import class_numbers
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe, every_probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.epochs.orders import INNER_PICKS

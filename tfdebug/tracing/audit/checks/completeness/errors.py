@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from tfdebug.findings import Cause, Property
 from tfdebug.results import Location
 from tfdebug.text import counted, shape_text
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.origins import Origins
 from tfdebug.tracing.capture.probes import Blame, Probe, every_probe
 from tfdebug.tracing.capture.replay import endless_repeats

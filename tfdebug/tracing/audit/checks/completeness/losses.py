@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfdebug.results import Array
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.mixing.shuffles import CACHES
 from tfdebug.tracing.audit.records import (
     COUNTERS,
@@ -18,7 +19,6 @@ from tfdebug.tracing.audit.records import (
     together,
 )
 from tfdebug.tracing.capture.attempt import Attempt, elements_run
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.epochs.examples import Epoch

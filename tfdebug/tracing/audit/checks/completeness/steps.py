@@ -67,7 +67,7 @@ def too_few_steps(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         [fit.with_argument(position, keyword, str(batches)) for fit in rewrites.written(tried.training.call)],
         count=int(is_lost.sum()),
         severity="info" if is_a_sample or is_rounded_down else "warning",
-        locations=located(distinct(main_records(epoch.origins[is_lost]))),
+        locations=located(main_records(epoch.origins[is_lost])),
     )
 
 

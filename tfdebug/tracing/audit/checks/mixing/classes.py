@@ -22,7 +22,7 @@ from tfdebug.tracing.audit.checks.mixing.shuffles import (
 from tfdebug.tracing.audit.checks.structure import earlier_batch
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.records import first_round
-from tfdebug.tracing.audit.roles import class_numbers, classes_of, is_batched, label_of
+from tfdebug.tracing.audit.roles import class_numbers, classes_of, label_of
 from tfdebug.tracing.budget import HELD_BYTES
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.probes import Probe
@@ -193,7 +193,7 @@ def _as_probed(tried: Attempt) -> tuple[Array, Array, bool] | None:
     label = label_of(tried)
     if not label or label.part.dtype == "string" or any(value is None for value in label.part.small):
         return None
-    rows = [np.atleast_1d(value) if is_batched(tried) else np.asarray(value)[None] for value in label.part.small]
+    rows = [np.atleast_1d(value) if tried.is_batched else np.asarray(value)[None] for value in label.part.small]
     if len({row.shape[1:] for row in rows}) > 1:
         return None
     batches = np.repeat(np.arange(len(rows)), list(map(len, rows)))

@@ -20,7 +20,6 @@ from tfdebug.tracing.audit.checks.mixing.shuffles import (
 )
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.records import NO_PASS, among, are_whole, distinct, replaced
-from tfdebug.tracing.audit.roles import is_batched
 from tfdebug.tracing.capture.attempt import Attempt, many_epochs
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.epochs.examples import Epoch
@@ -121,7 +120,7 @@ def _frozen(check: PipelineCheck, tried: Attempt, shuffles: list[Probe]) -> Outc
     """A warning where the user wrote a shuffle in vain, or where a model is known to train on it."""
     epoch = tried.epochs[0]
     count = len(epoch.origins)
-    elements = counted(int(epoch.elements[-1]) + 1, *(("batch", "batches") if is_batched(tried) else ("example",)))
+    elements = counted(int(epoch.elements[-1]) + 1, *(("batch", "batches") if tried.is_batched else ("example",)))
     effect = f"every epoch has the same {elements} in the same order"
     fixes = full_shuffles(tried, count)
     written = [probe for probe in shuffles if probe.call.name == "shuffle"]

@@ -1,12 +1,12 @@
 """Which stages shuffle a dataset, and whether it needs them to."""
 
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.structure import earlier_batch
 from tfdebug.tracing.audit.records import unfed
 from tfdebug.tracing.audit.roles import Side, roles
 from tfdebug.tracing.budget import HELD_BYTES
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import op_types
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe, every_probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.fixes import rewrites

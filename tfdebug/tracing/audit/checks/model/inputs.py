@@ -9,6 +9,7 @@ import numpy as np
 from tfdebug.findings import Cause, Exhibit, Property
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import listed, sentence, shape_text, share
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.model.forward import complaint, forward, numbers
 from tfdebug.tracing.audit.checks.model.watching import Forward, Visit, learns
@@ -17,10 +18,10 @@ from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.grids import Grid, images
 from tfdebug.tracing.audit.checks.values.pixels import STANDARD, first_damage
 from tfdebug.tracing.audit.checks.values.steps import Look
-from tfdebug.tracing.audit.evidence import column_of, data_name, located, span_text
-from tfdebug.tracing.audit.roles import Role, Side, is_batched, roles
+from tfdebug.tracing.audit.evidence import column_of, data_name, origins_of, span_text
+from tfdebug.tracing.audit.records import located
+from tfdebug.tracing.audit.roles import Role, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.fixes import rewrites, scalings
 
 SATURATED = 20
@@ -79,11 +80,11 @@ def model_range(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if tried.trained or ran.model_error or not learner or len(roles(tried, Side.INPUT)) != 1 or not grids:
         return
     grid = grids[0]
-    given = Look([numbers(ran.tensors[grid.role.index])], is_batched(tried))
+    given = Look([numbers(ran.tensors[grid.role.index])], tried.is_batched)
     whole = [
         visit for visit in ran.visits[: ran.visits.index(learner) + 1] if visit.given.shape.rank == len(given.shape)
     ]
-    got = Look([numbers((whole or [learner])[-1].given)], is_batched(tried))  # before any Flatten or pooling
+    got = Look([numbers((whole or [learner])[-1].given)], tried.is_batched)  # before any Flatten or pooling
     if first_damage(grid) or not given.contrast or not got.is_finite or not got.is_grid:
         return
     before = [type(visit.layer).__name__ for visit in ran.visits[: ran.visits.index(learner)]]
@@ -213,7 +214,9 @@ def outside_vocabulary(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome
                 message += f": {share(int(is_wrong.sum()), len(is_wrong), 'example', 'have')} one that is too large"
             call = lineage(tried.root, role.index)[0][0].call
             count = max(int(is_wrong.sum()), 1)
-            yield check.found(call, sentence(f"{message}."), count=count, locations=located(tried, is_wrong))
+            yield check.found(
+                call, sentence(f"{message}."), count=count, locations=located(origins_of(tried, is_wrong))
+            )
 
 
 def _outside_vocabulary(tried: Attempt, role: Role) -> int:

@@ -11,7 +11,8 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.model.forward import complaint, forward, numbers
 from tfdebug.tracing.audit.checks.model.watching import Scored
 from tfdebug.tracing.audit.checks.values.course import course, lineage
-from tfdebug.tracing.audit.evidence import NO_PASS, data_name, extent, located, span_text
+from tfdebug.tracing.audit.evidence import data_name, extent, origins_of, span_text
+from tfdebug.tracing.audit.records import NO_PASS, located
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.script.recording import Call
 
@@ -139,7 +140,7 @@ def label_range(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
                 made_at(tried, score),
                 f"The targets of {data_name(tried)} are {span}, and {reason}: {outside} outside.",
                 count=int(is_wrong.sum()),
-                locations=located(tried, is_wrong) if column else [],
+                locations=located(origins_of(tried, is_wrong)) if column else [],
                 severity="error" if is_class else "warning",
                 fix=check.advice if score.function == SPARSE else "Scale the targets, or change the last activation.",
             )

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tfdebug.results import Array
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.experiments import Element, run_maps, samples_of
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 
 RUNS = 32

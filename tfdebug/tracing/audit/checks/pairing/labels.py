@@ -10,6 +10,7 @@ import pandas as pd
 
 from tfdebug.findings import Property
 from tfdebug.results import Array
+from tfdebug.tracing.adapter.nodes import NodeKind, sliced_tensors
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.content import shift_between
 from tfdebug.tracing.audit.evidence import data_name
@@ -27,7 +28,6 @@ from tfdebug.tracing.audit.records import (
 from tfdebug.tracing.audit.roles import Kind, classes_of, label_of
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import op_types
-from tfdebug.tracing.capture.nodes import NodeKind, sliced_tensors
 
 NO_CLASS_NAME = re.compile(
     rb"(?i)(.*[^a-z])?(part|batch|fold|shard|train|val|test|set|im(age|g)|subject|patient)(s|ing|id\w*)?([^a-z].*)?"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from tfdebug.findings import Property
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing.shuffles import shuffle_of
 from tfdebug.tracing.budget import ELEMENTS
 from tfdebug.tracing.capture.attempt import Attempt, elements_run
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import endless_repeats
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tfdebug.findings import Property
+from tfdebug.tracing.adapter.nodes import NodeKind, sliced_tensors
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.blends import blended_apart
 from tfdebug.tracing.audit.checks.pairing.content import is_augmented, link_in, relabelled
@@ -32,7 +33,6 @@ from tfdebug.tracing.audit.records import (
 )
 from tfdebug.tracing.audit.roles import Kind, label_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind, sliced_tensors
 from tfdebug.tracing.script.recording import Call
 
 SORTED = "Derive each path from its partner's, or sort both lists in the same way and see that no file is missing."

@@ -3,11 +3,11 @@
 import numpy as np
 
 from tfdebug.results import Array
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.experiments import samples_of
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import operations
-from tfdebug.tracing.capture.nodes import NodeKind
 
 VALUES_COMPARED = 256
 ONE_ORDER = "Shuffle the examples before they are batched, or gather the inputs and the targets by one list of indices."

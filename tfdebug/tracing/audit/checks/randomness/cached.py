@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tfdebug.findings import Property
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing import shuffle_of
 from tfdebug.tracing.audit.checks.randomness.draws import (
@@ -13,7 +14,6 @@ from tfdebug.tracing.audit.checks.randomness.draws import (
     makes_up_data,
 )
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.report import Purpose

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
+from tfdebug.tracing.adapter.nodes import NodeKind, node_of
 from tfdebug.tracing.audit.experiments import Element, run_maps, samples_of
-from tfdebug.tracing.audit.geometry import is_mask
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.flow import Draw, draws_in, every_graph
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, op_types
-from tfdebug.tracing.capture.nodes import NodeKind, node_of
 from tfdebug.tracing.capture.probes import Probe, every_probe
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.drawing import TRACINGS, Tracing
@@ -98,6 +97,6 @@ def makes_its_own_target(stage: Probe) -> bool:
     """From one image come two, as for denoising, inpainting or contrastive views."""
     given = {part.samples[0].tobytes() for part in stage.inputs[0].parts if part.is_image}
     files = [part for part in stage.inputs[0].parts if part.dtype == "string"]
-    images = [part for part in stage.parts if part.is_image and not is_mask(part)]
+    images = [part for part in stage.parts if part.is_image and not part.is_mask]
     is_one_source = len(given) == 1 or (not given and len(files) == 1)
     return is_one_source and len(images) > 1

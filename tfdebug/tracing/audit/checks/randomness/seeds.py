@@ -12,6 +12,7 @@ import numpy as np
 
 from tfdebug.findings import Property
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.randomness.draws import (
     CACHES,
@@ -28,7 +29,6 @@ from tfdebug.tracing.audit.experiments import Element, results, run_maps, sample
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.flow import changes_by_itself
 from tfdebug.tracing.capture.graphs import carried_from, history, place_of
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.fixes.rewrites import Suggestion

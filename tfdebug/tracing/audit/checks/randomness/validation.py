@@ -18,21 +18,19 @@ from tfdebug.tracing.audit.checks.randomness.draws import (
 )
 from tfdebug.tracing.audit.checks.randomness.seeds import seed_varies
 from tfdebug.tracing.audit.experiments import results
-from tfdebug.tracing.audit.records import keeps_every_record
+from tfdebug.tracing.audit.records import keeps_every_record, located
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import place_of
 from tfdebug.tracing.capture.origins import Origins
 from tfdebug.tracing.capture.probes import Item, Probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.epochs.examples import Epoch
-from tfdebug.tracing.epochs.tags import locations_of, records_of
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.fixes.rewrites import Suggestion
 from tfdebug.tracing.report import Purpose
 
 WHY = "Scores of two epochs cannot be compared, so early stopping and the best checkpoint go by chance."
 BATCHES = 4
-SHOWN = 8
 
 
 @PipelineCheck(
@@ -137,7 +135,7 @@ def _chosen_anew(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             f"{len(new):,} of the {len(second):,} {tried.feed.name} records of one epoch were not in the one before.",
             edits if shuffle.call.name == "shuffle" and not _is_written_for_both(tried, shuffle) else [],
             count=len(new),
-            locations=locations_of([record for origin in new[:SHOWN] for record in records_of(origin)]),
+            locations=located(np.array(new, object)),
         )
     elif not shuffle and (generators := tried.probes("from_generator")):
         yield check.unchecked(f"{generators[0].call} gave other elements, or another order, in a second epoch.")

@@ -14,6 +14,7 @@ from tfdebug import storage
 from tfdebug.errors import ReadError
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.pairing.content import is_augmented
 from tfdebug.tracing.audit.lists import lists_of
 from tfdebug.tracing.audit.records import (
@@ -31,7 +32,6 @@ from tfdebug.tracing.audit.records import (
 )
 from tfdebug.tracing.audit.roles import Kind, Role, Side, classes_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.epochs.examples import ODD, Examples
 
 RICH_VALUES = 64

@@ -6,6 +6,7 @@ from typing import Any
 from tfdebug.findings import Exhibit, Property
 from tfdebug.formats.names import IMAGE_SUFFIXES
 from tfdebug.results import Array
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing.shuffles import is_shuffle
 from tfdebug.tracing.audit.checks.separation.copies import copies_in
@@ -26,7 +27,6 @@ from tfdebug.tracing.audit.records import (
 )
 from tfdebug.tracing.audit.roles import Kind, roles
 from tfdebug.tracing.capture.attempt import Attempt, elements_run
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.epochs.examples import Epoch
@@ -75,7 +75,7 @@ def leak(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             count=count,
             severity="info" if copies.are_few else "error",
             fix=COPIES,
-            locations=located(distinct(copies.records[copies.rows])),
+            locations=located(copies.records[copies.rows]),
             exhibits=[] if is_file(copies.records[0]) else _exhibits(tried, copies.rows),
         )
     elif are_whole([*seen, *shown, tried.examples, trained.examples]) and (

@@ -10,11 +10,11 @@ import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.values.stepping import Value, outputs_of
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, channels_of
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.capture.graphs import carried_from
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 
 ROWS = 6

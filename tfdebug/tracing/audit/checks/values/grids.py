@@ -46,10 +46,10 @@ def grids(tried: Attempt) -> list[Grid]:
     root = tried.roots[0] if tried.roots else None
     while root and not root.count and root.inputs:
         root = root.inputs[0]
-    return [Grid(role, root) for role in roles(replace(tried, roots=[root])) if _is_grid(role)] if root else []
+    return [Grid(role, root) for role in roles(replace(tried, roots=[root])) if _has_pixels(role)] if root else []
 
 
-def _is_grid(role: Role) -> bool:
+def _has_pixels(role: Role) -> bool:
     is_flattened = (
         role.side is Side.INPUT and "float" in role.part.dtype and role.rows and role.rows[0].size >= FLAT_IMAGE
     )

@@ -13,7 +13,8 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, course_of_element, lineage
 from tfdebug.tracing.audit.checks.values.grids import blamed
 from tfdebug.tracing.audit.checks.values.steps import Step
-from tfdebug.tracing.audit.evidence import column_of, extent, located
+from tfdebug.tracing.audit.evidence import column_of, extent, origins_of
+from tfdebug.tracing.audit.records import located
 from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, has_own_step, loss_name, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.fixes import rewrites, scalings
@@ -115,7 +116,9 @@ def empty_one_hot(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         fixes = [[call.with_argument(0, "indices", f"{call.argument(0, 'indices')} - 1")] for call in calls]
         probe = step.probe if step else lineage(tried.root, role.index)[0][0]
         place = step.place if step else None
-        yield check.found(probe.call, message, *fixes, place=place, count=count, locations=located(tried, is_empty))
+        yield check.found(
+            probe.call, message, *fixes, place=place, count=count, locations=located(origins_of(tried, is_empty))
+        )
 
 
 @PipelineCheck(

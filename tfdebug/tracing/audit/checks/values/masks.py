@@ -17,8 +17,9 @@ from tfdebug.tracing.audit.checks.values.course import course
 from tfdebug.tracing.audit.checks.values.grids import Grid, blamed, grids
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step
 from tfdebug.tracing.audit.evidence import data_name
-from tfdebug.tracing.audit.roles import MOST_LEVELS, Kind, Side, roles
+from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
+from tfdebug.tracing.capture.parts import MOST_LEVELS
 from tfdebug.tracing.fixes import rewrites, scalings
 
 JPEG = b"\xff\xd8"

@@ -14,7 +14,8 @@ from tfdebug.findings import Exhibit, Property
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step
-from tfdebug.tracing.audit.evidence import NO_PASS, column_of, data_name, span_text
+from tfdebug.tracing.audit.evidence import column_of, data_name, span_text
+from tfdebug.tracing.audit.records import NO_PASS
 from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.probes import Probe

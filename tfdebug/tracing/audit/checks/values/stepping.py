@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.functions import called_graph
 from tfdebug.tracing.capture.graphs import SHAPE_OPS
-from tfdebug.tracing.capture.nodes import called_graph
 
 RANDOM = re.compile("Random|TruncatedNormal|Multinomial")
 

@@ -10,9 +10,8 @@ import numpy as np
 from tfdebug.findings import Exhibit
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import span_text
-from tfdebug.tracing.audit.roles import MOST_LEVELS
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, Use
-from tfdebug.tracing.capture.parts import MOST_CHANNELS
+from tfdebug.tracing.capture.parts import MOST_CHANNELS, MOST_LEVELS
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.script.source import Place
 

@@ -6,16 +6,17 @@ import numpy as np
 
 from tfdebug.findings import Exhibit, Property
 from tfdebug.text import sentence, share
+from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, course_of_element, lineage
 from tfdebug.tracing.audit.checks.values.grids import images
 from tfdebug.tracing.audit.checks.values.pixels import first_damage
 from tfdebug.tracing.audit.checks.values.steps import Step
-from tfdebug.tracing.audit.evidence import NO_PASS, column_of, data_name, extent, located, span_text
+from tfdebug.tracing.audit.evidence import column_of, data_name, extent, origins_of, span_text
+from tfdebug.tracing.audit.records import NO_PASS, located
 from tfdebug.tracing.audit.roles import Kind, Role, Side, has_own_step, loss_name, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import history
-from tfdebug.tracing.capture.nodes import NodeKind
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.training import is_model
 
@@ -68,7 +69,7 @@ def not_finite(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             message,
             place=place,
             count=max(int(is_wrong.sum()), 1),
-            locations=located(tried, is_wrong),
+            locations=located(origins_of(tried, is_wrong)),
             exhibits=step.exhibits[:1] if step else (),
             severity="info" if may_be_masked else "error",
         )
@@ -139,7 +140,7 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             sentence(message),
             place=step.place if step else None,
             count=int(is_wrong.sum()),
-            locations=located(tried, is_wrong),
+            locations=located(origins_of(tried, is_wrong)),
             exhibits=[Exhibit(row) for row in role.rows[:3] if role.kind is Kind.IMAGE],
         )
 

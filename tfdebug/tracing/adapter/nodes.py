@@ -1,12 +1,8 @@
-"""The adapter over tf.data's private attributes: a dataset as a tree of the public calls that made it.
+"""A dataset as a tree of the public calls that made it."""
 
-No other module reads those attributes. tests/tracing/test_trace_nodes.py fails when a release of TensorFlow moves one.
-"""
-
-import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -104,7 +100,7 @@ TRANSFORMATIONS: dict[str, tuple[str, NodeKind, Callable[..., Any]]] = {
         lambda d, s: s.padded_batch(d._batch_size, d._padded_shapes, d._padding_values, d._drop_remainder),
     ),
     "DenseToSparseBatch": ("sparse_batch", NodeKind.BATCH, lambda d, s: s.sparse_batch(d._batch_size, d._row_shape)),
-    "Shuffle": ("shuffle", NodeKind.HOLD, lambda d, s: _shuffled(d, s)),
+    "Shuffle": ("shuffle", NodeKind.HOLD, lambda d, s: shuffled(d, s)),
     "Cache": ("cache", NodeKind.HOLD, lambda d, s: s.cache()),
     "Snapshot": ("snapshot", NodeKind.HOLD, lambda d, s: s.cache()),
     "Repeat": ("repeat", NodeKind.PASS, lambda d, s: s.repeat(d._count)),
@@ -139,40 +135,10 @@ def node_of(dataset: Any) -> Node:
     return node
 
 
-@contextlib.contextmanager
-def outside_debug_mode() -> Iterator[None]:
-    """Under `enable_debug_mode` each new function runs eagerly, and the probes must be graphs."""
-    from tensorflow.python.data.ops import debug_mode
-
-    was_on = debug_mode.DEBUG_MODE
-    debug_mode.DEBUG_MODE = False
-    try:
-        yield
-    finally:
-        debug_mode.DEBUG_MODE = debug_mode.DEBUG_MODE or was_on
-
-
-def with_autograph(function: Any) -> Any:
-    """A user's function as tf.data would call it, where a Python `if` or `for` may work on tensors."""
-    autograph = tf.__internal__.autograph
-    return autograph.tf_convert(function, autograph.control_status_ctx())
-
-
 def creating_op(dataset: Any) -> Any:
     """For a dataset made inside a function, else None."""
     tensor = dataset._variant_tensor
     return tensor.op if tf.is_symbolic_tensor(tensor) else None
-
-
-def called_graphs(graph: Any, name: str | None = None) -> list[Any]:
-    """Those of the branches, loops and `tf.function`s in a graph, or the one of that name."""
-    return [function.graph for key, function in graph._functions.items() if name in (None, key)]
-
-
-def lend_functions(graph: Any, borrower: Any) -> None:
-    """So that copies of the graph's ops can call its branches and loops."""
-    for function in graph._functions.values():
-        borrower._add_function_recursive(function)
 
 
 def inputs_of(dataset: Any) -> list[Any]:
@@ -182,84 +148,9 @@ def inputs_of(dataset: Any) -> list[Any]:
     return [each for each in (*dataset._inputs(), inner, files) if each is not None]
 
 
-def graphs_of(dataset: Any) -> list[Any]:
-    """Those of its functions, and of all that they call."""
-    graphs = [wrapper.function.graph for wrapper in dataset._functions()]
-    return [each for graph in graphs for each in (graph, *called_graphs(graph))]
-
-
-def called_graph(op: Any, attribute: str) -> Any:
-    """That of one branch or `tf.function`. None where it is not at hand."""
-    return getattr(op.graph._functions.get(op.get_attr(attribute).name), "graph", None)
-
-
 def sliced_tensors(node: Node) -> list[Any]:
     """The whole of each tensor that `from_tensor_slices` was given."""
     return list(getattr(node.dataset, "_tensors", ())) if node.name == "from_tensor_slices" else []
-
-
-def repeatable(node: Node, *source: Any, buffer: int | None = None) -> Any:
-    """A `shuffle` or a `list_files` that gives the same order in every run."""
-    d = node.dataset
-    if type(d).__name__ != "_ShuffleDataset":
-        return d
-    seed = None if node.seed else 1 + id(d) % 2**31
-    return _shuffled(d, source[0] if source else d._input_dataset, buffer, seed)
-
-
-def declare_buffer(shuffle: Any, size: Any) -> None:
-    """The size that the audit reads and runs. The dataset itself keeps the buffer that it was made with."""
-    shuffle._buffer_size = tf.convert_to_tensor(size, tf.int64)
-
-
-def range_from(node: Node, start: int) -> Any:
-    """A `range` without its first elements. `skip` would count through them."""
-    d = node.dataset
-    return Dataset.range(d._start + start * d._step, d._stop, d._step, output_type=d.element_spec.dtype)
-
-
-def map_tensors(
-    dataset: Any, function: Callable[..., Any], element_spec: Any, parallel_calls: int | None = None
-) -> Any:
-    """A `map` over the plain tensors that encode each element. One over the element can change how it is encoded."""
-    return declared(
-        flattened(dataset).map(tf.autograph.experimental.do_not_convert(function), parallel_calls), element_spec
-    )
-
-
-def of_one(element_spec: Any, arrays: Sequence[Any]) -> Any:
-    """One element, as `flattened` would give it. There is an array for each component, ragged ones too."""
-    tensors = []
-    for spec, array in zip(tf.nest.flatten(element_spec), arrays, strict=True):
-        value = None if array is None else tf.constant(array, spec.dtype)
-        if isinstance(spec, tf.RaggedTensorSpec) and spec.ragged_rank:
-            value = tf.RaggedTensor.from_tensor(
-                value, ragged_rank=spec.ragged_rank, row_splits_dtype=spec.row_splits_dtype
-            )
-        tensors += spec._to_tensor_list(value)
-    return Dataset.from_tensors(tuple(tensors))
-
-
-def flattened(dataset: Any) -> Any:
-    """The same dataset, with each element as a tuple of the plain tensors that encode it."""
-    return declared(dataset, tuple(map(tf.TensorSpec, dataset._flat_shapes, dataset._flat_types)))
-
-
-def declared(dataset: Any, element_spec: Any) -> Any:
-    return from_variant(dataset._variant_tensor, element_spec)
-
-
-def traced_function(node: Node) -> Any:
-    """A stage's function as the user's call traced it: from the plain tensors of an element to a list of them."""
-    return node.dataset._functions()[0].function
-
-
-def batched_with_text(node: Node, pairs: Any) -> Any:
-    """The same batching, of pairs of an element and one string."""
-    d = node.dataset
-    if node.name != "padded_batch":
-        return node.rebuild(pairs)
-    return pairs.padded_batch(d._batch_size, (d._padded_shapes, []), (d._padding_values, b""), d._drop_remainder)
 
 
 def _compound(d: Any, class_name: str) -> Node | None:
@@ -324,7 +215,7 @@ def _parallel_calls(d: Any) -> int:
     return asked if asked > 0 else os.cpu_count() or 1
 
 
-def _shuffled(d: Any, source: Any, buffer: int | None = None, seed: int | None = None) -> Any:
+def shuffled(d: Any, source: Any, buffer: int | None = None, seed: int | None = None) -> Any:
     """`shuffle` would derive new seeds, and two zipped datasets may rely on theirs being equal."""
     variant = tf.raw_ops.ShuffleDatasetV3(
         input_dataset=source._variant_tensor,
