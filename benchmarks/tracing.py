@@ -38,6 +38,18 @@ train = files.skip(len(files) // 5).shuffle(len(files)).map(load, AUTOTUNE).map(
 train = train.batch(32).prefetch(AUTOTUNE)
 val = files.take(len(files) // 5).map(load, AUTOTUNE).batch(32).prefetch(AUTOTUNE)
 """
+RECORDS = """\
+SIDE = 128
+def parse(record):
+    spec = {{"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}}
+    features = tf.io.parse_single_example(record, spec)
+    return tf.image.resize(tf.io.decode_jpeg(features["image"], 3), (SIDE, SIDE)), features["label"]
+def read(split):
+    return tf.data.Dataset.list_files(f"{{folder}}/{{split}}-*").interleave(tf.data.TFRecordDataset, 4)
+train = read("train").shuffle(2000).map(parse, AUTOTUNE){sieve}
+train = train.map(lambda x, y: (tf.image.random_flip_left_right(x), y), AUTOTUNE).batch(32).prefetch(AUTOTUNE)
+val = read("val").map(parse, AUTOTUNE).batch(32).prefetch(AUTOTUNE)
+"""
 PIPELINES = {
     "image_dataset_from_directory, 224 px": """\
 SIDE = 224
@@ -47,6 +59,8 @@ train, val = keras.utils.image_dataset_from_directory(
     "file list and augmentation, 224 px": LISTED.format(side=224, leaks=False),
     "the same with a leak, 224 px": LISTED.format(side=224, leaks=True),
     "file list and augmentation, 64 px": LISTED.format(side=64, leaks=False),
+    "small JPEGs in TFRecords, 128 px": RECORDS.format(sieve=""),
+    "the same with a filter after decoding": RECORDS.format(sieve=".filter(lambda x, _: tf.reduce_max(x) > 0)"),
 }
 
 

@@ -45,6 +45,7 @@ ORDERS = {
     "batches shuffled": lambda d: d.batch(8).cache().shuffle(5, seed=2),
     "filtered": lambda d: d.shuffle(50, seed=3).filter(lambda n: n % 3 > 0).skip(5).padded_batch(8),
     "cut again": lambda d: d.batch(7).unbatch().shuffle(9, seed=4).batch(8, drop_remainder=True),
+    "sifted rows": lambda d: d.shuffle(30, seed=6).batch(7).unbatch().filter(lambda n: n % 3 > 0).batch(8),
     "doubled": lambda d: d.flat_map(lambda n: Dataset.from_tensors(n).repeat(2)).shuffle(9, seed=5).batch(8),
 }
 

@@ -8,9 +8,20 @@ from typing import Any
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import Call
+from tfdebug.tracing.script.shuffling import Shuffled
 
 VALIDATION_NAME = re.compile(r"(^|[^a-z])(val|valid|validation|dev|test|testing|eval|evaluation|holdout)($|[^a-z])")
 TRAINING_NAME = re.compile(r"(^|[^a-z])(train|training|trn)($|[^a-z])")
+
+
+class RefusedError(ValueError):
+    """`fit` would raise this on its data, before any step."""
+
+    advice = "Give fit a dataset, a PyDataset, or arrays of numbers that all have as many rows."
+
+    def __init__(self, error: ValueError, call: Call) -> None:
+        super().__init__(" ".join(str(error).split()))
+        self.call = call
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ class Training:
     """The `fit`, or the loop."""
     error: Exception | None = None
     """What the model or the loss raised in the loop's first step."""
+    shuffled: list[Shuffled] = field(default_factory=list, compare=False, repr=False)
+    """The lists and arrays that the code shuffled on the way."""
     batches_run: list[Any] = field(default_factory=list, compare=False, repr=False)
     """Through the model. Edited copies share the list, so that trying a fix seldom runs the model again."""
 

@@ -1,10 +1,14 @@
 """Batches of one class, epochs that are alike, and orders that are as they should be."""
 
+import keras
 import pytest
 import tensorflow as tf
 
 import tfdebug
 from tests.tracing.audit.splits import MIXED, SORTED, X, files, judge_of, parse, shard, slices
+from tfdebug.tracing.report import Purpose
+from tfdebug.tracing.script.recording import Call
+from tfdebug.tracing.training import Feed, Training
 
 __all__ = ["files"]
 expect = judge_of("mixing")
@@ -61,3 +65,11 @@ def frozen_batches():
 def test_the_fix_shuffles_the_examples_in_each_epoch(builder, fixed):
     [finding] = tfdebug.trace(builder).findings
     assert finding.remedy.changes[0].after.endswith(fixed)
+
+
+def test_a_loader_whose_own_shuffle_is_cached_is_only_noted(files):
+    def tutorial():
+        data = keras.utils.image_dataset_from_directory("classes", image_size=(6, 6), batch_size=6, seed=1).cache()
+        return Training([Feed(data, Purpose.TRAINING, "training")], call=Call("fit", None))
+
+    expect(tutorial, "info same_batches: keeps the first order")

@@ -1,5 +1,6 @@
 """The property `model`. Real Keras says what raises, and how many steps an epoch gets."""
 
+import contextlib
 import functools
 
 import keras
@@ -11,6 +12,7 @@ from keras import layers, losses
 import tfdebug
 from tests.tracing.audit.judged import judged
 from tfdebug.tracing.audit.checks import model as checks
+from tfdebug.tracing.audit.checks import structure
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.training import Feed, Training
 
@@ -56,8 +58,8 @@ def two_heads(units):
     return keras.Model(x, [layers.Dense(units, "softmax", name="kind")(flat), layers.Dense(1, name="age")(flat)])
 
 
-def backbone():
-    return keras.Sequential([layers.Conv2D(1, 1), layers.BatchNormalization()], trainable=False, name="xception")
+def backbone(name="xception", trainable=False):
+    return keras.Sequential([layers.Conv2D(1, 1), layers.BatchNormalization()], trainable=trainable, name=name)
 
 
 def adapted(values):
@@ -105,6 +107,12 @@ CASES = {
     ),
     "offsets of 0 to 255": (lambda: quick(net(), x=PIXELS / 255 - 120), "warning model_range"),
     "a frozen backbone": (lambda: quick(net(backbone()), x=PIXELS), "warning model_range"),
+    "an untrained backbone": (lambda: quick(net(backbone(trainable=True)), x=PIXELS), "warning model_range"),
+    "a backbone's layers": (
+        lambda: quick(net(layers.Conv2D(1, 1), layers.BatchNormalization(name="block1_conv1_bn")), x=PIXELS),
+        "warning model_range",
+    ),
+    "0 to 1 into an untrained ResNet": (lambda: quick(net(backbone("resnet50", trainable=True))), "info model_range"),
     "three classes, binary": (lambda: audit(net(units=1, activation="sigmoid"), "bce"), "error label_range"),
     "one-hot, sparse": (lambda: quick(net(), y=ONE_HOT), "error label_form"),
     "numbers, categorical": (lambda: quick(net(), "categorical_crossentropy"), "error label_form"),
@@ -169,6 +177,20 @@ def test_a_model_that_relies_on_the_size_of_the_batch_gets_all_of_it():
     model = net(layers.Lambda(lambda x: tf.reshape(x, (6, 300)), (300,)))
     findings, verdict = quick(model, change=lambda data: data.rebatch(6))
     assert (findings, verdict.gaps) == ([], [])
+
+
+@pytest.mark.parametrize(("shape", "lost"), [((10, 10, 3), 0), ((10, 10, 3), 1), (None, 0)])
+def test_a_lost_rank_is_a_warning_where_fit_cannot_do_without_it(shape, lost):
+    def hide(*parts):
+        return tuple(tf.numpy_function(np.copy, [x], x.dtype) if n == lost else x for n, x in enumerate(parts))
+
+    data = tf.data.Dataset.from_tensor_slices((PIXELS / 255, CLASSES)).map(hide).batch(12)
+    model = net(layers.Conv2D(1, 1), shape=shape)
+    model.compile("sgd", SPARSE, metrics=["accuracy"])
+    [finding], _ = judged(lambda: (data, model), structure, whole=False)
+    with pytest.raises(ValueError) if finding.severity == "warning" else contextlib.nullcontext():
+        model.fit(data, verbose=0, shuffle=False)
+    assert (finding.severity == "info") == (bool(shape) and lost == 0)
 
 
 def test_the_model_is_the_same_afterwards():

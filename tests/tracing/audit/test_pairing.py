@@ -1,6 +1,7 @@
 """Inputs with the wrong targets, and zips that are unpaired on purpose."""
 
 import itertools
+import random
 
 import numpy as np
 import pytest
@@ -84,6 +85,21 @@ def blended(label_share):
     return Dataset.zip(examples, examples).map(blend)
 
 
+def prepared(shuffle):
+    images, labels = IMAGES.copy(), list(MIXED)
+    shuffle(images, labels)
+    return slices((images, labels))
+
+
+def seeded(*seeds):
+    def shuffle(*both):
+        for seed, rows in zip(seeds, both, strict=True):
+            np.random.seed(seed)
+            np.random.shuffle(rows)
+
+    return shuffle
+
+
 TEXTS = np.array(NAMES)[MIXED]
 CASES = [
     (lambda: unnamed([0, 1, 2]), "held"),
@@ -106,6 +122,11 @@ CASES = [
     (lambda: Dataset.zip(slices(X).shuffle(120, seed=1), slices(MIXED).shuffle(120, seed=1)), "held"),
     (lambda: Dataset.zip(slices(X).shuffle(120, 1, False), slices(MIXED)), "error wrong_pairs"),
     (mixup, "held"),
+    (lambda: prepared(lambda x, y: random.shuffle(y)), "warning wrong_pairs: 120 labels are shuffled on their own"),
+    (lambda: prepared(lambda x, y: np.random.shuffle(x)), "warning wrong_pairs: their labels are not"),
+    (lambda: prepared(seeded(1, 2)), "warning wrong_pairs: in another order"),
+    (lambda: prepared(seeded(1, 1)), "unchecked"),
+    (lambda: prepared(lambda x, y: np.random.shuffle(x[:40])), "unchecked"),
     (lambda: blended(lambda share: 1 - share), "warning wrong_pairs: in different shares"),
     (lambda: blended(lambda share: 1.0), "warning wrong_pairs: in different shares"),
     (lambda: blended(lambda share: share), "unchecked"),

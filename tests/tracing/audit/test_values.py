@@ -117,6 +117,22 @@ def misspelt():
     return examples.map(lambda x, record: (x, tf.io.parse_single_example(record, spec)["clas"]))
 
 
+def jitter(x):
+    return tf.image.random_brightness(tf.image.random_flip_left_right(x), 0.2, seed=1)
+
+
+def augmented(sources, load, augment=jitter):
+    return Dataset.from_tensor_slices((sources, np.arange(12) % 3)).map(lambda x, y: (augment(load(x)), y)).batch(4)
+
+
+def stack(x, m):
+    return tf.cast(tf.concat([x, m], -1), tf.float32)
+
+
+def split(both):
+    return both[..., :3], both[..., 3:]
+
+
 def noise(x, deviation):
     return x + tf.random.normal(tf.shape(x), stddev=deviation)
 
@@ -160,7 +176,14 @@ FAULTS = {
         lambda: in_bytes(lambda x: x - 90),
         lambda: pixels(lambda x: in_python(lambda x: np.uint8(x * 1.8) / np.float32(255), x)),
     ],
-    "constant_input": [lambda: from_paths(lambda path: tf.io.decode_png(tf.io.read_file(files.paths[0])))],
+    "constant_input": [
+        lambda: from_paths(lambda path: tf.io.decode_png(tf.io.read_file(files.paths[0]))),
+        lambda: augmented(files.paths, lambda _: read(files.paths[0])),
+        lambda: augmented(files.paths, lambda _: files.images[0]),
+        lambda: augmented(files.paths[:1] * 12, read),
+        lambda: augmented(files.images[[0] * 12], same),
+        lambda: augmented([image[:, ::turn] for image in files.images[:1] for turn in [1, -1] * 6], same, same),
+    ],
     "collapsed_input": [
         lambda: Dataset.from_tensor_slices(files.images / 255 / 255),
         lambda: Dataset.from_tensor_slices(files.images / 255 / 127.5 - 1),
@@ -177,6 +200,10 @@ FAULTS = {
     "palette_mask": [lambda: mask_files(lambda path: read(path + ".palette.png", 1))],
     "lost_classes": [
         lambda: masks(lambda m: tf.image.random_brightness(tf.cast(m, tf.float32), 0.2)),
+        lambda: masks(lambda m: jitter(m)),
+        lambda: masks(same).map(lambda x, m: split(jitter(stack(x, m)))),
+        lambda: masks(lambda m: m // 2).map(lambda x, m: split(tf.image.random_contrast(stack(x, m), 0.5, 0.7))),
+        lambda: masks(same).map(stack).map(jitter).map(split),
         lambda: masks(lambda m: tf.cast(m, tf.float32) / 255),
         lambda: masks(lambda m: tf.cast(tf.image.convert_image_dtype(m, tf.float32), tf.int32)),
         lambda: masks(lambda m: tf.one_hot(m[..., 0], 3)),
@@ -231,6 +258,9 @@ SOUND = {
     "foreground": lambda: masks(lambda m: tf.cast(resize(tf.cast(m > 1, tf.uint8), (17, 17)) > 0.5, tf.float32)),
     "soft one-hot": lambda: masks(lambda m: resize(tf.one_hot(m[..., 0], 4), (17, 17))),
     "a heat map": lambda: masks(lambda m: tf.nn.avg_pool2d(tf.cast(m[None] == 1, tf.float32), 5, 1, "SAME")[0]),
+    "brightened before it is stacked": lambda: masks(same).map(lambda x, m: stack(jitter(x), m)).map(split),
+    "brightened after the split": lambda: masks(same).map(stack).map(split).map(lambda x, m: (jitter(x), m)),
+    "many images, augmented": lambda: augmented(files.paths, read),
     "stacked": lambda: stacked("nearest"),
     "JPEG masks": lambda: mask_files(lambda path: resize(read(path + ".jpg", 1), (17, 17)) / 255),
     "palette looked up": lambda: mask_files(lambda path: tf.cast(read(path + ".palette.png", 1) > 0, tf.int32)),
@@ -244,7 +274,7 @@ SOUND = {
 }
 WHOLE_PASS = {check.code for check in values.CHECKS if check.needs_epochs}
 WHOLE_PASS |= {"real for a GAN", "smoothed", "several labels", "augmented", "a trend", "ragged", "digits as arrays"}
-WHOLE_PASS.add("small quantities")
+WHOLE_PASS |= {"small quantities", "many images, augmented"}
 
 
 @pytest.mark.parametrize(("code", "number"), [(code, n) for code in FAULTS for n in range(len(FAULTS[code]))])

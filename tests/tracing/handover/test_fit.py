@@ -141,3 +141,10 @@ def test_data_and_a_model_may_be_given_or_returned():
     assert [each.stages[-1].name for each in given.datasets] == ["arrays", "Batches"]
     with pytest.raises(tfdebug.TfdebugError, match="Keras would refuse"):
         tfdebug.trace((X, Y[:3]))
+
+
+def test_data_that_fit_refuses_is_a_finding_on_its_line(write):
+    trace = tfdebug.trace(write("make_model().fit(x, y[:-1])"))
+    [finding] = trace.findings
+    assert (finding.property, finding.code, finding.line, trace.status) == ("model", "failing_step", 12, 1)
+    assert "sizes: 12" in finding.message and trace.failure.cause == "model_input"

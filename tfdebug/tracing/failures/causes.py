@@ -12,8 +12,17 @@ from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.graphs import op_types, operations_up_to
 from tfdebug.tracing.failures import features, files, functions, shapes, strings
 from tfdebug.tracing.failures.raised import Raised, Verdict, static_shape
+from tfdebug.tracing.training import RefusedError
+
+
+def _refused(raised: Raised) -> Verdict | None:
+    if not isinstance(raised.tried.error, RefusedError):
+        return None
+    return Verdict(Suspect(Cause.MODEL_INPUT, "Keras refuses this data.", fix=RefusedError.advice, confirmed=True))
+
 
 RULES: tuple[Callable[[Raised], Verdict | None], ...] = (
+    _refused,
     files.no_files,
     functions.wrong_parameters,
     strings.missing_step,

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfdebug.errors import TfdebugError
@@ -49,6 +49,7 @@ class Run:
 def built(builder: Callable[[], Any], record: Recording) -> tuple[Training, Stopped | None]:
     """Raises `TfdebugError` where the user's code gives no dataset."""
     made_before = len(record.made)
+    shuffled_before = len(record.shuffled)
     run = Run()
     run.go(lambda: build(builder, record))
     if run.stop:
@@ -60,4 +61,4 @@ def built(builder: Callable[[], Any], record: Recording) -> tuple[Training, Stop
             raise TfdebugError(f"{run.stop} The function had made no dataset by then. {advice}")
     if not (training := training_in(run.result)).feeds:
         raise TfdebugError(f"There is no tf.data.Dataset to trace: the pipeline gave a {type(run.result).__name__}.")
-    return training, run.stop
+    return replace(training, shuffled=record.shuffled[shuffled_before:]), run.stop

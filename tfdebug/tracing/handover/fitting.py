@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from tfdebug.errors import TfdebugError
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.handover.arrays import from_numbers, split_off
 from tfdebug.tracing.handover.feeds import Reading, feed_of
@@ -15,7 +14,7 @@ from tfdebug.tracing.handover.watching import Watch
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import Call
 from tfdebug.tracing.script.stopping import Stopped
-from tfdebug.tracing.training import Training, purpose_of
+from tfdebug.tracing.training import RefusedError, Training, purpose_of
 
 
 def fitted(stop: Stopped, watch: Watch) -> Training:
@@ -39,8 +38,7 @@ def fitted(stop: Stopped, watch: Watch) -> Training:
         if validation is not None:
             feeds.append(feed_of(validation, Purpose.VALIDATION, "validation", reading))
     except ValueError as error:
-        where = f"{stop.place.file}, line {stop.place.line}: " if stop.place else ""
-        raise TfdebugError(f"{where}Keras would refuse this data. {error}") from error
+        raise RefusedError(error, Call("fit", stop.place)) from error
     if test := _evaluated_later(stop, [data[0], *tf.nest.flatten(validation)]):
         with contextlib.suppress(ValueError):  # that is for `evaluate` to say
             feeds.append(feed_of(test, Purpose.VALIDATION, "test", Reading(stop.place, is_keras_2=is_keras_2)))

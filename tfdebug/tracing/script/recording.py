@@ -23,6 +23,7 @@ from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.script.drawing import draws_noted
 from tfdebug.tracing.script.patching import Patches, Replacement
 from tfdebug.tracing.script.scenes import Scene, parameters_of, scene_at
+from tfdebug.tracing.script.shuffling import NOTED, Shuffled, shuffles_noted
 from tfdebug.tracing.script.source import Place, is_users
 
 SCRATCH = "tfdebug-trace-"
@@ -56,6 +57,7 @@ class Recording:
         """For each path in the scratch folder, the one that the user's code asked for."""
         self.measured: dict[int, Any] = {}
         """The datasets whose length the user's code asked for."""
+        self.shuffled: list[Shuffled] = []
         self._latest: tuple[FrameType, Call] | None = None
 
     def call_of(self, dataset: Any) -> Call | None:
@@ -96,6 +98,7 @@ def recording() -> Iterator[Recording]:
     with (
         _hooks.in_place(),
         draws_noted.in_place(),
+        shuffles_noted.in_place(),
         tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as scratch,
     ):
         yield Recording(scratch)
@@ -103,9 +106,11 @@ def recording() -> Iterator[Recording]:
 
 def build(builder: Callable[[], Any], record: Recording) -> Any:
     token = _current.set(record)
+    noting = NOTED.set(record.shuffled)
     try:
         return builder()
     finally:
+        NOTED.reset(noting)
         _current.reset(token)
 
 

@@ -14,10 +14,9 @@ from tfdebug.tracing.adapter.nodes import Dataset
 from tfdebug.tracing.audit import experiments
 from tfdebug.tracing.audit.checks.alignment.marks import SMALLEST_SIDE, Pattern, first_image, height_axis, sides_of
 from tfdebug.tracing.audit.experiments import Element
-from tfdebug.tracing.audit.geometry import MASK_CLASSES
 from tfdebug.tracing.capture.flow import changes_by_itself, copied, every_op, is_random
 from tfdebug.tracing.capture.graphs import PYTHON_OPS
-from tfdebug.tracing.capture.parts import SAMPLES, ElementPart
+from tfdebug.tracing.capture.parts import MOST_LEVELS, SAMPLES, ElementPart
 from tfdebug.tracing.capture.probes import Probe
 
 
@@ -43,7 +42,7 @@ class Entry:
 
     @property
     def has_few_levels(self) -> bool:
-        return all(len(np.unique(image[::2, ::2])) <= MASK_CLASSES for image in self.seen)
+        return all(len(np.unique(image[::2, ::2])) <= MOST_LEVELS for image in self.seen)
 
     @property
     def is_from_python(self) -> bool:
@@ -163,7 +162,7 @@ def _marks(entry: Entry, pattern: Pattern) -> list[Array]:
     levels = np.unique(pixels, axis=0)
     if len(levels) == 1:
         levels = np.array([[0], [max(levels.max(), 1)]]).repeat(channels, axis=1)
-    elif len(levels) > MASK_CLASSES // 4:
+    elif len(levels) > MOST_LEVELS // 4:
         low, high = float(pixels.min()), float(pixels.max())
         levels = np.array([[low + 0.1 * (high - low)], [low + 0.9 * (high - low)]]).repeat(channels, axis=1)
     levels = levels.astype(image.dtype)

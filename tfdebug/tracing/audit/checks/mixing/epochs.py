@@ -16,6 +16,7 @@ from tfdebug.tracing.audit.checks.mixing.shuffles import (
     full_shuffles,
     is_for_training,
     may_need_order,
+    shuffle_of,
     shuffles_of,
 )
 from tfdebug.tracing.audit.evidence import data_name
@@ -117,7 +118,10 @@ def _same_neighbours(first: Epoch, second: Epoch) -> float:
 
 
 def _frozen(check: PipelineCheck, tried: Attempt, shuffles: list[Probe]) -> Outcome:
-    """A warning where the user wrote a shuffle in vain, or where a model is known to train on it."""
+    """A warning where the user wrote a shuffle in vain, or where a model is known to train on what nothing shuffles.
+
+    A loader's own shuffle before a cache, as in TensorFlow's tutorials, still gives one random order. That trains well.
+    """
     epoch = tried.epochs[0]
     count = len(epoch.origins)
     elements = counted(int(epoch.elements[-1]) + 1, *(("batch", "batches") if tried.is_batched else ("example",)))
@@ -131,7 +135,8 @@ def _frozen(check: PipelineCheck, tried: Attempt, shuffles: list[Probe]) -> Outc
         severity = "warning" if tried.training.call else "info"
         return check.found(tried.probes()[0].call, message, *fixes, count=count, severity=severity)
     shuffle = (written or shuffles)[-1]
-    severity = "warning" if written or tried.training.call else "info"
+    is_shuffled_once = bool(shuffle_of(tried.root) and shuffle.downstream(*CACHES))
+    severity = "warning" if written or (tried.training.call and not is_shuffled_once) else "info"
     if not (caches := shuffle.downstream(*CACHES)) or not shuffle.node.reshuffles:
         message = f"{shuffle.call} does not reshuffle, so {effect}."
         calls = [] if shuffle.downstream("take", "skip", "shard") else rewrites.written(shuffle.call)

@@ -103,7 +103,23 @@ def _run(tried: Attempt, rows: int | None) -> Forward:
     tensors = [tf.constant(part.samples[0], part.spec.dtype) if part.samples else None for part in parts]
     if Item(tried.root, 0).rows:
         tensors = [None if tensor is None else tensor[:rows] for tensor in tensors]
-    ran = Forward(tensors=tensors)
+    return _step(tried, Forward(tensors=tensors))
+
+
+def takes_static_shapes(tried: Attempt) -> bool:
+    """The step can be built as a graph from what is known of the elements before they come, as `fit` must build it."""
+    ran = forward(tried)
+    if ran.gap or ran.model_error or ran.loss_error:
+        return False
+    with warnings.catch_warnings(action="ignore"), tf.__internal__.FuncGraph("step").as_default():
+        specs = (part.spec if part.has_values else None for part in tried.root.parts)
+        tensors = [spec and tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
+        built = _step(tried, Forward(tensors=tensors))
+    return not built.model_error and not built.loss_error
+
+
+def _step(tried: Attempt, ran: Forward) -> Forward:
+    """Fills in what the model and the loss make of `ran.tensors`."""
     model = tried.training.model
     loss = tried.training.loss
     try:
@@ -114,7 +130,7 @@ def _run(tried: Attempt, rows: int | None) -> Forward:
         )
     with keras.StatelessScope(), watched(ran, _library(model)):
         try:
-            element = tf.nest.pack_sequence_as(tried.root.node.dataset.element_spec, tensors)
+            element = tf.nest.pack_sequence_as(tried.root.node.dataset.element_spec, ran.tensors)
             x, y, weights = keras.utils.unpack_x_y_sample_weight(element)
             is_training = tried.feed.purpose is not Purpose.VALIDATION and _library(model) is keras
             takes_mode = getattr(model, "_call_has_training_arg", True)
@@ -124,7 +140,8 @@ def _run(tried: Attempt, rows: int | None) -> Forward:
             return ran
         try:
             if loss is not None:
-                ran.loss = float(np.mean(_compiled(model, loss)(y, ran.outputs, weights)))
+                value = _compiled(model, loss)(y, ran.outputs, weights)
+                ran.loss = float(np.mean(value)) if tf.executing_eagerly() else None
         except Exception as error:
             ran.loss_error = error
     return ran

@@ -26,11 +26,13 @@ from tfdebug.tracing.fixes import rewrites, scalings
 
 SATURATED = 20
 """Logits this far apart, before any training, leave no gradient for the unlikely class."""
+CENTRED = "about -1 to 1"
 BACKBONES = {
-    r"mobilenet(v2)?_\d|xception|inception|resnet\d+v2|nasnet|densenet": "about -1 to 1",
-    r"resnet\d+$|vgg1\d$": "0 to 255, less each channel's mean",
+    r"mobilenet|xception|inception|resnet\d+v2|nasnet|densenet|efficientnetv2": CENTRED,
+    r"conv_dw_1$|block_1_expand$|block1_conv1_bn$|mixed(0|_5b)$|conv2_block1_(preact_bn|concat)$|stem_conv1$": CENTRED,
+    r"resnet\d+$|vgg1\d$|conv2_block1_add$|block5_pool$": "0 to 255, less each channel's mean",
 }
-"""Those of keras.applications that do not scale their input, and what their weights were trained on."""
+"""What the weights of keras.applications were trained on, by the name of the model or of a layer that only it has."""
 
 
 @PipelineCheck(
@@ -120,12 +122,11 @@ def _judged(
         message = f"{ranges} Its {type(clipping.layer).__name__} clips every value below 0."
         return check.found(call, message, fix="Give that layer the value_range that it gets.", **fields)
     is_raw = is_image and got.size > 64 and got.low >= 0 and part.high <= 300
-    for pattern, expected in BACKBONES.items():
-        backbone = next((model for model in learner.models if re.match(pattern, model.name.lower())), None)
-        if backbone and (got.size > 64 if expected.startswith("about") else got.size <= STANDARD):
-            message = f"{ranges} The weights of {backbone.name} were made for {expected}."
-            fields |= {"severity": "warning" if _is_trained(backbone) else "info"}
-            return check.found(call, message, fix="Apply the backbone's preprocess_input to 0 to 255.", **fields)
+    if (backbone := _backbone(learner)) and (got.size > 64 if backbone[1] is CENTRED else got.size <= STANDARD):
+        model, expected = backbone
+        message = f"{ranges} The backbone in {model.name} was made for {expected}."
+        fields |= {"severity": "warning" if is_raw or _is_trained(model, learner) else "info"}
+        return check.found(call, message, fix="Apply the backbone's preprocess_input to 0 to 255.", **fields)
     if not is_raw or "Normalization" in type(learner.layer).__name__ or any(map(_is_unadapted, forward(tried).visits)):
         return None
     layers = tried.training.model._flatten_layers()
@@ -152,10 +153,20 @@ def _shifts_out_of_range(visit: Visit) -> bool:
     return given.size <= STANDARD and any(new.min() > old.max() or np.ptp(old) > np.ptp(new) == 0 for old, new in pairs)
 
 
-def _is_trained(backbone: Any) -> bool:
+def _backbone(learner: Visit) -> tuple[Any, str] | None:
+    """The model around the first layer that learns, and what it expects. `Model(base.input, ...)` keeps only layers."""
+    for model in reversed(learner.models):
+        names = [each.name.lower() for each in (model, *model.layers) if each is model or not hasattr(each, "layers")]
+        for pattern, expected in BACKBONES.items():
+            if any(re.match(pattern, name) for name in names):
+                return model, expected
+    return None
+
+
+def _is_trained(backbone: Any, learner: Visit) -> bool:
     """It is frozen, or its biases and means are no longer the zeros that they begin as."""
     starts_at_zero = [weight for weight in backbone.weights if re.search("bias|moving_mean", weight.name)]
-    return not backbone.trainable_weights or any(np.any(weight.numpy()) for weight in starts_at_zero[:4])
+    return not learner.layer.trainable or any(np.any(weight.numpy()) for weight in starts_at_zero[:4])
 
 
 def _logit_spread(ran: Forward) -> float:

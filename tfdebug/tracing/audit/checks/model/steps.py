@@ -13,6 +13,7 @@ from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.source import raised_at
+from tfdebug.tracing.training import RefusedError
 
 
 def _argument(tried: Attempt) -> str:
@@ -91,9 +92,14 @@ def endless_epoch(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     why="The script ends here, before it has trained at all.",
     advice="Give the model and the loss the shapes and types that they take.",
     cause=Cause.MODEL_INPUT,
+    despite_errors=True,
 )
 def failing_step(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """Where the batch alone makes the model or the loss raise, the other checks say why."""
+    if isinstance(refusal := tried.error, RefusedError):
+        yield check.found(refusal.call, f"Keras refuses this data: {complaint(refusal)}", fix=refusal.advice)
+    if tried.error or not tried.root.count:
+        return
     ran = forward(tried)
     if (error := tried.training.error) and not tried.trained and not (ran.model_error or ran.loss_error):
         message = f"The first training step raises {type(error).__name__}: {complaint(error)}"

@@ -9,6 +9,7 @@ import pandas as pd
 from tfdebug.findings import Property
 from tfdebug.tracing.adapter.nodes import NodeKind, sliced_tensors
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
+from tfdebug.tracing.audit.checks.pairing.apart import ONE_ORDER, shuffled_alone
 from tfdebug.tracing.audit.checks.pairing.blends import blended_apart
 from tfdebug.tracing.audit.checks.pairing.content import is_augmented, link_in, relabelled
 from tfdebug.tracing.audit.checks.pairing.labels import named_classes
@@ -36,7 +37,6 @@ from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.script.recording import Call
 
 SORTED = "Derive each path from its partner's, or sort both lists in the same way and see that no file is missing."
-ONE_ORDER = "Shuffle and split the inputs and the labels with one list of indices, or in one call."
 FROM_PATHS = "Derive each label from its file's path, or keep both lists in one order."
 FEWEST_CHANGED = 4
 
@@ -69,7 +69,10 @@ def _unnamed(check: PipelineCheck, tried: Attempt) -> Outcome:
     is_one_record = len(sources) == len(sources[0].parts) == 1 and sources[0].node.name not in COUNTERS
     if len(tried.root.parts) == 1 or is_one_record:
         return check.held(f"The parts of each element of {data_name(tried)} are made from one record.")
-    if not (link := link_in(tried)):
+    link = link_in(tried)
+    if not (link and link.is_sure) and (found := shuffled_alone(check, tried)):
+        return found
+    if not link:
         return check.unchecked("The parts of an element have no names that tell whether they belong together.")
     measured = (
         f"{link.share:.0%} of {link.examples:,} examples of {data_name(tried)} have the class of the example most like "

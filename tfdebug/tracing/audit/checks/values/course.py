@@ -12,7 +12,7 @@ from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.values.stepping import Value, outputs_of
-from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, channels_of
+from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, channels_of, jitters
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.capture.graphs import carried_from
 from tfdebug.tracing.capture.probes import Probe
@@ -135,15 +135,22 @@ def _links(output: Value) -> list[Link]:
 
 
 def _without_stacking(links: list[Link]) -> list[Link]:
-    """What is done to an image and its mask in one stack counts as one op: the one that resamples."""
+    """What is done to an image and its mask in one stack counts as one op: one that jitters or resamples."""
     for start, (before, joined) in enumerate(links):
         if joined.op.type == "ConcatV2" and joined.tensor.shape[-1] != before.tensor.shape[-1]:
             ends = (n for n in range(start, len(links)) if links[n][1].tensor.shape[-1:] == before.tensor.shape[-1:])
             if end := next(ends, None):
-                ops = [after.op for _, after in links[start:end] if after.op.type.startswith(("Resize", "Image"))]
-                whole = replace(links[end][1], op=ops[0] if ops else joined.op, inputs=[before])
+                results = [after for _, after in links[start:end]]
+                resampled = [each for each in results if each.op.type.startswith(("Resize", "Image"))]
+                main = [*filter(_is_jittered, results), *resampled, joined][0]
+                draws = [each for each in main.inputs if each.is_random and not each.is_data]
+                whole = replace(links[end][1], op=main.op, inputs=[before, *draws])
                 return [*links[:start], (before, whole), *links[end + 1 :]]
     return links
+
+
+def _is_jittered(result: Value) -> bool:
+    return jitters(result.op.type, any(each.is_random and not each.is_data for each in result.inputs))
 
 
 def _steps(probe: Probe, runs: list[list[Link]]) -> list[Step]:

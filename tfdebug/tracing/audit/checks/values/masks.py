@@ -15,7 +15,7 @@ from tfdebug.text import counted, listed
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course
 from tfdebug.tracing.audit.checks.values.grids import Grid, blamed, grids
-from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step
+from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, jitters
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
@@ -164,8 +164,13 @@ def _stored(step: Step, mode: str) -> Array:
     despite_errors=True,
 )
 def lost_classes(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    for grid in _masks(tried):
-        if _palette_read(grid):
+    masks = {grid.role.index: grid for grid in _masks(tried)}
+    for grid in (masks.get(each.role.index, each) for each in grids(tried)):
+        if step := _jitter_of(grid, is_known=grid.role.index in masks):
+            message = f"{grid.subject} is a mask, and this step changes it like colours: it ends at {grid.end}."
+            yield blamed(check, step, message, fix="Change the brightness and the colours of the image alone.")
+            continue
+        if grid.role.index not in masks or _palette_read(grid):
             continue
         every = course(grid.root, grid.role.index)
         first = next((step for step in every if step.after.dtype == np.uint8 and not step.after.high), None)
@@ -185,6 +190,22 @@ def lost_classes(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
                     f"{grid.subject} is a mask whose class 0 becomes {_numbers(_outside(step))} in {step.name}. "
                     "That is right only if the loss ignores these pixels, and no loss is known that does."
                 )
+
+
+def _jitter_of(grid: Grid, is_known: bool) -> Step | None:
+    """A random change of a target's levels that nothing rounds back, also in a stack that a later stage splits."""
+    if grid.role.side is not Side.TARGET:
+        return None
+    joined = max((number for number, step in enumerate(grid.steps) if step.type == "ConcatV2"), default=None)
+    for number, step in enumerate(grid.steps):
+        if not jitters(step.type, step.is_random):
+            continue
+        is_stacked = joined is not None and joined < number and step.before.shape[-1] > grid.role.rows[0].shape[-1]
+        rounds = any(later.type in ("Round", "Rint") or later.after.dtype == bool for later in grid.steps[number:])
+        is_mask = (is_known and _is_classes(step.before)) or (grid.is_mask and is_stacked)
+        if is_mask and not rounds:
+            return step
+    return None
 
 
 def _outside(step: Step) -> Array:
@@ -221,9 +242,6 @@ def _loss_in(grid: Grid, step: Step) -> str:
     if is_numbered and is_divided and not is_restored and not is_thresholded:
         ending = f"it ends as {part.low:g} everywhere" if part.low == part.high else f"it ends at {grid.end}"
         return f"this step scales them like pixels: {ending}"
-    is_jittered = (step.is_random and step.type in SHIFTS | FACTORS) or step.type.startswith("Adjust")
-    if is_jittered and is_numbered and len(before) > 2 and grid.role.side is Side.TARGET and not grid.end.is_whole:
-        return f"this step changes them like colours: it ends at {grid.end}"
     if step.type == "Cast" and step.after.dtype.kind in "iu" and len(after) < len(before):
         return f"this cast merges them into {_numbers(after)}"
     if step.type == "OneHot" and (lost := before[(before >= step.after.shape[-1]) & (before != IGNORED)]).size:

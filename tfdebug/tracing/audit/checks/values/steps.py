@@ -64,6 +64,11 @@ class Look:
         return bool((self.flat == self.flat.round()).all())
 
 
+def jitters(op_type: str, has_drawn_operand: bool) -> bool:
+    """It changes brightness, contrast or colour."""
+    return op_type.startswith("Adjust") or (has_drawn_operand and op_type in SHIFTS | FACTORS)
+
+
 def channels_of(shape: tuple[int, ...]) -> int:
     return shape[-1] if len(shape) > 2 and shape[-1] <= MOST_CHANNELS else 1
 

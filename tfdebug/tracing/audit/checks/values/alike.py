@@ -1,104 +1,31 @@
-"""What only the whole pass shows: values that are not finite, and examples that are all alike."""
+"""Inputs that the whole pass shows to be all alike, or all but blank."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from tfdebug.findings import Exhibit, Property
+from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import sentence, share
 from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
-from tfdebug.tracing.audit.checks.values.course import course, course_of_element, lineage
+from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.grids import images
 from tfdebug.tracing.audit.checks.values.pixels import first_damage
-from tfdebug.tracing.audit.checks.values.steps import Step
-from tfdebug.tracing.audit.evidence import column_of, data_name, extent, origins_of, span_text
-from tfdebug.tracing.audit.records import NO_PASS, located
-from tfdebug.tracing.audit.roles import Kind, Role, Side, has_own_step, loss_name, roles
+from tfdebug.tracing.audit.evidence import column_of, extent, origins_of, span_text
+from tfdebug.tracing.audit.records import COUNTERS, distinct, file_columns, located, main_records, replaced
+from tfdebug.tracing.audit.roles import Kind, Role, Side, has_own_step, label_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.capture.graphs import history
-from tfdebug.tracing.capture.probes import Probe
+from tfdebug.tracing.capture.graphs import carried_from, history
+from tfdebug.tracing.epochs.examples import Column
 from tfdebug.tracing.training import is_model
 
 FEWEST = 8
 TRACE = 0.02
-EMPTY = 0
-"""The fingerprint of an example without values."""
 SCALED_TWICE = ((0, 1 / 255), (-1 / 255, 1 / 255), (-1, -1 + 2 / 255))
 """What becomes of 0 to 255 where it is brought to 0 to 1 or to -1 to 1 twice."""
 ROUNDING = 1e-3
-RISKY = ("Log", "Log1p", "Sqrt", "Rsqrt", "Pow", "Exp", "RealDiv", "Reciprocal")
-KERAS_LOSSES = ("mse", "mae", "mean", "huber", "logcosh", "binary", "categorical", "sparse")
-
-
-@PipelineCheck(
-    "not_finite",
-    Property.VALUES,
-    "error",
-    why="One NaN makes the loss NaN, and then every weight.",
-    advice="Keep this step's input inside its domain, as with a small epsilon, or drop or fill these records.",
-    needs_epochs=True,
-)
-def not_finite(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    is_sound = True
-    for role in (role for role in roles(tried, Side.INPUT, Side.TARGET, Side.WEIGHT) if "float" in role.part.dtype):
-        column = column_of(tried, role)
-        is_wrong = ~np.isfinite(column.mean) & (column.fingerprints != EMPTY) if column else np.zeros(0, bool)
-        if not is_wrong.any() and not role.part.non_finite:
-            if tried.examples and not column and not tried.root.run.saw_all:
-                yield check.unchecked(f"{role.part.subject} was measured only in {tried.root.count:,} elements.")
-            continue
-        is_sound = False
-        probe, step = _maker(tried, role)
-        where = share(int(is_wrong.sum()), len(is_wrong), "example", "have") if is_wrong.any() else "some examples have"
-        message = f"{role.part.subject} is not finite: in {data_name(tried)}, {where} NaN or infinity."
-        place = None
-        if step:
-            message += f" {step.name} makes it, from values of {step.before}."
-            place = step.place
-        elif probe and probe.kind is not NodeKind.MAP:
-            message += " It is in the data already."
-        elif not probe:
-            risky = [use for use in history(tried.root, role.index) if use.op.type in RISKY]
-            message += f" The first comes after the {tried.root.count:,} elements whose stages were watched."
-            probe = risky[-1].probe if risky else lineage(tried.root, role.index)[0][0]
-        loss = loss_name(tried.training.loss)
-        may_be_masked = role.side is Side.TARGET and not step and loss and not loss.startswith(KERAS_LOSSES)
-        yield check.found(
-            (probe or tried.root).call,
-            message,
-            place=place,
-            count=max(int(is_wrong.sum()), 1),
-            locations=located(origins_of(tried, is_wrong)),
-            exhibits=step.exhibits[:1] if step else (),
-            severity="info" if may_be_masked else "error",
-        )
-    if not tried.examples:
-        yield check.unchecked(NO_PASS)
-    elif not tried.examples.is_whole:
-        yield check.unchecked(f"The time ended after {extent(tried)}.")
-    elif is_sound:
-        yield check.held(f"Every value is finite in {extent(tried)}.")
-
-
-def _maker(tried: Attempt, role: Role) -> tuple[Probe | None, Step | None]:
-    """The stage from which on the component is never finite again, and the op where it can be run on that element."""
-    found = None
-    for probe, index in reversed(lineage(tried.root, role.index)):
-        if not probe.parts[index].non_finite:
-            break
-        found = probe, index
-    if not found:
-        return None, None
-    probe, index = found
-    if probe.kind is not NodeKind.MAP or not probe.before_non_finite:
-        return probe, None
-    steps = course_of_element(probe, index, probe.before_non_finite)
-    return probe, next((step for step in reversed(steps) if _spoils(step)), None)
-
-
-def _spoils(step: Step) -> bool:
-    return step.before.is_finite and not step.after.is_finite
 
 
 @PipelineCheck(
@@ -122,16 +49,19 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             or (len(inputs) > 1 and role.kind is not Kind.IMAGE)
         ):
             continue
-        is_same = (column.fingerprints == column.fingerprints[0]).all()
+        is_same = (column.fingerprints == column.fingerprints[0]).all() or _is_one_image(tried, role, column)
         is_blank = column.low == column.high if role.kind is Kind.IMAGE else np.zeros(len(column.low), bool)
         steps = course(tried.root, role.index) if is_same or is_blank.mean() > 0.5 else []
         flattening = next((step for step in steps if step.before.contrast and not step.after.contrast), None)
         step = flattening or next((step for step in steps if is_same and step.type.startswith("Decode")), None)
-        if not step and not (tried.training.model is not None and (is_same or is_blank.all())):
+        is_learnt_from = tried.training.model is not None or (not is_blank.any() and _has_own_labels(tried))
+        if not step and not (is_learnt_from and (is_same or is_blank.all())):
             yield check.held(f"No stage makes the inputs alike in {extent(tried)}.")
             continue
         is_wrong = is_blank if is_blank.any() else np.ones(len(is_blank), bool)
         what = "one flat value" if is_blank.any() else "the same values"
+        if not is_blank.any() and (column.fingerprints != column.fingerprints[0]).any():
+            what = "a variant of one and the same image"
         message = (
             f"{share(int(is_wrong.sum()), len(is_wrong), 'example', 'have')} {what} in {role.part.subject.lower()}."
         )
@@ -143,6 +73,40 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             locations=located(origins_of(tried, is_wrong)),
             exhibits=[Exhibit(row) for row in role.rows[:3] if role.kind is Kind.IMAGE],
         )
+
+
+def _is_one_image(tried: Attempt, role: Role, column: Column) -> bool:
+    """Before it was augmented. Patches of one image, with targets that are made of it too, may be meant."""
+    assert tried.examples
+    if role.kind is not Kind.IMAGE or not _has_own_labels(tried):
+        return False
+    if column.unturned[0] and (column.unturned == column.unturned[0]).all():
+        return True
+    start, index = lineage(tried.root, role.index)[0]
+    if start.kind is NodeKind.MAP and not start.outer and not carried_from(start, index):  # it ignores its element
+        return any(use.op.type == "ReadFile" or _holds_an_image(use.op) for use in history(start, index))
+    if files := file_columns(tried.examples.origins):
+        return len(files) == len(distinct(files[0])) == 1 and not tried.probes(NodeKind.EXPAND, NodeKind.UNBATCH)
+    contents = replaced(main_records(tried.examples.origins), rb"^.*\x1f")
+    return start.parts[index].is_image and start.parts[index].is_one_array and len(distinct(contents)) == 1
+
+
+def _holds_an_image(op: Any) -> bool:
+    """A constant that is not blank, or a tensor from outside the function."""
+    if op.type not in ("Const", "Placeholder") or op.outputs[0].shape.rank != 3:
+        return False
+    value = tf.get_static_value(op.outputs[0])
+    return value is None or len(np.unique(value)) > 1
+
+
+def _has_own_labels(tried: Attempt) -> bool:
+    """They vary, and come with the records."""
+    label = label_of(tried)
+    column = column_of(tried, label) if label else None
+    if not label or not column or (column.fingerprints == column.fingerprints[0]).all():
+        return False
+    start = lineage(tried.root, label.index)[0][0]
+    return start.kind is not NodeKind.MAP and start.node.name not in COUNTERS
 
 
 @PipelineCheck(
@@ -208,4 +172,4 @@ def _fills(ends: tuple[float, float], span: tuple[float, float], has_colour: boo
     return is_inside and high - low > 0.5 and (has_colour or high > 1 - ROUNDING)
 
 
-CHECKS = (not_finite, constant_input, collapsed_input)
+CHECKS = (constant_input, collapsed_input)
