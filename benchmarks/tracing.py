@@ -1,11 +1,13 @@
 """`tfdebug trace` on whole training scripts, in plain epochs of their input, less the time that they take to start."""
 
+import itertools
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import data
 from benchmarks.timing import TFDEBUG, best
+from tfdebug.formats.tfrecord.writer import write_shard
 
 SCRIPT = """\
 import glob, sys
@@ -64,11 +66,19 @@ train, val = keras.utils.image_dataset_from_directory(
 }
 
 
+@data.generated
+def small_photo_records(folder, count):
+    """Four shards for training and one for validation. An epoch is quick, so an audit's fixed cost shows."""
+    records = ({"image": data.jpeg(data.photo(n, 200, 150)), "label": n % data.CLASSES} for n in range(count))
+    for name in ("train-0", "train-1", "train-2", "train-3", "val-0"):
+        write_shard(folder / f"{name}.tfrecord", itertools.islice(records, count // 5))
+
+
 def main(count=10_000, repeats=2):
-    folder = data.photo_folder(count)
     with tempfile.TemporaryDirectory() as scratch:
         script = Path(scratch, "train.py")
         for name, pipeline in PIPELINES.items():
+            folder = small_photo_records(count) if "TFRecord" in pipeline else data.photo_folder(count)
             script.write_text(SCRIPT.format(pipeline=pipeline))
             start, whole = (best(sys.executable, script, folder, part, repeats=repeats) for part in ("start", "epoch"))
             audit = best(*TFDEBUG, "trace", script, "--", folder, repeats=repeats)

@@ -179,18 +179,15 @@ def test_a_model_that_relies_on_the_size_of_the_batch_gets_all_of_it():
     assert (findings, verdict.gaps) == ([], [])
 
 
-@pytest.mark.parametrize(("shape", "lost"), [((10, 10, 3), 0), ((10, 10, 3), 1), (None, 0)])
-def test_a_lost_rank_is_a_warning_where_fit_cannot_do_without_it(shape, lost):
-    def hide(*parts):
-        return tuple(tf.numpy_function(np.copy, [x], x.dtype) if n == lost else x for n, x in enumerate(parts))
-
-    data = tf.data.Dataset.from_tensor_slices((PIXELS / 255, CLASSES)).map(hide).batch(12)
-    model = net(layers.Conv2D(1, 1), shape=shape)
-    model.compile("sgd", SPARSE, metrics=["accuracy"])
+@pytest.mark.parametrize("steps_at_once", [1, 2])
+def test_a_lost_rank_is_a_warning_only_where_fit_raises(steps_at_once):
+    examples = tf.data.Dataset.from_tensor_slices((PIXELS / 255, CLASSES))
+    data = examples.map(lambda x, y: tuple(tf.numpy_function(lambda *both: both, [x, y], [x.dtype, y.dtype]))).batch(6)
+    model = net()
+    model.compile("sgd", SPARSE, steps_per_execution=steps_at_once)
     [finding], _ = judged(lambda: (data, model), structure, whole=False)
     with pytest.raises(ValueError) if finding.severity == "warning" else contextlib.nullcontext():
         model.fit(data, verbose=0, shuffle=False)
-    assert (finding.severity == "info") == (bool(shape) and lost == 0)
 
 
 def test_the_model_is_the_same_afterwards():

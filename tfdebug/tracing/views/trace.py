@@ -13,7 +13,8 @@ from tfdebug.results import Location, Status
 from tfdebug.text import counted
 from tfdebug.tracing.report import Failure, Judgement, Trace, Traced, WholeFile
 from tfdebug.tracing.views import images
-from tfdebug.tracing.views.stages import stages_blocks, tensor_row
+from tfdebug.tracing.views.stages import stages_blocks
+from tfdebug.tracing.views.tensors import tensor_row
 
 TENSORS_NAMED = 4
 ROWS_SHOWN = 4
@@ -36,7 +37,7 @@ def view(trace: Trace) -> Iterator[Block]:
     for dataset in (dataset for dataset in trace.datasets if dataset.stages):
         yield Heading(f"Stages of the {dataset.name} data" if dataset.name else "Stages")
         yield from _one_record(dataset)
-        yield from stages_blocks(dataset.stages)
+        yield from stages_blocks(dataset.stages, trace.failure, trace.findings)
     yield from (Text(note, quiet=True) for note in trace.notes)
 
 
@@ -55,7 +56,7 @@ def headline(trace: Trace, place: str = "", extent: str = "") -> tuple[Tone, str
     in_batches = any(
         each.preview and each.preview.is_batched and each.stages is trace.stages for each in trace.datasets
     )
-    given = _elements(trace.elements, in_batches)
+    given = _elements(trace.elements, in_batches or any(stage.is_batched for stage in trace.stages[-1:]))
     if faults := [finding for finding in trace.findings if finding.severity != "info"]:
         what = "The pipeline raises nothing, but" if trace.complete else "Unfinished: the part that ran"
         broken = ", ".join(dict.fromkeys(str(finding.property) for finding in faults))

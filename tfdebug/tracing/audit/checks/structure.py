@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterator
 
+import keras
+
 from tfdebug.findings import Cause, Property
 from tfdebug.text import shape_text
 from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
-from tfdebug.tracing.audit.checks.model.forward import is_fitted, takes_static_shapes
-from tfdebug.tracing.audit.evidence import once
-from tfdebug.tracing.audit.roles import Side, roles
+from tfdebug.tracing.audit.checks.model.forward import is_fitted, steps_on_real_shapes
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, carried_from, operations, place_of
 from tfdebug.tracing.capture.parts import ElementPart
@@ -142,22 +142,17 @@ def shape_lost(check: PipelineCheck, tried: Attempt) -> Iterator[Found]:
         real = f"; when it runs, it is {shape_text(part.shapes[0])}" if part.shapes else ""
         message = f"{part.subject} loses its shape in {where}: not even its rank is known after that{real}."
         suggestions = [*out_of_python(probe), *declared_shapes(probe, rewrites.inserted_after, probe.call)]
-        severity = "info" if _does_without_ranks(tried) else "warning"
+        severity = "info" if not tried.error and _does_without_ranks(tried) else "warning"
         place = place_of(python) if python else None
         yield check.found(probe.call, message, *suggestions, place=place, severity=severity)
 
 
-@once
 def _does_without_ranks(tried: Attempt) -> bool:
-    """A loop gets real tensors, and in Keras 2 an Input declares the shape. Keras 3's metrics need a target's rank."""
-    if tried.error:
-        return False
-    if not is_fitted(tried) or any(
-        base.__module__.startswith("tf_keras") for base in type(tried.training.model).__mro__
-    ):
-        return True
-    targets = [role.part for role in roles(tried, Side.TARGET, Side.WEIGHT)]
-    return bool(tried.root.count) and all(part.static is not None for part in targets) and takes_static_shapes(tried)
+    """A loop gets real tensors, and in Keras 2 an Input declares the shape."""
+    model = tried.training.model
+    if not is_fitted(tried) or model is None:
+        return not is_fitted(tried)
+    return not isinstance(model, keras.Model) or steps_on_real_shapes(model)
 
 
 def _where_lost(probe: Probe, index: int) -> tuple[Probe, int]:

@@ -13,6 +13,7 @@ from keras.src.trainers.compile_utils import CompileLoss
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.adapter.elements import declared
 from tfdebug.tracing.audit.checks.model.watching import Forward, watched
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.audit.roles import has_own_step
@@ -60,6 +61,24 @@ def is_fitted(tried: Attempt) -> bool:
     return call is None or call.name.startswith("fit")
 
 
+def steps_on_real_shapes(model: Any) -> bool:
+    """`fit` builds the step from a real batch. Older releases, and several steps at once, go by the static shapes."""
+    if not model.compiled:
+        return False
+    ranks = []
+
+    class Listener(keras.Model):  # type: ignore[misc]
+        def test_step(self, data: Any) -> dict[str, Any]:
+            ranks.append(data.shape.rank)
+            return {"zero": tf.constant(0.0)}
+
+    listener = Listener()
+    listener.compile(None, run_eagerly=model.run_eagerly, steps_per_execution=model.steps_per_execution)
+    listener.make_test_function()
+    listener.test_function(iter(declared(tf.data.Dataset.range(2), tf.TensorSpec(None, tf.int64))))
+    return None not in ranks
+
+
 @once
 def forward(tried: Attempt) -> Forward:
     model = tried.training.model
@@ -103,23 +122,7 @@ def _run(tried: Attempt, rows: int | None) -> Forward:
     tensors = [tf.constant(part.samples[0], part.spec.dtype) if part.samples else None for part in parts]
     if Item(tried.root, 0).rows:
         tensors = [None if tensor is None else tensor[:rows] for tensor in tensors]
-    return _step(tried, Forward(tensors=tensors))
-
-
-def takes_static_shapes(tried: Attempt) -> bool:
-    """The step can be built as a graph from what is known of the elements before they come, as `fit` must build it."""
-    ran = forward(tried)
-    if ran.gap or ran.model_error or ran.loss_error:
-        return False
-    with warnings.catch_warnings(action="ignore"), tf.__internal__.FuncGraph("step").as_default():
-        specs = (part.spec if part.has_values else None for part in tried.root.parts)
-        tensors = [spec and tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
-        built = _step(tried, Forward(tensors=tensors))
-    return not built.model_error and not built.loss_error
-
-
-def _step(tried: Attempt, ran: Forward) -> Forward:
-    """Fills in what the model and the loss make of `ran.tensors`."""
+    ran = Forward(tensors=tensors)
     model = tried.training.model
     loss = tried.training.loss
     try:
@@ -130,7 +133,7 @@ def _step(tried: Attempt, ran: Forward) -> Forward:
         )
     with keras.StatelessScope(), watched(ran, _library(model)):
         try:
-            element = tf.nest.pack_sequence_as(tried.root.node.dataset.element_spec, ran.tensors)
+            element = tf.nest.pack_sequence_as(tried.root.node.dataset.element_spec, tensors)
             x, y, weights = keras.utils.unpack_x_y_sample_weight(element)
             is_training = tried.feed.purpose is not Purpose.VALIDATION and _library(model) is keras
             takes_mode = getattr(model, "_call_has_training_arg", True)
@@ -140,8 +143,7 @@ def _step(tried: Attempt, ran: Forward) -> Forward:
             return ran
         try:
             if loss is not None:
-                value = _compiled(model, loss)(y, ran.outputs, weights)
-                ran.loss = float(np.mean(value)) if tf.executing_eagerly() else None
+                ran.loss = float(np.mean(_compiled(model, loss)(y, ran.outputs, weights)))
         except Exception as error:
             ran.loss_error = error
     return ran

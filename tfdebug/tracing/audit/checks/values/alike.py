@@ -54,7 +54,8 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         steps = course(tried.root, role.index) if is_same or is_blank.mean() > 0.5 else []
         flattening = next((step for step in steps if step.before.contrast and not step.after.contrast), None)
         step = flattening or next((step for step in steps if is_same and step.type.startswith("Decode")), None)
-        is_learnt_from = tried.training.model is not None or (not is_blank.any() and _has_own_labels(tried))
+        is_labelled_image = role.kind is Kind.IMAGE and not is_blank.any() and _has_own_labels(tried)
+        is_learnt_from = tried.training.model is not None or is_labelled_image
         if not step and not (is_learnt_from and (is_same or is_blank.all())):
             yield check.held(f"No stage makes the inputs alike in {extent(tried)}.")
             continue
