@@ -8,12 +8,12 @@ from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding, Findings
 from tfdebug.tracing.audit.checks import CHECKS
 from tfdebug.tracing.audit.checks.check import Found, Outcome
-from tfdebug.tracing.audit.judging import judgements, outcomes, worst_first
+from tfdebug.tracing.audit.judging import in_first_step, judgements, outcomes, worst_first
 from tfdebug.tracing.audit.kept_files import unopened, unwritable
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.probes import Probe
-from tfdebug.tracing.capture.running import probed, run_above, run_whole
+from tfdebug.tracing.capture.running import probed, probed_feed, run_above, run_whole
 from tfdebug.tracing.failures.failure import diagnose
 from tfdebug.tracing.failures.listings import listings_noted
 from tfdebug.tracing.fixes.trials import Trials
@@ -25,7 +25,7 @@ from tfdebug.tracing.script.recording import Recording, recording
 from tfdebug.tracing.script.running import ScriptBuilder
 from tfdebug.tracing.script.stopping import no_training
 from tfdebug.tracing.summary import coverage, left_out, traced
-from tfdebug.tracing.training import training_in
+from tfdebug.tracing.training import Training, training_in
 
 AFTER_FAILURE_SHARE = 1 / 3
 NOT_REBUILT = "Trace the function that builds this dataset to get fixes that have been run."
@@ -63,6 +63,7 @@ def trace_pipeline(
                 each.error = each.feed.raised
                 each.is_late = True
         judged += _judged(attempts, announce, needs_epochs=True)
+        judged += _judged_first_step(attempts[0].training, judged, record, budget, announce)
         tried = next((each for each in attempts if each.error), attempts[output])
         run_above(tried, record, short)
         trials = Trials(attempts, record, budget, None if isinstance(builder, WholeScript) else builder)
@@ -96,6 +97,19 @@ def _judged(attempts: list[Attempt], announce: Announce, needs_epochs: bool) -> 
         if isinstance(outcome, Found):
             announce(outcome.finding)
     return judged
+
+
+def _judged_first_step(
+    training: Training, earlier: list[Outcome], record: Recording, budget: Budget, announce: Announce
+) -> list[Found]:
+    if not (step := training.first_step) or training.error:
+        return []
+    tried = probed_feed(step.feeds[0], step, record, budget)
+    run_whole(tried, record, budget)
+    found = in_first_step(tried, earlier)
+    for each in found:
+        announce(each.finding)
+    return found
 
 
 def _failure(tried: Attempt, record: Recording, trials: Trials | None) -> tuple[Probe | None, Failure | None]:

@@ -58,6 +58,10 @@ class Training:
     """The `fit`, or the loop."""
     error: Exception | None = None
     """What the model or the loss raised in the loop's first step."""
+    first_step: "Training | None" = None
+    """The one batch that a loop gave its model, where that is not what the dataset gave."""
+    changes_inputs: bool = False
+    """The loop's own code stands between the dataset and the model."""
     shuffled: list[Shuffled] = field(default_factory=list, compare=False, repr=False)
     """The lists and arrays that the code shuffled on the way."""
     batches_run: list[Any] = field(default_factory=list, compare=False, repr=False)

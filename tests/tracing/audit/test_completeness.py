@@ -5,7 +5,20 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.tracing.audit.splits import MIXED, SORTED, X, files, judge_of, labelled, parse, paths, save, shard, slices
+from tests.tracing.audit.splits import (
+    IMAGES,
+    MIXED,
+    SORTED,
+    X,
+    files,
+    judge_of,
+    labelled,
+    parse,
+    paths,
+    save,
+    shard,
+    slices,
+)
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.training import Feed, Training
 
@@ -89,6 +102,7 @@ CASES = [
     (lambda: {"train": data().shuffle(5, seed=0).take(50)}, "warning dropped_records"),
     (lambda: data().filter(lambda _, y: y > 0), "warning dropped_records: all of class 0"),
     (lambda: data().filter(lambda _, y: y < 2), "info dropped_records"),
+    (lambda: slices(IMAGES).filter(lambda x: x[0, 0, 0] < 64), "warning dropped_records: by their images"),
     (balanced, "held"),
     (lambda: {"val": data().batch(22, drop_remainder=True)}, "warning dropped_records: 10 of 120"),
     (lambda: {"val": data().batch(8).rebatch(22, drop_remainder=True)}, "warning dropped_records: 10 of 120"),

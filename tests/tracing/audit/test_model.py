@@ -113,6 +113,11 @@ CASES = {
         "warning model_range",
     ),
     "0 to 1 into an untrained ResNet": (lambda: quick(net(backbone("resnet50", trainable=True))), "info model_range"),
+    "0 to 1 into a frozen ResNet": (lambda: quick(net(backbone("resnet50"))), "warning model_range"),
+    "0 to 1 into a frozen VGG": (
+        lambda: quick(net(layers.Conv2D(1, 1, trainable=False), layers.MaxPooling2D(name="block5_pool"))),
+        "info model_range",
+    ),
     "three classes, binary": (lambda: audit(net(units=1, activation="sigmoid"), "bce"), "error label_range"),
     "one-hot, sparse": (lambda: quick(net(), y=ONE_HOT), "error label_form"),
     "numbers, categorical": (lambda: quick(net(), "categorical_crossentropy"), "error label_form"),

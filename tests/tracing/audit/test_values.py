@@ -1,5 +1,6 @@
 """The property `values`: each fault on its line, and sound look-alikes beside them."""
 
+import functools
 import types
 
 import keras
@@ -117,6 +118,12 @@ def misspelt():
     return examples.map(lambda x, record: (x, tf.io.parse_single_example(record, spec)["clas"]))
 
 
+@functools.cache
+def letters():
+    with tf.init_scope():
+        return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["?"], [1]), 0)
+
+
 def jitter(x):
     return tf.image.random_brightness(tf.image.random_flip_left_right(x), 0.2, seed=1)
 
@@ -215,6 +222,7 @@ FAULTS = {
         lambda: mask_files(lambda path: folder_of(path) == "A"),
         lambda: mask_files(lambda path: folder_of(path, -3) == NAMES),
         misspelt,
+        lambda: mask_files(lambda path: tf.ragged.map_flat_values(letters().lookup, tf.strings.bytes_split([path]))),
     ],
     "empty_one_hot": [lambda: labels(lambda y: tf.one_hot(y, 2))],
     "merged_labels": [

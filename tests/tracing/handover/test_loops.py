@@ -154,3 +154,11 @@ def test_a_rank_that_is_unknown_does_a_loop_no_harm(write):
     lost = "train_ds.map(lambda a, b: (tf.numpy_function(np.copy, [a], tf.float32), b))"
     trace = tfdebug.trace(write(f"{STEP}for a, b in {lost}:\n    step(a, b)"), seconds=300)
     assert [each.severity for each in trace.findings if each.code == "shape_lost"] == ["info"]
+
+
+@pytest.mark.parametrize("step", ["step", "tf.function(step)"])
+def test_a_loop_that_changes_its_batch_has_its_first_step_audited_and_its_values_not_vouched_for(write, step):
+    logits = STEP.replace("make_model()", "keras.Sequential([keras.layers.Dense(3)]); model.compile()")
+    trace = tfdebug.trace(write(f"{logits}for a, b in train_ds:\n    {step}(a / 2, b)"), seconds=300)
+    assert [each.code for each in trace.findings if each.property == "model"] == ["loss_activation"]
+    assert "changes each batch" in trace.not_checked["values"]

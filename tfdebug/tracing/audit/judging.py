@@ -12,6 +12,8 @@ from tfdebug.tracing.report import Judgement
 FAILED = "The pipeline fails first."
 NOT_MEASURED = "No check could measure it on this pipeline."
 PICKED_BY_HAND = "The loop picks its own batches, and only the first was seen."
+CHANGED_IN_LOOP = "The loop changes each batch before the model gets it, and at most the first was seen."
+ON_ONE_BATCH = ("not_finite", "constant_input", "model_range", "loss_activation", "label_form", "label_range")
 EMPTY = "No element came out under the probes."
 
 
@@ -42,7 +44,16 @@ def _outcomes(check: PipelineCheck, tried: Attempt) -> Iterable[Outcome]:
         tried.judged[check] = _measured(check, tried)
     if tried.feed.is_picked_by_hand and check.property in (Property.COMPLETENESS, Property.MIXING):
         return [*worst_first(tried.judged[check]), check.unchecked(PICKED_BY_HAND)]
+    if tried.training.changes_inputs and check.property in (Property.VALUES, Property.RANDOMNESS, Property.ALIGNMENT):
+        return [*tried.judged[check], check.unchecked(CHANGED_IN_LOOP)]
     return tried.judged[check]
+
+
+def in_first_step(step: Attempt, earlier: list[Outcome]) -> list[Found]:
+    """One batch can show a fault, and proves nothing."""
+    known = {found.finding.code for found in worst_first(earlier)}
+    checks = [check for check in CHECKS if check.code in ON_ONE_BATCH and check.code not in known]
+    return [found for found in worst_first(outcomes([step], checks)) if found.finding.severity != "info"]
 
 
 def _measured(check: PipelineCheck, tried: Attempt) -> list[Outcome]:

@@ -12,7 +12,7 @@ from tfdebug.tracing.adapter.nodes import creating_op, node_of
 from tfdebug.tracing.handover.feeds import Reading, feed_of
 from tfdebug.tracing.handover.generators import is_sequence
 from tfdebug.tracing.handover.slices import held_out, sliced
-from tfdebug.tracing.handover.steps import model_and_loss
+from tfdebug.tracing.handover.steps import changes_inputs, first_step, model_and_loss
 from tfdebug.tracing.handover.variables import changed_later, is_for_validation, validation_feeds, variables_of
 from tfdebug.tracing.handover.watching import Pass, Watch
 from tfdebug.tracing.report import Purpose
@@ -86,12 +86,16 @@ def looped(stop: Stopped, sources: list[Source], watch: Watch) -> Training:
                 rows = len(sources[0].element[0]) if isinstance(data, tuple) else None
                 feed = feed_of(data, Purpose.TRAINING, name, Reading(place, rows, shuffle=True))
                 feeds.append(replace(feed, is_picked_by_hand=True))
-    model = loss = None
-    if len(sources) == 1:
-        spec = feeds[0].dataset.element_spec
-        model, loss = model_and_loss(stop, watch, spec, _element(sources[0]), _graph_arguments(stop))
     others = validation_feeds(stop.frames, feeds, watch) or _held_out(stop, sources[0].data)
-    return Training([*feeds, *others], model, loss, call=Call(stop.call, stop.place))
+    training = Training([*feeds, *others], call=Call(stop.call, stop.place))
+    if len(sources) > 1:
+        return training
+    element = _element(sources[0])
+    arguments = _graph_arguments(stop)
+    model, loss = model_and_loss(stop, watch, feeds[0].dataset.element_spec, element, arguments)
+    step = first_step(stop, watch, arguments) if loss is None else None
+    is_changed = model is None and changes_inputs(watch, element, arguments)
+    return replace(training, model=model, loss=loss, first_step=step, changes_inputs=is_changed)
 
 
 def _element(source: Source) -> Any:

@@ -1,12 +1,18 @@
-"""The model and the loss of a hand-written step. Each counts only if it gets the batch just as the dataset gives it."""
+"""The model and the loss of a hand-written step.
+
+They count for the whole dataset only if they get its batch unchanged. Else only the first step can be audited.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.handover.watching import Watch
+from tfdebug.tracing.handover.watching import Use, Watch
+from tfdebug.tracing.report import Purpose
+from tfdebug.tracing.script.recording import Call, made_for_user
 from tfdebug.tracing.script.stopping import Stopped
+from tfdebug.tracing.training import Feed, Training
 
 UNCHANGED = ("Placeholder", "IteratorGetNext")
 """The ops by which a batch enters a graph."""
@@ -37,6 +43,42 @@ def model_and_loss(stop: Stopped, watch: Watch, spec: Any, element: Any, graph_a
     if len(watch.losses) == 1 and len(arguments := watch.losses[0].arguments) > 1:
         return model, watch.losses[0].callee if is_part(arguments[0], 1) and arguments[1] is output else None
     return model, None
+
+
+def first_step(stop: Stopped, watch: Watch, graph_arguments: list[Any]) -> Training | None:
+    """What the only model and the only loss really got, as a dataset of one batch."""
+    if len(watch.models) != 1 or (inputs := _first_value(watch.models[0], graph_arguments)) is None:
+        return None
+    model, _, output = watch.models[0]
+    losses = [use for use in watch.losses if len(use.arguments) > 1 and use.arguments[1] is output]
+    targets = _first_value(losses[0], graph_arguments) if len(losses) == 1 else None
+    batch = tf.data.Dataset.from_tensors((inputs,) if targets is None else (inputs, targets))
+    call = Call(stop.call, stop.place)
+    made_for_user(call, batch)
+    feed = Feed(batch, Purpose.TRAINING, "first step's", is_batched=True, has_stages=False)
+    return Training([feed], model, None if targets is None else losses[0].callee, call=call)
+
+
+def changes_inputs(watch: Watch, element: Any, graph_arguments: list[Any]) -> bool:
+    """The only model gets something that is no part of the dataset's element."""
+    if len(watch.models) != 1 or element is None:
+        return False
+    given = [_real(leaf, graph_arguments) for leaf in _leaves(watch.models[0].arguments[:1])]
+    return not all(any(_is_equal(value, part) for part in _leaves(element)) for value in given)
+
+
+def _first_value(use: Use, graph_arguments: list[Any]) -> Any:
+    value = _real(use.arguments[0], graph_arguments) if use.arguments else None
+    return value if isinstance(value, np.ndarray | tf.Tensor) and len(value.shape) else None
+
+
+def _real(value: Any, graph_arguments: list[Any]) -> Any:
+    """For a tensor in a graph: the argument that it stands for, or None."""
+    if not tf.is_symbolic_tensor(value):
+        return value
+    arrays = [each for each in _leaves(graph_arguments) if isinstance(each, np.ndarray | tf.Tensor)]
+    alike = [each for each in arrays if value.dtype == each.dtype and value.shape.is_compatible_with(each.shape)]
+    return alike[0] if value.op.type == "Placeholder" and len(alike) == 1 else None
 
 
 def _leaves(value: Any) -> list[Any]:

@@ -38,6 +38,7 @@ from tfdebug.tracing.report import Purpose
 
 MERGING_CALLS = (MERGE, "sample_from_datasets")
 MANY = 0.25
+MOST = 0.4
 ROUNDING = 2
 """Elements that shares of a length, each rounded down, may leave over; or a line of headings."""
 
@@ -123,9 +124,12 @@ def _judged(check: PipelineCheck, tried: Attempt, probe: Probe) -> Outcome | Non
         and not _may_split(tried, sharing, count / loss.total)
     ):
         return check.found(probe.call, f"{what} of {data_name(tried)}, in every epoch.", *removal, **fields)
-    if probe.node.name == "filter" and _sifts_training_images(tried, probe) and count >= MANY * loss.total:
-        message = f"{what} of the training data by their pixels, and nothing filters validation."
-        return check.found(probe.call, message, *removal, **fields)
+    if probe.node.name == "filter" and _sifts_images(probe) and count >= MANY * loss.total:
+        validation = [each for each in tried.all_feeds if each.trained is tried]
+        is_only_here = bool(validation) and not any(each.probes("filter") for each in validation)
+        if is_only_here or count > MOST * loss.total:
+            ending = ", and nothing filters validation" if is_only_here else ""
+            return check.found(probe.call, f"{what} of {data_name(tried)} by their images{ending}.", *removal, **fields)
     if probe.node.name != "filter" and tried.feed.purpose is Purpose.UNKNOWN:
         return check.unchecked(f"{what}, which may belong to a split that was not given.")
     return check.found(probe.call, f"{what}, which may be meant.", severity="info", **fields)
@@ -164,11 +168,8 @@ def _is_held_out(tried: Attempt, probe: Probe) -> bool:
     return any(node.size in (probe.node.size, probe.node.size - fed) for node in others)
 
 
-def _sifts_training_images(tried: Attempt, sieve: Probe) -> bool:
+def _sifts_images(sieve: Probe) -> bool:
     """A test of labels selects on purpose, and so does one of masks, which leaves out the empty ones."""
-    validation = [each for each in tried.all_feeds if each.trained is tried]
-    if not validation or any(each.probes("filter") for each in validation):
-        return False
     images = [place for place, part in enumerate(sieve.parts) if part.is_image][:1]
     return any(sieve.node.graph.inputs[place].consumers() for place in images)
 

@@ -17,6 +17,7 @@ from tfdebug.tracing.audit.evidence import column_of, extent, origins_of
 from tfdebug.tracing.audit.records import located
 from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, has_own_step, loss_name, roles
 from tfdebug.tracing.capture.attempt import Attempt
+from tfdebug.tracing.capture.graphs import history
 from tfdebug.tracing.fixes import rewrites, scalings
 from tfdebug.tracing.report import Purpose
 
@@ -44,6 +45,7 @@ def _targets(tried: Attempt) -> list[Role]:
 )
 def constant_label(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """A label that is written as a constant is meant, as for a GAN. A subset with one class is incomplete instead."""
+    yield from _all_unknown(check, tried)
     masks = [role for role in roles(tried, Kind.MASK) if role.side is Side.TARGET and not tried.feed.has_stages]
     targets = _targets(tried) + masks
     for role in targets:
@@ -74,6 +76,17 @@ def constant_label(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         message = f"{role.part.subject} is {value} in {extent(tried)}."
         message += " That is the feature's default value, so its key may be misspelt." if is_default else ""
         yield check.found(probe.call, message, place=step.place if step else None, count=len(column.low))
+
+
+def _all_unknown(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    """Sparse or ragged targets, such as the letters of words, for all of which a table gives its default."""
+    for role in roles(tried, Side.TARGET):
+        part = role.part
+        if part.form == "dense" or part.low != part.high or sum(map(np.size, part.samples)) < FEWEST:
+            continue
+        for use in (use for use in history(tried.root, role.index) if use.op.type == "LookupTableFindV2"):
+            message = f"{part.subject} holds only {part.low:g} in the first {len(part.shapes):,} elements: "
+            yield check.found(use.probe.call, f"{message}the table knows none of its keys.", place=use.place)
 
 
 def _gives_its_default(step: Step) -> bool:
