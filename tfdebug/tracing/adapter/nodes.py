@@ -23,6 +23,9 @@ SOURCES = {
     "_LoadDataset": "load",
 }
 SIZES = {"shuffle": "_buffer_size", "repeat": "_count", "take": "_count", "skip": "_count", "prefetch": "_buffer_size"}
+CACHES = ("cache", "snapshot")
+PICKS = ("take", "skip", "shard")
+"""They keep elements by their place in the order."""
 READERS = ("TFRecordDatasetV2", "TextLineDatasetV2", "FixedLengthRecordDatasetV2")
 
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from tfdebug.tracing.adapter.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import PICKS, NodeKind
 from tfdebug.tracing.budget import HELD_BYTES
 from tfdebug.tracing.capture.probes import Probe, Route
 
@@ -13,7 +13,6 @@ SMALL_BUFFER_BYTES = 200_000_000
 LOOK_BACK = 16 * SMALL_BUFFER
 BATCHES_AHEAD = 3
 """The one that failed, and those that were being made by the time that was known."""
-PICKS = ("take", "skip", "shard", "take_while")
 ONE_FOR_ONE = ("map", "prefetch", "with_options", "cache", "snapshot", "shuffle", "zip", "take", "skip", "repeat")
 AT_HAND = ("from_tensor_slices", "range", "list_files")
 
@@ -42,7 +41,7 @@ def _buffer(shuffle: Probe) -> int:
 
 
 def _keeps_its_size(shuffle: Probe) -> bool:
-    matters = bool(shuffle.downstream(*PICKS, NodeKind.READER, NodeKind.EXPAND))
+    matters = bool(shuffle.downstream(*PICKS, "take_while", NodeKind.READER, NodeKind.EXPAND))
     length = shuffle.node.cardinality
     held = min(_buffer(shuffle), length) if length > 0 else _buffer(shuffle)
     return matters and held * shuffle.inputs[0].bytes_each <= HELD_BYTES

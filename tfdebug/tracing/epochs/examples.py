@@ -44,6 +44,10 @@ class Column:
     values: Array | None
     """[examples, ...] where each is as small as a label or a box, and all have one shape."""
 
+    @property
+    def is_constant(self) -> bool:
+        return bool((self.fingerprints == self.fingerprints[0]).all())
+
 
 @dataclass(frozen=True)
 class Examples(Epoch):

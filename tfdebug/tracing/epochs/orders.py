@@ -14,7 +14,7 @@ import numpy as np
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.adapter.elements import declared
 from tfdebug.tracing.adapter.functions import outside_debug_mode, with_autograph
-from tfdebug.tracing.adapter.nodes import NodeKind, node_of
+from tfdebug.tracing.adapter.nodes import CACHES, NodeKind, node_of
 from tfdebug.tracing.adapter.variants import repeatable
 from tfdebug.tracing.budget import HELD_BYTES
 from tfdebug.tracing.capture.pacing import Halt, Pace, after, plain
@@ -38,15 +38,14 @@ class TooLargeError(Exception):
 
 def run_epochs(probe: Probe, seconds: float, records: int, rows_in_a_pass: int = 0) -> list[Epoch]:
     """`records` is about how many the source has. An endless stage is cut into passes of so many rows."""
+    if not endless_repeats(probe):
+        return run_in_turn([probe], seconds, records)[0]
     builder = OrderBuilder(time.perf_counter() + seconds, records)
     try:
         with outside_debug_mode():
             dataset = builder.build(probe, with_values=False)
     except TooLargeError:
         return []
-    if not endless_repeats(probe):
-        origins = _grouped(dataset)
-        return [_epoch(iter(origins)) for _ in range(EPOCHS)]
     rows = EPOCHS * rows_in_a_pass
     stream = _epoch(iter(_grouped(dataset.take(rows + 1))), rows)
     if not stream.is_whole or not rows_in_a_pass:
@@ -163,7 +162,7 @@ class OrderBuilder:
         if (constant := repeated_constant(probe)) is not None:
             return constant
         inputs = [self.build(source, with_values=True) for source in probe.inputs]
-        if node.name in ("cache", "snapshot") and not self.keeps_caches:
+        if node.name in CACHES and not self.keeps_caches:
             return inputs[0]
         if node.kind is NodeKind.HOLD and self._held_bytes(probe) > HELD_BYTES:
             if node.name == "shuffle" or probe.upstream("shuffle"):

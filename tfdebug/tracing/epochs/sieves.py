@@ -5,13 +5,13 @@ from collections.abc import Container
 from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.adapter.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import PICKS, NodeKind
 from tfdebug.tracing.capture.flow import changes_by_itself
 from tfdebug.tracing.capture.graphs import history, operations
 from tfdebug.tracing.capture.pacing import plain
 from tfdebug.tracing.capture.probes import Probe, Route
 
-GO_BY_ORDER = ("take", "skip", "shard", NodeKind.ZIP)
+GO_BY_ORDER = (*PICKS, NodeKind.ZIP)
 KEEP_RECORDS_APART = (
     *("from_tensor_slices", "list_files", "range", "prefetch", "with_options", "concatenate", "repeat", "filter"),
     *(NodeKind.READER, NodeKind.MAP, NodeKind.HOLD, *GO_BY_ORDER),

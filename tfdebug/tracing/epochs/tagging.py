@@ -8,7 +8,7 @@ import numpy as np
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.adapter.elements import declared, flattened, map_tensors
 from tfdebug.tracing.adapter.functions import traced_function, with_autograph
-from tfdebug.tracing.adapter.nodes import ENDLESS, Dataset, Node, NodeKind, node_of, sliced_tensors
+from tfdebug.tracing.adapter.nodes import CACHES, ENDLESS, Dataset, Node, NodeKind, node_of, sliced_tensors
 from tfdebug.tracing.adapter.variants import batched_with_text, repeatable
 from tfdebug.tracing.capture.origins import path_parts, source_name
 from tfdebug.tracing.capture.pacing import plain
@@ -57,7 +57,7 @@ def _naming(probe: Probe) -> Callable[[Any, Any], Any]:
 def stage(node: Node, inputs: list[Any], function: Any = None) -> Any:
     """`function` is that of a `flat_map` or an `interleave`. A cache is left out."""
     first = inputs[0]
-    if node.name in ("cache", "snapshot"):
+    if node.name in CACHES:
         return first
     if node.name == "rebatch":
         return node.rebuild(first.map(plain(_by_row)))

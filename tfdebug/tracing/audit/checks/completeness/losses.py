@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfdebug.results import Array
-from tfdebug.tracing.adapter.nodes import NodeKind
-from tfdebug.tracing.audit.checks.mixing.shuffles import CACHES
+from tfdebug.tracing.adapter.nodes import CACHES, PICKS, NodeKind
 from tfdebug.tracing.audit.records import (
     COUNTERS,
     among,
@@ -24,7 +23,7 @@ from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.epochs.examples import Epoch
 from tfdebug.tracing.epochs.orders import run_unpicked
 
-DROPS = ("take", "skip", "shard", "filter", "take_while")
+DROPS = (*PICKS, "filter", "take_while")
 MERGE = "choose_from_datasets"
 """`sample_from_datasets` makes this stage too. It may end before its inputs do."""
 

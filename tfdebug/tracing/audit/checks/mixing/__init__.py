@@ -2,7 +2,5 @@
 
 from tfdebug.tracing.audit.checks.mixing.classes import unshuffled, weak_shuffle
 from tfdebug.tracing.audit.checks.mixing.epochs import same_batches, shuffle_after_batch
-from tfdebug.tracing.audit.checks.mixing.shuffles import CACHES, shuffle_of
 
-__all__ = ["CACHES", "CHECKS", "shuffle_of"]
 CHECKS = (weak_shuffle, unshuffled, shuffle_after_batch, same_batches)

@@ -7,10 +7,10 @@ import pandas as pd
 
 from tfdebug.findings import Property
 from tfdebug.text import counted
+from tfdebug.tracing.adapter.nodes import CACHES, PICKS
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing.classes import has_sorted_classes
 from tfdebug.tracing.audit.checks.mixing.shuffles import (
-    CACHES,
     batch_shuffles,
     discarded_shuffle,
     full_shuffles,
@@ -139,7 +139,7 @@ def _frozen(check: PipelineCheck, tried: Attempt, shuffles: list[Probe]) -> Outc
     severity = "warning" if written or (tried.training.call and not is_shuffled_once) else "info"
     if not (caches := shuffle.downstream(*CACHES)) or not shuffle.node.reshuffles:
         message = f"{shuffle.call} does not reshuffle, so {effect}."
-        calls = [] if shuffle.downstream("take", "skip", "shard") else rewrites.written(shuffle.call)
+        calls = [] if shuffle.downstream(*PICKS) else rewrites.written(shuffle.call)
         edits = [call.with_argument(2, "reshuffle_each_iteration", "True") for call in calls]
         anew = Suggestion("Let it reshuffle.", edits)
         return check.found(shuffle.call, message, anew, *fixes, count=count, severity=severity)

@@ -1,6 +1,6 @@
 """Which stages shuffle a dataset, and whether it needs them to."""
 
-from tfdebug.tracing.adapter.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import CACHES, PICKS, NodeKind
 from tfdebug.tracing.audit.checks.structure import earlier_batch
 from tfdebug.tracing.audit.records import unfed
 from tfdebug.tracing.audit.roles import Side, roles
@@ -13,8 +13,6 @@ from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.fixes.rewrites import Suggestion
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import Call
-
-CACHES = ("cache", "snapshot")
 
 
 def is_shuffle(probe: Probe) -> bool:
@@ -82,7 +80,7 @@ def full_shuffles(tried: Attempt, length: int) -> list[Suggestion]:
         loaders = rewrites.written(probe.call) if not probe.inputs and "_from_" in probe.call.name else []
         edits = [call.with_argument(99, "shuffle", "True") for call in loaders if call.argument(99, "shuffle")]
         is_open = probe.node.matches(["map", "repeat", NodeKind.BATCH]) and not probe.inputs[0].is_batched
-        is_last = not probe.downstream(*CACHES, "take", "skip", "shard", NodeKind.ZIP, NodeKind.READER, NodeKind.EXPAND)
+        is_last = not probe.downstream(*CACHES, *PICKS, NodeKind.ZIP, NodeKind.READER, NodeKind.EXPAND)
         is_own = id(probe.node.dataset) not in shared and probe.call.name == probe.node.name
         if is_open and is_last and is_own and length * probe.inputs[0].bytes_each <= HELD_BYTES:
             edits = rewrites.inserted_before(probe.call, f"shuffle({length})")

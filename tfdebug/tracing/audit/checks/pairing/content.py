@@ -10,6 +10,7 @@ import pandas as pd
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.audit.roles import Kind, Side, class_numbers, classes_of, label_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import op_types
@@ -61,6 +62,7 @@ class Shift(NamedTuple):
     renumbered: float
 
 
+@once
 def link_in(tried: Attempt) -> Link | None:
     if not (sample := _sample(tried)):
         return None
@@ -137,7 +139,8 @@ def _nearest(known: Array, asked: Array | None = None) -> tuple[Array, Array]:
     """Which known row is most like each asked one, or else like each other known one, and the squared distance."""
     centre, spread = known.mean(axis=0), np.maximum(known.std(axis=0), 1e-9)
     one, other = ((rows - centre) / spread for rows in (known if asked is None else asked, known))
-    distances = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
+    distances = (-2 * one) @ other.T
+    distances += (other**2).sum(axis=1)
     if asked is None:
         np.fill_diagonal(distances, np.inf)
-    return distances.argmin(axis=1), distances.min(axis=1)
+    return distances.argmin(axis=1), distances.min(axis=1) + (one**2).sum(axis=1)

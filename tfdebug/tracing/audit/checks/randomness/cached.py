@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from tfdebug.findings import Property
-from tfdebug.tracing.adapter.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import CACHES, NodeKind
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
-from tfdebug.tracing.audit.checks.mixing import shuffle_of
+from tfdebug.tracing.audit.checks.mixing.shuffles import shuffle_of
 from tfdebug.tracing.audit.checks.randomness.draws import (
-    CACHES,
     draws_of,
     is_random_stage,
     makes_its_own_target,

@@ -16,7 +16,6 @@ from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.drawing import TRACINGS, Tracing
 from tfdebug.tracing.script.source import is_users
 
-CACHES = ("cache", "snapshot")
 MOST_RUNS = 400
 LEAST_RUNS = 12
 SECONDS = 0.1

@@ -12,10 +12,9 @@ import numpy as np
 
 from tfdebug.findings import Property
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.adapter.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import CACHES, NodeKind
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.randomness.draws import (
-    CACHES,
     digest,
     draws_of,
     is_trained_on,

@@ -7,9 +7,9 @@ import numpy as np
 from tfdebug.findings import Exhibit, Property
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import counted
+from tfdebug.tracing.adapter.nodes import CACHES, PICKS
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.randomness.draws import (
-    CACHES,
     draws_of,
     is_random_stage,
     makes_its_own_target,
@@ -122,9 +122,7 @@ def _chosen_anew(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     first, second = (_members(epoch, tried.feed.steps) for epoch in epochs)
     new = sorted(second - first)
     shuffle = next(reversed(tried.probes("shuffle", "list_files")), None)
-    is_cut = tried.probes("take", "skip", "shard") or any(
-        len(_members(e, None)) > len(first) + _batch(e) for e in epochs
-    )
+    is_cut = tried.probes(*PICKS) or any(len(_members(e, None)) > len(first) + _batch(e) for e in epochs)
     trained = {id(probe.node.dataset) for probe in tried.trained.probes()} if tried.trained else ()
     if not new:
         yield check.held(f"Two epochs of the {tried.feed.name} data held the same {counted(len(first), 'record')}.")

@@ -6,7 +6,7 @@ from typing import Any
 from tfdebug.findings import Exhibit, Property
 from tfdebug.formats.names import IMAGE_SUFFIXES
 from tfdebug.results import Array
-from tfdebug.tracing.adapter.nodes import NodeKind
+from tfdebug.tracing.adapter.nodes import PICKS, NodeKind
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing.shuffles import is_shuffle
 from tfdebug.tracing.audit.checks.separation.copies import copies_in
@@ -35,7 +35,6 @@ from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.fixes.rewrites import Suggestion
 from tfdebug.tracing.report import Purpose
 
-PICKS = ("take", "skip", "shard")
 SHOWN = 4
 FIXED_ORDER = (
     "Split data whose order is fixed (a seed, and reshuffle_each_iteration=False), then shuffle the training part."

@@ -1,11 +1,13 @@
 """Inputs that the whole pass shows to be all alike, or all but blank."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from tfdebug.findings import Exhibit, Property
+from tfdebug.formats.names import IMAGE_SUFFIXES
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import sentence, share
 from tfdebug.tracing.adapter.nodes import NodeKind
@@ -14,7 +16,7 @@ from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.grids import images
 from tfdebug.tracing.audit.checks.values.pixels import first_damage
 from tfdebug.tracing.audit.evidence import column_of, extent, origins_of, span_text
-from tfdebug.tracing.audit.records import COUNTERS, distinct, file_columns, located, main_records, replaced
+from tfdebug.tracing.audit.records import COUNTERS, distinct, located, main_records, replaced
 from tfdebug.tracing.audit.roles import Kind, Role, Side, has_own_step, label_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import carried_from, history
@@ -49,7 +51,7 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             or (len(inputs) > 1 and role.kind is not Kind.IMAGE)
         ):
             continue
-        is_same = (column.fingerprints == column.fingerprints[0]).all() or _is_one_image(tried, role, column)
+        is_same = column.is_constant or _is_one_image(tried, role, column)
         is_blank = column.low == column.high if role.kind is Kind.IMAGE else np.zeros(len(column.low), bool)
         steps = course(tried.root, role.index) if is_same or is_blank.mean() > 0.5 else []
         flattening = next((step for step in steps if step.before.contrast and not step.after.contrast), None)
@@ -60,9 +62,8 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             yield check.held(f"No stage makes the inputs alike in {extent(tried)}.")
             continue
         is_wrong = is_blank if is_blank.any() else np.ones(len(is_blank), bool)
-        what = "one flat value" if is_blank.any() else "the same values"
-        if not is_blank.any() and (column.fingerprints != column.fingerprints[0]).any():
-            what = "a variant of one and the same image"
+        alike = "the same values" if column.is_constant else "a variant of one and the same image"
+        what = "one flat value" if is_blank.any() else alike
         message = (
             f"{share(int(is_wrong.sum()), len(is_wrong), 'example', 'have')} {what} in {role.part.subject.lower()}."
         )
@@ -86,10 +87,11 @@ def _is_one_image(tried: Attempt, role: Role, column: Column) -> bool:
     start, index = lineage(tried.root, role.index)[0]
     if start.kind is NodeKind.MAP and not start.outer and not carried_from(start, index):  # it ignores its element
         return any(use.op.type == "ReadFile" or _holds_an_image(use.op) for use in history(start, index))
-    if files := file_columns(tried.examples.origins):
-        return len(files) == len(distinct(files[0])) == 1 and not tried.probes(NodeKind.EXPAND, NodeKind.UNBATCH)
-    contents = replaced(main_records(tried.examples.origins), rb"^.*\x1f")
-    return start.parts[index].is_image and start.parts[index].is_one_array and len(distinct(contents)) == 1
+    if len(start.parts) != 2 or tried.probes(NodeKind.EXPAND, NodeKind.UNBATCH):  # a third part may say where to crop
+        return False
+    first, *others = distinct(replaced(main_records(tried.examples.origins), rb"^.*\x1f"))  # paths, or contents
+    is_whole_image = start.parts[index].is_image or os.fsdecode(first).lower().endswith(IMAGE_SUFFIXES)
+    return bool(first) and not others and is_whole_image
 
 
 def _holds_an_image(op: Any) -> bool:
@@ -104,7 +106,7 @@ def _has_own_labels(tried: Attempt) -> bool:
     """They vary, and come with the records."""
     label = label_of(tried)
     column = column_of(tried, label) if label else None
-    if not label or not column or (column.fingerprints == column.fingerprints[0]).all():
+    if not label or not column or column.is_constant:
         return False
     start = lineage(tried.root, label.index)[0][0]
     return start.kind is not NodeKind.MAP and start.node.name not in COUNTERS

@@ -52,7 +52,7 @@ def constant_label(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         column = column_of(tried, role)
         if not column or len(column.low) < FEWEST or not tried.examples:
             continue
-        if (column.fingerprints != column.fingerprints[0]).any():
+        if not column.is_constant:
             yield check.held(f"The targets vary in {extent(tried)}.")
             continue
         if not tried.examples.is_whole:
@@ -109,7 +109,7 @@ def empty_one_hot(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """With several labels an example, or none, a row of zeros is an answer."""
     for role in _targets(tried):
         column = column_of(tried, role)
-        if not column or role.rows[0].size < 2 or (column.fingerprints == column.fingerprints[0]).all():
+        if not column or role.rows[0].size < 2 or column.is_constant:
             continue
         is_empty = column.low == column.high
         steps = course(tried.root, role.index) if is_empty.any() else []
