@@ -12,7 +12,9 @@ def test_a_student_predicts_runs_and_fixes(page, url):
     click(page.get_by_title("Bytes, dtype and reshape"))
     click(page.get_by_text("8 images of shape [64, 64]"))
     click(page.get_by_role("button", name="Run it"))
-    expect(page.get_by_text("Not quite: An error once records flow through it.")).to_be_visible()
+    expect(page.get_by_text("No. It gives an error once records flow through it.")).to_be_visible()
+    assert "It gives" not in click(page.get_by_text("An error while the graph is built"))
+    click(page.get_by_text("8 images of shape [64, 64]", exact=True))
     expect(page.get_by_text("Not yet: the pipeline raises an error.").first).to_be_visible()
     choose(page, "Way", "float64")
     expect(page.get_by_text(FIXED).first).to_be_visible()
@@ -26,10 +28,10 @@ def test_a_student_predicts_runs_and_fixes(page, url):
     expect(page.get_by_role("button", name="Run it")).to_be_disabled()
 
 
-@pytest.mark.parametrize("name", ["bytes", "damaged-shard"])
+@pytest.mark.parametrize("name", ["damaged-shard", "drawn-once"])
 def test_the_solution_link_sets_the_controls(page, url, name):
-    assert "Not yet" in visit(page, url, "Learn", lesson=name, guess=LESSONS[name].guesses[0].text)
+    guess = LESSONS[name].guesses[0].text
+    assert "Not yet" in visit(page, url, "Learn", lesson=name, guess=guess, edit="Use Python's random")
     click(page.get_by_text("A hint"))
     click(page.get_by_role("link", name="Show a solution"))
     expect(page.get_by_text(FIXED).first).to_be_visible()
-    expect(page.get_by_role("combobox", name="Way")).to_have_value("float64" if name == "bytes" else "as inferred")

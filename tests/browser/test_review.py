@@ -27,6 +27,16 @@ def test_overview_leads_to_the_finding_and_its_records(page, url, source):
     expect(page.get_by_text("tf.io.decode_image gives [120, 160, 3]")).to_be_visible()
 
 
+def test_a_card_a_row_and_a_bar_lead_to_their_records(page, url, source):
+    visit(page, url, "Review", source=source)
+    click(page.locator(".finding-cards a", has_text="undecodable_image"))
+    click(page.locator("tr.leads"))
+    expect(page.get_by_role("heading", name="Record 5")).to_be_visible()
+    click(page.get_by_test_id("stSidebar").get_by_role("link", name="Overview"))
+    click(page.locator("g.role-mark path").first)
+    expect(page.get_by_text("of 6 records that pass")).to_be_visible()
+
+
 def test_a_link_that_moves_while_it_is_pressed_is_followed(page, url, source):
     visit(page, url, source=source)
     click(page.locator("summary", has_text="near_duplicate"))
@@ -46,6 +56,9 @@ def test_a_threshold_moves_the_findings_the_url_and_the_export(page, url, source
     slider.press("End")
     expect(page.locator("summary", has_text="dark: the brightness")).to_be_visible()
     assert "dark=1" in page.url
+    click(page.locator("summary", has_text="dark: the brightness"))
+    slider.press("ArrowLeft")
+    expect(page.locator("details[open] > summary")).to_contain_text("below 0.995")
     with page.expect_download() as download:
         page.get_by_role("button", name="Flagged records as CSV").click()
     with open(download.value.path(), newline="") as file:

@@ -88,8 +88,6 @@ def explanation(lesson: Lesson) -> Iterator[Block]:
         yield from (Text(f"tfdebug trace says: {finding.message}", quiet=True) for finding in trace.findings)
     else:
         yield diagram_of(trace.stages, trace.failure, trace.findings)
-    if trace.failure:
-        yield Code(trace.failure.error, "text")
 
 
 def mark(lesson: Lesson, cells: Notebook) -> Verdict:
