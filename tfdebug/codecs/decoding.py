@@ -35,6 +35,7 @@ def crash_message(crash: isolation.Crashed | str) -> str:
 @functools.lru_cache(maxsize=2)
 def tensorflow_decodes(value: bytes) -> Decoded:
     """In TensorFlow's own process: the files that people look at are the suspect ones."""
+    decoded: Decoded
     if why := known_crash(value):
         return Decoded(None, why, has_crashed=True)
     try:

@@ -74,7 +74,7 @@ class Output:
 
 def first_element(dataset: Any) -> dict[str, Output]:
     """Empty where the dataset is."""
-    element = next(iter(dataset), {})
+    element: dict[str, Any] = next(iter(dataset), {})
     spec = dataset.element_spec
     return {
         name: Output(tensor.dtype.name, tuple(spec[name].shape), tuple(tensor.shape), _values(tensor))

@@ -55,6 +55,7 @@ class Pool:
             self._grow()
 
     def _call(self, work: Callable[[], T]) -> T:
+        result: T
         child = self._take()
         try:
             (result,) = child.stream(_once, work, credentials.known())

@@ -54,7 +54,7 @@ def test_a_failing_batch_marks_those_unlike_the_first_and_each_remedy_leads_to_t
     remedies = list(Remedies(report, 1, {"size": "4"}).remedies)
     assert [each.plan.strategy for each in remedies if each.fails] == ["plain"]
     for each in remedies[1:]:
-        real = run_batch(report.epoch, each.plan, each.link.query["batch"])
+        real = run_batch(report.epoch, each.plan, int(each.link.query["batch"]))
         assert 4 in real.rows and each.link.query["size"] == "4"
         assert each.plan.strategy == "bucket" or each.shape == str(list(real.components[0].shape))
 

@@ -39,7 +39,9 @@ class Cut:
     def batch_of(self, row: int) -> int | None:
         """None for a record that is dropped."""
         places = np.flatnonzero(self.rows == row)
-        batches = np.flatnonzero(self.turns == np.searchsorted(self.starts, places, "right") - 1) if len(places) else ()
+        if not len(places):
+            return None
+        batches = np.flatnonzero(self.turns == np.searchsorted(self.starts, places[0], "right") - 1)
         return int(batches[0]) if len(batches) else None
 
     def total(self, operation: np.ufunc, of_shapes: Array) -> Array:

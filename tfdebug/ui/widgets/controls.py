@@ -77,7 +77,7 @@ def _number_box(label: str, name: str, value: int | None, default: int | None, v
     def nearest(typed: int | None) -> int | None:
         return default if typed is None else min(max(typed, valid[0]), valid[-1])
 
-    start = None if default is None else "min"
+    start: Any = None if default is None else "min"
     st.number_input(label, value=start, **_tied(name, value, default, nearest), **{"step": 1, **looks})
 
 

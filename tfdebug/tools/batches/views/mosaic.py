@@ -1,5 +1,6 @@
 """The elements of a batch as images on one scale: padding hatched, ragged edges left open."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,6 +20,7 @@ from tfdebug.tools.batches.real_batch import RealBatch
 from tfdebug.tools.batches.steps import Batching
 
 NARROWEST = 2
+CAPTION_WIDTH = 100
 UNREAD = (136, 136, 136)
 
 
@@ -41,6 +43,12 @@ class Room:
         widths = self.width / columns - self.gap
         return np.full(2, np.minimum(heights / frame[0], widths / frame[1]).max())
 
+    def row_width(self, slot: int, count: int) -> int:
+        """The width at which they wrap into rows of even length."""
+        slot = max(slot, CAPTION_WIDTH) if self.caption else slot
+        rows = math.ceil(count / max(self.width // (slot + self.gap), 1))
+        return math.ceil(count / rows) * (slot + self.gap)
+
 
 @dataclass(frozen=True)
 class Element:
@@ -61,6 +69,7 @@ class Group:
     elements: list[Element]
     slot: list[int]
     """The height and width on screen that holds any of them."""
+    width: int
     needed: list[int] | None
     """Where shapes clash, the size on screen that the first element sets for all."""
     batches: list[int | None]
@@ -74,11 +83,13 @@ class Mosaic:
         self.epoch = epoch
         self.rows = rows
         self.shapes = epoch.shapes_of(rows)
-        _, first_of_a_shape = np.unique(epoch.distinct.which[rows], return_index=True)
-        is_repeat = ~np.isin(np.arange(len(rows)), first_of_a_shape)
-        self.is_unreadable = epoch.unreadable[epoch.distinct.which[rows]]
-        self.shown = np.sort(np.lexsort((is_repeat, ~self.is_unreadable))[:most])
-        """Faults and new shapes are chosen first, so that no batch looks more even than it is."""
+        which = epoch.distinct.which[rows]
+        self.is_unreadable = epoch.unreadable[which]
+        places = np.arange(len(rows))
+        is_new_shape = np.isin(places, np.unique(which, return_index=True)[1])
+        sets_the_size = np.isin(places, [0, *self.shapes.argmax(axis=0)])
+        self.shown = np.sort(np.lexsort((~is_new_shape, ~sets_the_size, ~self.is_unreadable))[:most])
+        """Faults, the largest and new shapes are chosen first, so that no batch looks more even than it is."""
 
     def group(self, plan: Batching, room: Room, real: RealBatch | None = None) -> Group:
         """With `real`, the pixels are those that tf.data gave. Without, they are foreseen from the stored records."""
@@ -101,7 +112,9 @@ class Mosaic:
             elements.append(self._element(index, hatched(pixels, is_padding), bool(at_fault[index])))
         do_clash = at_fault.any() and not self.is_unreadable.any()
         needed = (self._sizes(self.shapes[:1])[0] * scale).astype(int).tolist() if do_clash else None
-        return Group(elements, sizes.max(axis=0).tolist(), needed, batches if len(set(batches)) > 1 else [])
+        slot = sizes.max(axis=0).tolist()
+        are_parted = len(set(batches)) > 1
+        return Group(elements, slot, room.row_width(slot[1], len(elements)), needed, batches if are_parted else [])
 
     def _element(self, index: int, pixels: Array, is_at_fault: bool) -> Element:
         dataset = self.epoch.dataset

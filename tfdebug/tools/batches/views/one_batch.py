@@ -66,7 +66,7 @@ class BatchImage(Diagram):
         real = self.real if self.real and self.real.tensors and feature.reading.dtype != "string" else None
         if not feature.is_spatial:
             return Mosaic(self.epoch, self.rows, SEQUENCES_SHOWN).group(self.plan, Room(190, 760, 4), real)
-        room = Room(190, 1024, 8, 34) if self.is_captioned else Room(190, 1024, 4)
+        room = Room(190, 1020, 8, 34) if self.is_captioned else Room(190, 1020, 4)
         return Mosaic(self.epoch, self.rows, ELEMENTS_SHOWN).group(self.plan, room, real)
 
     def as_text(self) -> Iterator[Block]:
@@ -109,7 +109,8 @@ class Remedies(Diagram):
         for plan, outcome in zip(report.plans, report.comparison, strict=True):
             if plan.strategy == "single":
                 continue
-            query = {**self.query, "strategy": plan.strategy, "batch": epoch.cut(plan).batch_of(rows[0]) or 0}
+            batch = epoch.cut(plan).batch_of(rows[0]) or 0
+            query = {**self.query, "strategy": plan.strategy, "batch": str(batch)}
             yield Remedy(
                 plan=plan,
                 group=mosaic.group(plan, room),
