@@ -1,6 +1,7 @@
 """The ways in, and what survives a reload, Back and a download."""
 
 import csv
+import shutil
 
 from playwright.sync_api import expect
 
@@ -88,3 +89,13 @@ def test_label_files_that_disagree_are_offered_as_a_choice(page, url, tmp_path):
     choose(page, "Label column", "label=group")
     expect(page.locator("figcaption").first).to_contain_text("ants")
     assert "cannot name a remote" in visit(page, url, source=tmp_path, labels=f"{url}/a.csv")
+
+
+def test_the_downloads_of_an_example_bring_its_data(page, url, tmp_path, monkeypatch):
+    visit(page, url, source="example:dtype")
+    shutil.unpack_archive(downloaded(page, "Download the data"), tmp_path / "unzipped", "zip")
+    assert (tmp_path / "unzipped/example-dtype/train.tfrecord").exists()
+    monkeypatch.chdir(tmp_path)
+    reader = downloaded(page, "Download the reader")
+    assert 'ROOT = "example-dtype"' in reader.read_text()
+    assert records_read_by(reader) == 8

@@ -1,15 +1,11 @@
 import io
 import os
-import sys
-from unittest.mock import Mock
 
 import pytest
-from streamlit.runtime.scriptrunner import script_runner
-from streamlit.testing.v1 import AppTest
 
 from tests.ui.test_shared_server import own_state  # noqa: F401
 from tfdebug.errors import TfdebugError
-from tfdebug.ui.server import recent, serve, settings, uploads
+from tfdebug.ui.server import recent, settings, uploads
 from tfdebug.ui.server.settings import Settings
 from tfdebug.ui.widgets import folders
 
@@ -57,15 +53,3 @@ def test_a_visitor_keeps_their_latest_uploads(monkeypatch):
     assert not os.path.exists(path)
     with pytest.raises(TfdebugError, match="Upload the files again"):
         uploads.path_of(first)
-
-
-def test_a_run_does_not_clear_the_keras_session(monkeypatch):
-    keras = Mock()
-    monkeypatch.setitem(sys.modules, "keras", keras)
-    monkeypatch.setattr(script_runner, "_clean_problem_modules", script_runner._clean_problem_modules)
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # a run replaces it
-    AppTest.from_string("pass", default_timeout=120).run()
-    assert keras.backend.clear_session.call_count == 1
-    serve.leave_keras_alone()
-    AppTest.from_string("pass", default_timeout=120).run()
-    assert keras.backend.clear_session.call_count == 1

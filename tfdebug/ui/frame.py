@@ -1,9 +1,6 @@
 """What every page has: the navigation, the open dataset, and messages in place of tracebacks."""
 
 import contextlib
-import functools
-import importlib
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -15,13 +12,13 @@ from tfdebug.errors import TfdebugError
 from tfdebug.labels.joining.choosing import AmbiguousLabels
 from tfdebug.render.blocks import Block, Diagram, Link, Verdict
 from tfdebug.render.html import STYLE
-from tfdebug.runtime import isolation, startup
+from tfdebug.runtime import pool, startup
 from tfdebug.text import listed
 from tfdebug.ui import address, state
 from tfdebug.ui.draw import draw
 from tfdebug.ui.pages import PAGES
 from tfdebug.ui.server import jobs, recent, visitors
-from tfdebug.ui.server.serve import keep_streamlit_offline, leave_keras_alone
+from tfdebug.ui.server.serve import keep_streamlit_offline
 from tfdebug.ui.sidebar import sidebar
 from tfdebug.ui.widgets.labels import choice_of_labels
 from tfdebug.ui.widgets.progress import scan_progress
@@ -44,7 +41,6 @@ class Masthead(Diagram):
 def frame(title: str) -> Iterator[None]:
     """A page's whole body goes inside this. A link to a page runs that page's script alone."""
     keep_streamlit_offline()
-    leave_keras_alone()
     startup.as_dashboard(state.server_settings().device)
     st.session_state["drawn"] = {}
     address.arrive(title, state.start())
@@ -64,7 +60,7 @@ def frame(title: str) -> Iterator[None]:
         choice_of_labels(error)
     except (TfdebugError, OSError) as error:
         draw([Verdict("error", str(error))])
-    _load_tensorflow_behind_the_page()
+    pool.pages.warm_up()
 
 
 def open_dataset() -> Dataset:
@@ -103,14 +99,3 @@ def _top(title: str) -> Iterator[Block]:
 
 def _run_in_the_browser(script: str) -> None:
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
-
-
-@functools.cache
-def _load_tensorflow_behind_the_page() -> None:
-    def load() -> None:
-        importlib.import_module("tfdebug.runtime.tensorflow")
-        isolation.warm_up()
-
-    loader = threading.Timer(1, load)
-    loader.daemon = True
-    loader.start()
