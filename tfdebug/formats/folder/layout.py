@@ -11,7 +11,7 @@ CONTAINERS = ("images", "imgs", "img", "jpegimages", "unknown", "unlabeled", "un
 IMAGES = any_word("(jpeg)?images?|imgs?|leftimg|rgb|photos|frames|inputs?|originals?|raw|data|pics|pictures|scans|x")
 MASKS = any_word(
     "masks?|labels?|(train|val|test)?annot(ations?)?|ann|segs?|segmentation[a-z]*|gt(fine|coarse)?|ground.?truths?"
-    "|trimaps?|targets?|lbls?|labeled|manual|mattes?|semantic[a-z]*|ground_?truths?|gts|msks?"
+    "|trimaps?|targets?|lbls?|labeled|manual|mattes?|semantic[a-z]*|ground_?truths?|gts|msks?|outlines?|contours?"
 )
 Folders = tuple[str, ...]
 

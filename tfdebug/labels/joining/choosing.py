@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tfdebug.errors import ReadError, RemoteError, TfdebugError
-from tfdebug.labels.joining.matched import TARGETS, Matched
+from tfdebug.labels.joining.matched import Matched
 from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError, name_from, split_of
 from tfdebug.labels.layout import Beside, LabelSet, Problem
 from tfdebug.labels.layouts import LAYOUTS
@@ -59,10 +59,8 @@ def choose(sets: Sequence[LabelSet], index: ImageIndex, chosen: Sequence[str]) -
             choice.unread.append((labels, "Other labels were chosen."))
         elif own := _read(labels, index, choice, is_named):
             matched.append(own)
-    labelled: dict[str, list[Matched]] = {}
     for own in sorted(matched, key=_order):
-        kind = "targets" if set(own.targets) & set(TARGETS) else " ".join(own.targets)
-        _admit(own, labelled.setdefault(kind, []) if kind else [], index, choice)
+        _admit(own, index, choice)
     return choice
 
 
@@ -92,8 +90,8 @@ def _order(own: Matched) -> tuple[object, ...]:
     return _rank(own), not names_split, -len(own.annotations.columns), own.labels.path
 
 
-def _admit(own: Matched, rivals: list[Matched], index: ImageIndex, choice: Choice) -> None:
-    """`rivals` are those taken so far that hold the same kind of thing."""
+def _admit(own: Matched, index: ImageIndex, choice: Choice) -> None:
+    rivals = [other for other in choice.taken if other.subjects & own.subjects] if own.subjects else []
     name = _name(own, index)
     is_new = np.ones(len(own.firsts.images), bool)
     for rival in rivals:
@@ -120,7 +118,6 @@ def _admit(own: Matched, rivals: list[Matched], index: ImageIndex, choice: Choic
         why = f'{_name(rivals[0], index)} is read, which has another form. Choose with --labels "{name}".'
         choice.passed_over.append((own, why))
     else:
-        rivals.append(own)
         choice.taken.append(own)
 
 

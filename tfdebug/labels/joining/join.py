@@ -1,5 +1,6 @@
 """A source whose image files carry their labels, their splits, and what is amiss between the two."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,9 +13,11 @@ from tfdebug.labels.joining.features import Joined, Values, join_features
 from tfdebug.labels.joining.format import LabelledFolder
 from tfdebug.labels.joining.labels import Labels, Linked
 from tfdebug.labels.joining.matched import TARGETS, Matched, entries_of
-from tfdebug.labels.layout import BOXES, LABEL, MASK, Problem
+from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, MASK, Problem
 from tfdebug.results import Array
 
+NUMBERED_CASE = re.compile(r"(?!class|label|grade|\d$).*\d.*", re.IGNORECASE)
+"""A folder of such a name holds a patient or a scene, where the labels are elsewhere."""
 FOLLOWS_FOLDERS = 0.8
 """With this share of the images in a folder that is all of their label, the folders are the classes."""
 
@@ -45,8 +48,12 @@ def join(source: Source, choice: Choice) -> Source:
         return replace(source, labels=labels)
     features, values = join_features(taken, len(source.files))
     splits, is_listed, in_two = _splits(source.files, taken)
-    has_own_classes = any(feature.name in TARGETS for feature in features)
-    if has_own_classes or len({file.label for file in source.files} - {-1}) < 2:
+    has_own_classes = any(feature.name in (LABEL, BOX_LABEL) for feature in features)
+    if (
+        has_own_classes
+        or all(map(NUMBERED_CASE.fullmatch, source.classes))
+        or len({file.label for file in source.files} - {-1}) < 2
+    ):
         hidden = KerasView(hidden_images=keras_view(source).hidden_images)
         source = replace(source, classes=(), strays=(), details=hidden)
     files = tuple(

@@ -59,11 +59,18 @@ class Matched:
     def roles(self) -> dict[str, str]:
         return {name: column.role for name, column in self.annotations.columns.items() if column.role != "none"}
 
+    @cached_property
+    def subjects(self) -> set[str]:
+        """What it settles of an image. Two sets with one in common may disagree."""
+        return {LABEL if name == BOX_LABEL else name for name in self.targets}
+
     def is_written_like(self, other: "Matched") -> bool:
         """Whether the two can give the same features, each for its own images."""
         roles = other.roles
         has_other_role = any(roles.get(name, role) != role for name, role in self.roles.items())
-        return type(self.labels) is type(other.labels) and not has_other_role
+        return (
+            type(self.labels) is type(other.labels) and not has_other_role and (LABEL in roles) == (LABEL in self.roles)
+        )
 
     def differing(self, other: "Matched") -> tuple[Array, int]:
         """The images that the two label differently, and how many both name."""

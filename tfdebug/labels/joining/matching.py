@@ -41,6 +41,7 @@ def name_from(root: str, path: str) -> str:
 
 def split_of(name: str) -> str:
     """From a file's name, else from its nearest folder that names one."""
+    name = re.sub(r"(?i)train[-_ ]val(id)?(?![a-z])", "trainval", name).replace("eval_partition", "")
     parts = re.sub(r"(?i)(train|val|test)(?=annot|mask|label|image|img)", r"\1_", name).split("/")
     return next(filter(None, map(names.split_in, reversed(parts))), "")
 

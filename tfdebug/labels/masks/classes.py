@@ -16,6 +16,8 @@ CLASS_FILE = re.compile(
     r"|labels\.txt)",
     re.IGNORECASE,
 )
+INSTANCES = re.compile(r"inst|object|depth", re.IGNORECASE)
+"""The values of a mask of such a name are not the same classes from one image to the next."""
 MOST_CLASSES = 4096
 COMMONEST = 16
 

@@ -14,7 +14,7 @@ from tfdebug.formats.base import Target
 from tfdebug.formats.folder.layout import mask_folders
 from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError, name_from
 from tfdebug.labels.layout import MASK, Annotations, Beside, Code, Column, LabelSet
-from tfdebug.labels.masks.classes import CLASS_FILE, Class, Look, classes_for, look_at, parse_classes
+from tfdebug.labels.masks.classes import CLASS_FILE, INSTANCES, Class, Look, classes_for, look_at, parse_classes
 from tfdebug.labels.masks.pairing import Candidates, Renaming, Stems, candidates
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
@@ -174,6 +174,8 @@ def _with_features(found: list[M], beside: Beside) -> list[M]:
             images = np.zeros(0, np.int64)
         if 2 * is_taken[own.feature][images].sum() > len(images):
             own = replace(own, feature=f"{MASK}/{kind(own)}")
+            if INSTANCES.search(own.feature):
+                own = replace(own, classes={value: c._replace(name=str(c.number)) for value, c in own.classes.items()})
         else:
             is_taken[own.feature][images] = True
         named.append(own)

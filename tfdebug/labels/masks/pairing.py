@@ -133,6 +133,8 @@ class Stems:
             yield from (
                 Renaming(parts[1], parts[3], *around) for around in self._by_number.get(parts[2], ())[:MOST_KINDS]
             )
+        elif MASKS.fullmatch(stem):  # `mask.png` beside `image.png`, in a folder for each
+            yield from (Renaming(stem, "", own) for own in self.by_key if IMAGES.fullmatch(own))
 
 
 def _may_follow(renaming: Renaming, found: Sequence[Renaming]) -> bool:

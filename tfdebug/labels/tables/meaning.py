@@ -22,7 +22,8 @@ QUANTITY = names.any_word(
     "|x|y|z"
 )
 NO_CLASS = names.any_word("patient|subject|scene|study|url|path|caption|text|description|comments?|notes?|source|split")
-SHAPES = names.any_word("encoded ?pixels|rle|segmentation|polygons?|annotations?|region shape attributes")
+SHAPES = names.any_word("encoded ?pixels|rle|segmentation|polygons?|region shape attributes")
+ABOUT_PERSON = names.any_word("sex|gender|male|female")
 SPLIT_NAMES = re.compile(r"(data ?)?(split|set|subset)|partition|usage|phase|stage|mode")
 FEW = 20
 """So many different values may be classes in a table of any length."""
@@ -74,13 +75,14 @@ class TableColumn:
 
     @property
     def is_ticks(self) -> bool:
-        return self.holds(r"[01]([.,]0*)?(e.?0+)?|true|false|yes|no|x") or self.texts == {"1", "-1"}
+        return self.holds(r"(0|-?1)([.,]0*)?(e.?0+)?|true|false|yes|no|x")
 
     @property
     def may_be_classes(self) -> bool:
         is_few = len(self.texts) <= max(FEW, len(self.rows) / 2) or bool(self.separator)
-        is_other = NO_CLASS.search(self.words) or QUANTITY.search(self.words) or (self.is_number and not self.is_whole)
-        return is_few and not is_other
+        is_other = NO_CLASS.search(self.words) or QUANTITY.search(self.words) or SPLIT_NAMES.fullmatch(self.words)
+        is_fraction = self.is_number and not self.is_whole
+        return is_few and not is_other and not is_fraction and not re.search(r"\bid$", self.words)
 
     @property
     def label_rank(self) -> int:
@@ -143,6 +145,8 @@ def find_label(columns: Sequence[TableColumn]) -> tuple[list[TableColumn], bool]
     if len(ticks) > 1 and (not named or (rank and all(column in ticks for column in named))):
         return ticks, True
     candidates = named or [column for column in columns if column.may_be_classes]
+    if columns[1:] and not named and all(ABOUT_PERSON.search(column.words) for column in candidates):
+        return [], True
     # A number and a name for each class are one label, and the name says more.
     rows = columns[0].rows if candidates[1:] else ()
     combinations = {tuple(row[column.place] for column in candidates) for row in rows}

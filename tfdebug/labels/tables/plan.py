@@ -90,7 +90,7 @@ def plan_for(rows: Sequence[Row], dialect: Dialect, index: ImageIndex, chosen: M
     if box := found or box:
         plan.box = box_field(box)
         take(box)
-    if shapes := [column for column in free if meaning.SHAPES.search(column.words) and not column.may_be_classes]:
+    if shapes := [column for column in free if meaning.SHAPES.search(column.words)]:
         plan.unread.append(
             (f"the column {shapes[0].name} of {name}", "tfdebug reads no masks or polygons from a table.")
         )
@@ -104,6 +104,10 @@ def plan_for(rows: Sequence[Row], dialect: Dialect, index: ImageIndex, chosen: M
         take(label)
     if label:
         plan.label = meaning.ticks_of(label) if len(label) > 1 else label[0].label_field
+    if label[1:] and any({"0", "-1"} <= {text.partition(".")[0] for text in column.texts} for column in label):
+        plan.unread.append(
+            (f"the values of -1 in {name}", "They count as 0, though they may mean that it is not known.")
+        )
     images = plan.images(body)
     plan.is_grouped = bool(box) or (len(label) == 1 and _has_a_row_a_label(images, label[0]))
     for column in free[:MOST_FEATURES]:

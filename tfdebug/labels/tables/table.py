@@ -4,6 +4,7 @@ import csv
 import inspect
 import io
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -29,6 +30,7 @@ from tfdebug.storage import Entry
 from tfdebug.text import counted
 
 NO_LABELS = names.any_word("submissions?|predictions?|preds")
+COORDINATE = re.compile(r"(?i)(point|landmark|joint|kp|eye|nose|mouth|cent(er|re)).*[_ ][xy]$")
 FEW_TEXT_FILES = 12
 """More are a file for each image, and no lists."""
 HEAD_BYTES = 32 << 20
@@ -91,7 +93,8 @@ class LabelTable(LabelSet):
             columns[LABEL] = Column(values, owners, "label", is_single=bool(is_single))
         for name, own in plan.others.items():
             values, counts = own.read(firsts)
-            columns[name] = Column(values, np.flatnonzero(counts), is_single=True)
+            role = "" if COORDINATE.search(name) and values.dtype != object else "none"  # it may be a keypoint's
+            columns[name] = Column(values, np.flatnonzero(counts), role, is_single=True)
         splits = None
         if plan.split_column is not None:
             splits = [plan.splits.get(row[plan.split_column].strip(), "") for row in firsts]

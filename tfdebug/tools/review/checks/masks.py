@@ -1,21 +1,19 @@
 """The values in each mask, against those in the other masks."""
 
 import os
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from tfdebug.codecs import JPEG
 from tfdebug.findings import Finding, Severity
+from tfdebug.labels.masks.classes import INSTANCES
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.masks import MaskValues
 from tfdebug.text import counted, listed, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, each_feature
 
-INSTANCES = re.compile(r"inst|object|depth", re.IGNORECASE)
-"""The values of such a mask are not the same classes from one image to the next."""
 IGNORED = 255
 """By custom, the pixels that the loss leaves out."""
 SOLID = 0.02
@@ -80,7 +78,9 @@ def empty_mask(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     """Where many are empty, as in tiles of a scan, they are meant to be."""
     if (found := evidence.dataset.mask_values(feature.name)) is None:
         return
-    is_background = np.isin(found.values, [0, next(iter(found.shares))])
+    commonest = next(iter(found.shares))
+    is_ground = (found.values == commonest) & (found.distinct[found.masks] > 1)
+    is_background = np.isin(found.values, [0, commonest] if 2 * is_ground.sum() > len(found.distinct) else [0])
     if len(empty := np.flatnonzero((found.distinct == 1) & (found.count(is_background) > 0))):
         total = int(np.count_nonzero(found.distinct))
         severity: Severity = "warning" if len(empty) in (1, total) or 10 * len(empty) < total else "info"
