@@ -35,6 +35,8 @@ def ids(seed, size=(12, 16)):
         ("tiles/{}_sat.png", "tiles/{}_mask.png"),
         ("tiles/{}.png", "tiles/{}_mask.png"),
         ("case{}/image.png", "case{}/mask.png"),
+        ("train_images/img/{}.png", "train_masks/img/{}.png"),
+        ("segmentation/imgs/{}.png", "segmentation/gt/{}.png"),
         ("tiles/{}.jpg", "tiles/{}.png"),
     ],
 )

@@ -84,6 +84,7 @@ def test_every_way_to_write_boxes(tmp_path, text):
             ["all/1.png", "all/2.png"],
             {"train.csv": "id,y\n1,a\n", "val.csv": "id,y\n2,b\n", "all.csv": "id,y\n1,a\n2,b"},
         ),
+        (["train/1.png", "val/2.png"], {"test run/x.csv": "id,y\n1,a\n2,b\n"}),
         (["train/1.png", "train/2.png"], {"train.csv": "id,y\n1,a\n", "val.csv": "id,y\n2,b\n"}),
     ],
 )
@@ -91,6 +92,14 @@ def test_each_split_gets_its_own_labels(tmp_path, images, files):
     dataset = assert_reader_matches(folder(tmp_path, images, files))
     assert [dataset.splits.of(row) + dataset.labels.of(row) for row in (0, 1)] == [["train", "a"], ["val", "b"]]
     assert not dataset.not_checked
+
+
+def test_the_reader_follows_the_lists_of_splits_as_they_change(tmp_path):
+    files = {"train.csv": "id,y\n1,a\n2,b\n", "val.csv": "id,y\n3,a\n"}
+    module = {}
+    exec(tfdebug.code(folder(tmp_path, IMAGES, files)), module)
+    folder(tmp_path, [], {"train.csv": "id,y\n1,a\n", "val.csv": "id,y\n2,b\n3,b\n"})
+    assert [own["label"] for own in module["make_dataset"]("val").as_numpy_iterator()] == [1, 1]
 
 
 def test_a_competition_folder(tmp_path):

@@ -1,7 +1,7 @@
 """A source whose image files carry their labels, their splits, and what is amiss between the two."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +25,7 @@ FOLLOWS_FOLDERS = 0.8
 def belongs_to_folders(own: Matched, source: Source) -> bool:
     """Whether it is a table beside a folder a class, and not the labels of folders that are parts or patients."""
     columns = own.annotations.columns
-    if len({file.label for file in source.files} - {-1}) < 2 or not own.labels.table_columns or BOXES in columns:
+    if not own.labels.table_columns or BOXES in columns or not _has_classes(source):
         return False
     if LABEL not in columns:
         return True
@@ -47,34 +47,40 @@ def join(source: Source, choice: Choice) -> Source:
     if not taken:
         return replace(source, labels=labels)
     features, values = join_features(taken, len(source.files))
-    splits, is_listed, in_two = _splits(source.files, taken)
-    has_own_classes = any(feature.name in (LABEL, BOX_LABEL) for feature in features)
-    if (
-        has_own_classes
-        or all(map(NUMBERED_CASE.fullmatch, source.classes))
-        or len({file.label for file in source.files} - {-1}) < 2
-    ):
+    if not _keeps_classes(source, features):
         hidden = KerasView(hidden_images=keras_view(source).hidden_images)
         source = replace(source, classes=(), strays=(), details=hidden)
+    by_folder = np.array([file.split for file in source.files], object)
+    named = [_named_split(own, by_folder) for own in taken]
+    splits, is_listed, in_two = _splits(by_folder, taken, named)
     files = tuple(
         File(*file[:4], split, file.label if source.classes else -1, _further_paths(features, own), own)
         for file, split, own in zip(source.files, splits.tolist(), values, strict=True)
     )
     labels = replace(
         labels,
-        taken=list(map(_linked, taken)),
+        taken=list(map(_linked, taken, named)),
         listed_twice={"with different labels": _with_two_labels(taken), "in different splits": in_two},
         unannotated=_unannotated(taken, len(files)),
-        unlisted=frozenset(np.flatnonzero(~is_listed).tolist()) if is_listed.any() else frozenset(),
+        other_splits=set(by_folder[~is_listed].tolist()),
     )
     return replace(source, format=LabelledFolder(features), files=files, labels=labels)
 
 
-def _linked(own: Matched) -> Linked:
+def _has_classes(source: Source) -> bool:
+    return len({file.label for file in source.files} - {-1}) > 1
+
+
+def _keeps_classes(source: Source, features: Sequence[Joined]) -> bool:
+    """Whether the folders still give each image its class, as they may beside masks."""
+    is_labelled = any(feature.name in (LABEL, BOX_LABEL) for feature in features)
+    return not is_labelled and _has_classes(source) and not all(map(NUMBERED_CASE.fullmatch, source.classes))
+
+
+def _linked(own: Matched, split: str = "") -> Linked:
     names = own.annotations.images
     missing = np.setdiff1d(np.arange(len(names)), own.match.entries).tolist()
-    gives_splits = own.annotations.splits is not None
-    return Linked(own.labels, own.match, len(names), [names[entry] for entry in missing], gives_splits)
+    return Linked(own.labels, own.match, len(names), [names[entry] for entry in missing], split)
 
 
 def _further_paths(features: Sequence[Joined], values: Values) -> tuple[str, ...]:
@@ -82,29 +88,28 @@ def _further_paths(features: Sequence[Joined], values: Values) -> tuple[str, ...
     return tuple(entry.path for cell in cells for entry in cell)
 
 
-def _splits(files: Sequence[File], taken: Sequence[Matched]) -> tuple[Array, Array, Array]:
-    """Each image's split; whether an entry says it; and the images that are listed in two."""
-    splits = np.array([file.split for file in files], object)
-    is_said = np.zeros(len(files), bool)
-    is_listed = np.zeros(len(files), bool)
-    in_two = np.zeros(len(files), bool)
-    for own in taken:
-        images = own.match.images
-        said = np.full(len(images), "", object)
-        if own.annotations.splits is not None:
-            said = np.array(own.annotations.splits, object)[own.match.entries]
-            is_listed[images[said != ""]] = True
-        elif own.split and not own.labels.holds_images:
-            # `val.csv` may list images of `train/`, but `validation/` keeps its own spelling.
-            is_folders = np.array([own.split[:3] == split[:3] for split in splits[images]], bool)
-            said = np.where(
-                is_folders | ((own.split == "trainval") & (splits[images] != "")), splits[images], own.split
-            )
-        images = images[said != ""]
+def _named_split(own: Matched, by_folder: Array) -> str:
+    """The split that a label set's name gives all its images. `val.csv` may list images of `train/`."""
+    folders = set(by_folder[own.match.images].tolist())
+    if not own.split or own.annotations.splits is not None or own.labels.holds_images or len(folders) > 1:
+        return ""
+    folder = str(folders.pop())
+    return folder if folder[:3] == own.split[:3] else own.split
+
+
+def _splits(by_folder: Array, taken: Sequence[Matched], named: Sequence[str]) -> tuple[Array, Array, Array]:
+    """Each image's split; whether the labels say it; and the images that they put in two."""
+    splits = by_folder.copy()
+    is_listed = np.zeros(len(splits), bool)
+    in_two = np.zeros(len(splits), bool)
+    for own, name in zip(taken, named, strict=True):
+        listed = own.annotations.splits
+        said = np.array([name] * len(own.annotations.images) if listed is None else listed, object)[own.match.entries]
+        images = own.match.images[said != ""]
         said = said[said != ""]
-        is_first = ~is_said[images]
-        splits[images[is_first][::-1]] = said[is_first][::-1]
-        is_said[images] = True
+        is_new = ~is_listed[images]
+        splits[images[is_new][::-1]] = said[is_new][::-1]  # backwards, so that the first stays
+        is_listed[images] = True
         in_two[images[(splits[images] != said) & (said != "trainval")]] = True
     return splits, is_listed, np.flatnonzero(in_two)
 
@@ -136,18 +141,11 @@ def _unannotated(taken: Sequence[Matched], images: int) -> dict[str, Array]:
     return {what: np.flatnonzero(~marks) for what, marks in has.items()}
 
 
-def _other_numberings(taken: Sequence[Matched]) -> list[Problem]:
+def _other_numberings(taken: Sequence[Matched]) -> Iterator[Problem]:
     """Two files that give one number to two classes, as COCO files that were exported one by one may."""
     known: dict[tuple[str, int], str] = {}
-    problems = []
     for own in taken:
         for name, column in own.annotations.columns.items():
-            named = (
-                (number, text, known.setdefault((name, number), text))
-                for number, text in (column.classes or {}).items()
-            )
-            if clashes := [
-                f"class {number} is {text!r} here, and {first!r}" for number, text, first in named if text != first
-            ]:
-                problems.append(Problem(own.labels.path, f"{clashes[0]} in another label file"))
-    return problems
+            for number, text in (column.classes or {}).items():
+                if (first := known.setdefault((name, number), text)) != text:
+                    yield Problem(own.labels.path, f"class {number} is {text!r} here, and {first!r} in another file")

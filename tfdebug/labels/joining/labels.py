@@ -21,7 +21,8 @@ class Linked(NamedTuple):
     entries: int
     missing: Sequence[str]
     """The images that it names and that are not there."""
-    gives_splits: bool
+    split: str
+    """That of all its images, where its name gives one."""
 
     def write(self, is_kept: Array, target: Target) -> None:
         """`is_kept` has a boolean for each image."""
@@ -47,8 +48,8 @@ class Labels:
     """Images, by how the two differ."""
     unannotated: Mapping[str, Array] = field(default_factory=dict, compare=False, repr=False)
     """Images by what they lack: `labels`, or `a mask`."""
-    unlisted: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
-    """Images whose split no label file gives, where it gives those of others."""
+    other_splits: set[str] = field(default_factory=set, compare=False, repr=False)
+    """Those that folders give the images whose split no label file says."""
 
     @property
     def files(self) -> set[str]:

@@ -1,6 +1,7 @@
 """The generated `read()` of a labelled folder. It reads the user's own label files, and matches them as tfdebug did."""
 
 import inspect
+import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +10,7 @@ from tfdebug.formats.base import Lines
 from tfdebug.formats.cells import Stored
 from tfdebug.formats.code import secret_code
 from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, root_of
-from tfdebug.formats.code.splits import NO_SPLIT, Splits, split_name
+from tfdebug.formats.code.splits import NO_SPLIT, Splits
 from tfdebug.formats.folder.format import label_lines
 from tfdebug.formats.source import File, Source
 from tfdebug.labels.joining.features import Joined
@@ -39,16 +40,17 @@ READ_LABELS = '''\
 def read_labels(names):
     """The features of each image. Where an image is listed twice, the first counts."""
     annotations = [{{}} for _ in names]
-    for entries, folder, depth, spelling in [
+    for entries, folder, depth, spelling, split in [
 {sets}
     ]:
         inside = [(name, own) for name, own in zip(names, annotations) if name.startswith(folder)]
         by_key = {{}}
         for image, features in entries if inside else ():
-            by_key.setdefault(image_key(image, depth, spelling), features)
+            by_key.setdefault(image_key(image, depth, spelling), {{"split": split, **features}} if split else features)
         for name, own in inside:
             for feature, value in by_key.get(image_key(name, depth, spelling), {{}}).items():
-                own.setdefault(feature, value)
+                if own.get(feature) in (None, ""):
+                    own[feature] = value
     return annotations'''
 COLUMN = '''\
 def column(annotations, feature, dtype, convert, default=None):
@@ -95,13 +97,13 @@ def _finding_lines(source: Source, files: Sequence[File]) -> Lines:
     splits = Splits.of(files)
     calls = [own.labels.code(root_of(source)).call for own in labels.taken if own.labels.holds_images]
     masks = " | ".join(f"{{mask for _, own in {call} for mask in own.values()}}" for call in calls)
-    unlisted = {source.files[index].path for index in labels.unlisted}
-    defaults = {split_name(file) for file in files if file.path in unlisted}
-    if len(splits.names) < 2 or len(defaults) > 1 or not any(own.gives_splits for own in labels.taken):
+    # Patterns tell splits apart only where each folder holds one.
+    places = {(os.path.dirname(file.path), file.split) for file in files}
+    if len(places) == len(dict(places)) or len(labels.other_splits) > 1:
         constants, lines = file_code(source, files, masks)
         return constants, [*lines, reading]
     constants, (*lines, paths) = file_code(source, [file._replace(split="") for file in files], masks)
-    default = literal(next(iter(defaults), NO_SPLIT))
+    default = literal("".join(labels.other_splits) or NO_SPLIT)
     lines += [
         reading,
         f'is_in_split = [(own.get("split") or {default}) == split for own in annotations]',
@@ -146,7 +148,7 @@ def _definitions(source: Source) -> Iterator[str]:
             functions[code.function] = f"{name}__{namesakes + 1}" if namesakes else name
         folder, depth, spelling = own.match.rule
         call = functions[code.function] + code.call.removeprefix(name)
-        sets.append(f"({call}, {literal(folder)}, {depth}, {literal(spelling)}),")
+        sets.append(f"({call}, {literal(folder)}, {depth}, {literal(spelling)}, {literal(own.split)}),")
     texts = [text.replace(f"def {name.partition('__')[0]}(", f"def {name}(") for text, name in functions.items()]
     # Two layouts may bring the same helper.
     texts = [block for text in texts for block in text.strip().split("\n\n\n")]

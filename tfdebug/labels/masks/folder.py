@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
@@ -88,26 +89,19 @@ class MaskFolder(LabelSet):
             tried = paired[:: len(paired) // 3 + 1]
             looks = [look_at(entries[name]) for name, _ in tried]
             flatness = max(look.flatness for look in looks)
-            # A class may be called `mask`, and its files be numbered as the others are.
-            if not is_certain and (2 * len(paired) < len(own) or flatness < FLAT):
-                continue
-            if (
-                not is_certain
-                and renaming == Renaming()
-                and min(look_at(entries[i]).flatness for _, i in tried) >= FLAT
-            ):
-                continue
-            is_photo = 0 < flatness < PHOTO and ANY_TARGET.search(group.folder)
-            path = os.path.dirname(os.path.commonprefix([entries[name].path for name in own]))
-            path = path if not group.has_own_folder else _top(entries[own[0]].path, own[0], group.folder)
+            is_plain = renaming == Renaming()
+            if not is_certain:  # a class may be called `mask`, and its files be numbered as the others are
+                are_alike = is_plain and min(look_at(entries[image]).flatness for _, image in tried) >= FLAT
+                if are_alike or flatness < FLAT or 2 * len(paired) < len(own):
+                    continue
+            feature = TARGET if 0 < flatness < PHOTO and ANY_TARGET.search(group.folder) else MASK
+            path = _top(entries[own[0]].path, own[0], group.folder)
             class_file, classes = _classes(beside, path, looks)
-            are_twins = not group.has_own_folder and renaming == Renaming()
+            are_twins = is_plain and not group.has_own_folder
             masks = [entries[name] for name in own]
             images = [renaming.image_of(name[len(group.folder) :]) or "" for name in own]
             files = (*(mask.path for mask in masks), *class_file)
-            yield cls(
-                path, files, group.folder, renaming, are_twins, masks, images, TARGET if is_photo else MASK, classes
-            )
+            yield cls(path, files, group.folder, renaming, are_twins, masks, images, feature, classes)
 
     @property
     def classes_from(self) -> str:
@@ -142,32 +136,33 @@ def _top(path: str, name: str, folder: str) -> str:
 
 def _classes(beside: Beside, path: str, looks: Sequence[Look]) -> tuple[list[str], dict[int, Class]]:
     """From the nearest file of classes, whose copies are returned too, or else from the masks' palette."""
-    lists = [
-        entry for entry in beside.ending(".txt", ".csv", ".tsv") if CLASS_FILE.fullmatch(names.name_of(entry.path))
-    ]
+    lists = [entry for entry in beside.others if CLASS_FILE.fullmatch(names.name_of(entry.path))]
     lists = [entry for entry in lists if 0 < entry.size < 1 << 20]
     lists.sort(key=lambda entry: -os.path.commonprefix([entry.path, path + "/"]).count("/"))
     texts = {entry.path: storage.read(entry.path, 0, entry.size).decode("utf-8-sig", "replace") for entry in lists[:8]}
     listed = next(filter(None, map(parse_classes, texts.values())), [])
-    return [path for path, text in texts.items() if listed and parse_classes(text) == listed], classes_for(
-        listed, looks
-    )
+    copies = [path for path, text in texts.items() if listed and parse_classes(text) == listed]
+    return copies, classes_for(listed, looks)
 
 
 def _with_features(found: list[M], beside: Beside) -> list[M]:
     """Of several masks of one image, the one of classes is `mask`, and each other is named for its folder or ending."""
 
+    sharing = Counter(own.folder for own in found)
+
     def kind(own: MaskFolder) -> str:
-        folder = names.without_split(os.path.basename(own.path))
-        return (own.renaming.start + own.renaming.end).strip("-_. ") if _shares_folder(own, found) else folder
+        if sharing[own.folder] > 1:
+            return (own.renaming.start + own.renaming.end).strip("-_. ")
+        return names.without_split(os.path.basename(own.path))
+
+    def rank(own: MaskFolder) -> tuple[bool, bool, int]:
+        return bool(LESSER.search(kind(own))), not BEST.search(kind(own)), -len(own.masks)
 
     masks = {path for own in found for path in own.files}
     index = ImageIndex(beside.root, [path for path in beside.images if path not in masks])
     is_taken = {feature: np.zeros(len(index.names), bool) for feature in (MASK, TARGET)}
     named = []
-    for own in sorted(
-        found, key=lambda own: (bool(LESSER.search(kind(own))), not BEST.search(kind(own)), -len(own.masks))
-    ):
+    for own in sorted(found, key=rank):
         try:
             images = index.match(own.images, own.path).images
         except UnmatchedError:
@@ -180,7 +175,3 @@ def _with_features(found: list[M], beside: Beside) -> list[M]:
             is_taken[own.feature][images] = True
         named.append(own)
     return named
-
-
-def _shares_folder(own: MaskFolder, found: Sequence[MaskFolder]) -> bool:
-    return sum(other.folder == own.folder for other in found) > 1

@@ -47,6 +47,9 @@ def candidates(images: Sequence[str], chosen: Sequence[str]) -> list[Candidates]
     """By name alone: what lies in a folder such as `masks`, and files such as `1_mask.png` among the images."""
     by_folder = grouped((name[: name.rfind("/") + 1], name) for name in images)
     tops = {folder: _mask_folder(folder, chosen) for folder in by_folder}
+    # In `segmentation/images` beside `segmentation/masks`, the outer name is only that of the dataset.
+    around = {top[: cut.end()] for top in set(tops.values()) for cut in re.finditer("/", top[:-1])}
+    tops = {folder: "" if top in around else top for folder, top in tops.items()}
     if all(tops.values()):
         tops = {}
     apart = grouped((tops[folder], name) for folder in tops if tops[folder] for name in by_folder[folder])
@@ -77,11 +80,8 @@ def _mask_folder(folder: str, chosen: Sequence[str]) -> str:
         return named
     parts = folder.split("/")[:-1]
     for level in reversed(range(len(parts))):
-        words = names.words_of(parts[level])
-        if MASKS.search(words):
+        if MASKS.search(names.words_of(parts[level])):
             return "/".join(parts[: level + 1]) + "/"
-        if IMAGES.search(words):
-            break
     return ""
 
 

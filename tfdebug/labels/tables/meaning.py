@@ -29,7 +29,7 @@ FEW = 20
 """So many different values may be classes in a table of any length."""
 
 
-@dataclass
+@dataclass(eq=False)
 class TableColumn:
     place: int
     name: str

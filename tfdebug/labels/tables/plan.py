@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tfdebug.errors import TfdebugError
-from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError, image_key
+from tfdebug.labels.joining.matching import ImageIndex, image_key
 from tfdebug.labels.layout import LABEL, MASK
 from tfdebug.labels.tables import meaning
 from tfdebug.labels.tables.boxes import box_field, find_box
@@ -18,10 +18,12 @@ ROLES = ("file", "label", "box", "split")
 MOST_FEATURES = 200
 SEVERAL_LABELS = 0.2
 """With this share of the images in several rows of different labels, that is how the table gives several labels."""
+Columns = list[TableColumn]
 
 
 @dataclass
 class Plan:
+    name: str
     dialect: Dialect
     outline: Outline
     folder_column: int | None = None
@@ -37,6 +39,9 @@ class Plan:
     """An image has a row for each box or label."""
     unread: list[tuple[str, str]] = field(default_factory=list)
 
+    def leave(self, what: str, why: str) -> None:
+        self.unread.append((f"{what} {self.name}", why))
+
     def body(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows[self.outline.first_row :] if self.names_image(row)]
 
@@ -51,74 +56,85 @@ class Plan:
 
 
 def plan_for(rows: Sequence[Row], dialect: Dialect, index: ImageIndex, chosen: Mapping[str, str], name: str) -> Plan:
+    """Each role takes its columns out of those that are free, the user's choices first."""
     if unknown := [role for role in chosen if role not in ROLES]:
         raise TfdebugError(f"A column is chosen for one of {', '.join(ROLES)}, and not for {unknown[0]!r}.")
-    plan = Plan(dialect, outline_of(rows, index, chosen.get("file")))
+    plan = Plan(name, dialect, outline_of(rows, index, chosen.get("file")))
     header, _, file_column, _ = plan.outline
     body = plan.body(rows)
     decimal = "." if dialect.delimiter == "," else ","
     every = [TableColumn(place, title, body, decimal) for place, title in enumerate(header)]
     # A column with no name under a header is the index that pandas writes.
-    free = [c for c in every if c.place != file_column and (c.name or not any(header))]
-    free = [column for column in free if column.cells or column.label_rank == 0]
-    free = [column for column in free if not column.is_paths]  # the paths of masks
+    free = [column for column in every if column.place != file_column and (column.name or not any(header))]
+    free = [column for column in free if (column.cells or column.label_rank == 0) and not column.is_paths]
     plan.folder_column = _folder_column(free, body, file_column, index)
-
-    def take(columns: Sequence[TableColumn]) -> None:
-        free[:] = [column for column in free if all(column is not taken for taken in columns)]
-
-    def named(role: str) -> list[TableColumn]:
-        text = chosen.get(role, "")
-        try:
-            columns = [
-                every[column_named(own, header)] for own in ([text] if text in header else text.split(",")) if own
-            ]
-        except TfdebugError as error:  # it may be in another table
-            raise UnmatchedError(str(error)) from None
-        take(columns)
-        return columns
-
-    label, box, split = named("label"), named("box"), named("split")
-    if len(box) not in (0, 1, 4):
-        raise TfdebugError(f"A box is in one column or in four, not in {len(box)}.")
-    for column, splits in [(split[0], meaning.splits_of(split[0]))] if split else meaning.find_split(free[:]):
-        plan.split_column = column.place
-        plan.splits = splits
-        take([column])
-        break
-    found, plan.box_layout = find_box(box or free, any(header))
-    if box := found or box:
-        plan.box = box_field(box)
-        take(box)
-    if shapes := [column for column in free if meaning.SHAPES.search(column.words)]:
-        plan.unread.append(
-            (f"the column {shapes[0].name} of {name}", "tfdebug reads no masks or polygons from a table.")
-        )
-        take(shapes)
-    if not label:
-        label, is_sure = meaning.find_label(free)
-        if not is_sure:
-            columns = listed([repr(column.name or str(column.place + 1)) for column in label], 6)
-            plan.unread.append((f"the labels in {name}", f"{columns} may be it. Choose with --column label=NAME."))
-            label = []
-        take(label)
-    if label:
-        plan.label = meaning.ticks_of(label) if len(label) > 1 else label[0].label_field
-    if label[1:] and any({"0", "-1"} <= {text.partition(".")[0] for text in column.texts} for column in label):
-        plan.unread.append(
-            (f"the values of -1 in {name}", "They count as 0, though they may mean that it is not known.")
-        )
+    label, box, split = (_chosen(chosen.get(role, ""), every) for role in ("label", "box", "split"))
+    free = _without(free, [*label, *box, *split])
+    free = _without(free, _take_split(plan, split, free))
+    free = _without(free, _take_box(plan, box, free))
+    label = _take_label(plan, label, free)
     images = plan.images(body)
-    plan.is_grouped = bool(box) or (len(label) == 1 and _has_a_row_a_label(images, label[0]))
-    for column in free[:MOST_FEATURES]:
+    plan.is_grouped = bool(plan.box) or (len(label) == 1 and _has_a_row_a_label(images, label[0]))
+    _take_others(plan, _without(free, label), images)
+    return plan
+
+
+def _without(columns: Columns, taken: Columns) -> Columns:
+    return [column for column in columns if column not in taken]
+
+
+def _chosen(text: str, every: Columns) -> Columns:
+    """Raises `UnmatchedError`, since the choice may be meant for another table."""
+    header = [column.name for column in every]
+    return [every[column_named(name, header)] for name in ([text] if text in header else text.split(",")) if name]
+
+
+def _take_split(plan: Plan, chosen: Columns, free: Columns) -> Columns:
+    found = (chosen[0], meaning.splits_of(chosen[0])) if chosen else next(meaning.find_split(free), None)
+    if found is None:
+        return []
+    column, plan.splits = found
+    plan.split_column = column.place
+    return [column]
+
+
+def _take_box(plan: Plan, chosen: Columns, free: Columns) -> Columns:
+    """With the columns of other shapes, which are not read."""
+    if len(chosen) not in (0, 1, 4):
+        raise TfdebugError(f"A box is in one column or in four, not in {len(chosen)}.")
+    found, plan.box_layout = find_box(chosen or free, any(plan.outline.header))
+    if box := found or chosen:
+        plan.box = box_field(box)
+    shapes = [column for column in free if meaning.SHAPES.search(column.words)]
+    for column in shapes:
+        plan.leave(f"the column {column.name} of", "tfdebug reads no masks or polygons from a table.")
+    return [*box, *shapes]
+
+
+def _take_label(plan: Plan, chosen: Columns, free: Columns) -> Columns:
+    label, is_sure = (chosen, True) if chosen else meaning.find_label(free)
+    if not is_sure:
+        columns = listed([repr(column.name or str(column.place + 1)) for column in label], 6)
+        plan.leave("the labels in", f"{columns} may each be the label. Choose with --column label=NAME.")
+        return []
+    if len(label) == 1:
+        plan.label = label[0].label_field
+    elif label:
+        plan.label = meaning.ticks_of(label)
+        if any({"0", "-1"} <= {text.partition(".")[0] for text in column.texts} for column in label):
+            plan.leave("the values of -1 in", "They count as 0, though they may mean that it is not known.")
+    return label
+
+
+def _take_others(plan: Plan, columns: Columns, images: Sequence[str]) -> None:
+    for column in columns[:MOST_FEATURES]:
         if not plan.is_grouped or _is_one_an_image(images, column):
-            plan.others.setdefault(_feature_name(column, bool(box)), column.field)
+            plan.others.setdefault(_feature_name(column, bool(plan.box)), column.field)
         if column.stray_text and not meaning.NO_CLASS.search(column.words):
             why = f"It holds {column.stray_text!r} among numbers, and so is read as text."
-            plan.unread.append((f"the column {column.name} of {name}", why))
-    if len(free) > MOST_FEATURES:
-        plan.unread.append((f"{len(free) - MOST_FEATURES:,} columns of {name}", f"The first {MOST_FEATURES} are read."))
-    return plan
+            plan.leave(f"the column {column.name} of", why)
+    if len(columns) > MOST_FEATURES:
+        plan.leave(f"{len(columns) - MOST_FEATURES:,} columns of", f"The first {MOST_FEATURES} are read.")
 
 
 def _folder_column(columns: Sequence[TableColumn], rows: Sequence[Row], file: int, index: ImageIndex) -> int | None:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tfdebug.errors import TfdebugError
 from tfdebug.formats import names
 from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError
 from tfdebug.text import listed
@@ -107,7 +106,7 @@ def column_named(name: str, header: Sequence[str]) -> int:
         for wanted in (name.strip(), name.strip().lower()):
             if wanted in spelt:
                 return spelt.index(wanted)
-    raise TfdebugError(f"There is no column {name!r}. The table has {listed([repr(own) for own in header], 30)}.")
+    raise UnmatchedError(f"There is no column {name!r}. The table has {listed([repr(own) for own in header], 30)}.")
 
 
 def has_image_suffix(cell: str) -> bool:
