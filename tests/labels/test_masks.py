@@ -104,6 +104,9 @@ def test_odd_masks_are_found_and_a_repair_keeps_the_pairs(tmp_path):
     found = [(f.code, f.rows.tolist()) for f in report.findings if "mask" in f.code or f.code == "unannotated"]
     expected = [("mask_values", [3]), ("mask_values", [1]), ("mask_values", [4]), ("empty_mask", [2])]
     assert sorted(found) == sorted([*expected, ("unannotated", [15])])
+    assert any(
+        "masks/01.png, has 0, 85, 170 and 255, and the others have 0, 1, 2, 3" in f.message for f in report.findings
+    )
     pixels = np.stack([np.asarray(Image.open(io.BytesIO(own))) for name, own in files.items() if "images" in name])
     assert report.features[0].statistics["channel_mean"] == pytest.approx(pixels.mean((0, 1, 2)), rel=1e-3)
     shares = report.dataset.mask_values("mask").shares

@@ -7,6 +7,7 @@ import numpy as np
 
 from tfdebug.codecs import JPEG
 from tfdebug.findings import Finding, Severity
+from tfdebug.labels.joining.format import paths_of
 from tfdebug.labels.masks.classes import INSTANCES
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
@@ -43,7 +44,8 @@ def mask_values(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
 
     def finding(own: Evidence, severity: Severity, are_odd: Array, fault: str, rest: str) -> Finding:
         odd = np.flatnonzero(are_odd)
-        message = f"{share(len(odd), total, 'mask', 'have')} {fault}. The first has {_told(found, odd[0])}{rest}."
+        first = f"{_first(evidence, feature, odd)} has {_told(found, odd[0])}{rest}"
+        message = f"{share(len(odd), total, 'mask', 'have')} {fault}. {first}."
         return own.in_values(severity, odd, message, feature, lambda mask: _told(found, mask))
 
     is_jpeg = evidence.dataset.column(feature.name)["format"] == JPEG.number if feature.is_bytes else False
@@ -84,8 +86,18 @@ def empty_mask(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     if len(empty := np.flatnonzero((found.distinct == 1) & (found.count(is_background) > 0))):
         total = int(np.count_nonzero(found.distinct))
         severity: Severity = "warning" if len(empty) in (1, total) or 10 * len(empty) < total else "info"
-        message = f"{share(len(empty), total, 'mask')} empty. The first has only {_told(found, empty[0])}."
+        first = f"{_first(evidence, feature, empty)} has only {_told(found, empty[0])}"
+        message = f"{share(len(empty), total, 'mask')} empty. {first}."
         yield evidence.in_values(severity, empty, message, feature, None)
+
+
+def _first(evidence: Evidence, feature: Feature, masks: Array) -> str:
+    """A location is the image's, so the message names the mask's own file."""
+    dataset = evidence.dataset
+    if not dataset.is_joined(feature):
+        return "The first"
+    image = dataset.table.file_of(int(dataset.image_rows(feature.name)[masks[0]]))
+    return f"The first, {dataset.source.relative(paths_of(dataset.source, feature.name)[image])},"
 
 
 def _told(found: MaskValues, mask: int) -> str:
