@@ -1,8 +1,12 @@
 """The notebooks that Shapes and the lessons export, run by Jupyter where tfdebug cannot be imported."""
 
+import base64
+import io
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from PIL import Image
 
 import tfdebug
 from tests.lessons.test_lessons import ANSWERS
@@ -35,6 +39,11 @@ def printed(outputs):
     return "".join(output.text for output in outputs if output.get("name") == "stdout")
 
 
+def images(outputs):
+    drawn = (output.data["image/png"] for output in outputs if output.output_type == "display_data")
+    return [Image.open(io.BytesIO(base64.b64decode(png))) for png in drawn]
+
+
 def test_the_shapes_notebook_prints_each_cells_shapes(run):
     steps = [Step(name) for name in ("parse", "decode", "tiles", "crop", "flip", "cast", "batch")]
     _, *cells, first_batch = run(program_from(tfdebug.load(demo_folder()), steps).notebook)
@@ -47,5 +56,9 @@ def test_a_lesson_carries_its_data_and_shows_its_mistake_and_its_fix(run, lesson
     text = lesson_notebook(lesson)
     assert lesson.folder not in text
     _, _, mistake, _, fixed = run(text)
+    if lesson.edits:  # no shape shows these faults, so two epochs are drawn
+        assert all(len(images(outputs)) == printed(outputs).count("epoch") >= 2 for outputs in (mistake, fixed))
+        assert all(image.width > 2 * image.height and image.entropy() > 3 for image in images(mistake + fixed))
+        return
     assert ("Error" in printed(mistake)) == ANSWERS[lesson.name].startswith("An error")
     assert f"{lesson.goal.elements or ''} elements, the first of shape" in printed(fixed)

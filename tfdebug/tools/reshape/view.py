@@ -72,10 +72,6 @@ def strip(diagnosis: Diagnosis) -> list[Block]:
     return [Strip(count, request.shape, _which_is_drawn(case), _numbers(case, count))] if count >= 0 else []
 
 
-def sums(diagnosis: Diagnosis) -> Block:
-    return strip(diagnosis)[0]
-
-
 def _numbers(case: Case, count: int) -> Array | None:
     """None where the preview is not of all that TensorFlow gives, as with the frames of a GIF."""
     with contextlib.suppress(TfdebugError, ValueError):
