@@ -108,18 +108,18 @@ def carried_from(probe: Probe, index: int) -> list[tuple[Probe, int]]:
 
 def _feeding(probe: Probe, index: int) -> tuple[list[Any], list[int]]:
     graph = probe.node.graph
-    outputs = dict(zip(_with_bare_records(probe), graph.outputs, strict=False))
+    outputs = dict(zip(_with_tensors(probe), graph.outputs, strict=False))
     found = {}
     queue = [outputs[index].op] if index in outputs else []
     while queue:
         if (op := queue.pop()).name not in found and op.type not in SHAPE_OPS:
             found[op.name] = op
             queue += [tensor.op for tensor in op.inputs]
-    arguments = zip(_with_bare_records(probe.inputs[0]), graph.inputs, strict=False)
+    arguments = zip(_with_tensors(probe.inputs[0]), graph.inputs, strict=False)
     return list(found.values()), [argument for argument, tensor in arguments if tensor.op.name in found]
 
 
-def _with_bare_records(probe: Probe) -> list[int]:
+def _with_tensors(probe: Probe) -> list[int]:
     return [index for index, part in enumerate(probe.parts) if part.form != "none"]
 
 

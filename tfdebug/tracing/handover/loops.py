@@ -90,6 +90,7 @@ def looped(stop: Stopped, sources: list[Source], watch: Watch) -> Training:
     training = Training([*feeds, *others], call=Call(stop.call, stop.place))
     if len(sources) > 1:
         return training
+    _initialise_variables(stop)
     element = _element(sources[0])
     arguments = _graph_arguments(stop)
     model, loss = model_and_loss(stop, watch, feeds[0].dataset.element_spec, element, arguments)
@@ -160,6 +161,14 @@ def _from_outside(dataset: Any, given: list[Any]) -> list[Any]:
     if node.name == "element":
         return [each for each in given if getattr(each, "element_spec", None) == dataset.element_spec]
     return [each for inner in node.inputs for each in _from_outside(inner, given) if node.name in KEEP_ELEMENTS]
+
+
+def _initialise_variables(stop: Stopped) -> None:
+    """A model that is first called in a `tf.function` gets its weights when that is traced to its end. It was not."""
+    for frame in stop.stack:
+        if frame.f_code.co_name == "_initialize" and (waiting := frame.f_locals.get("add_initializers_to")):
+            with contextlib.suppress(Exception):  # the model then cannot be run, which the audit says
+                frame.f_locals["self"]._initialize_uninitialized_variables(waiting)
 
 
 def _graph_arguments(stop: Stopped) -> list[Any]:

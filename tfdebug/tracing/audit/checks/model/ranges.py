@@ -133,7 +133,7 @@ def _has_learnt_its_range(backbone: Any, learner: Visit) -> bool:
     """Its first batch normalisation is frozen or trained. VGG has none, so small inputs only give small features."""
     layers = backbone.layers[backbone.layers.index(learner.layer) :][:3] if learner.layer in backbone.layers else []
     norms = [layer for layer in layers if "BatchNormalization" in type(layer).__name__]
-    return any(not norm.trainable or np.any(norm.moving_mean.numpy()) for norm in norms)
+    return any(not (norm.trainable and backbone.trainable) or np.any(norm.moving_mean.numpy()) for norm in norms)
 
 
 def _logit_spread(ran: Forward) -> float:
