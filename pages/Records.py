@@ -9,7 +9,7 @@ from tfdebug.render.records import coverage_note
 from tfdebug.schema.content.bands import composite_of
 from tfdebug.text import sentence
 from tfdebug.tools.browse.filters import Filters, browse, common_shapes
-from tfdebug.tools.browse.images import Viewing, stacks_in, zoom_view
+from tfdebug.tools.browse.images import Viewing, sides_of, stacks_in, zoom_view
 from tfdebug.tools.browse.record import RecordReport, show_record
 from tfdebug.tools.browse.view import decoder_verdicts, page_view, record_view
 from tfdebug.ui.draw import draw
@@ -56,8 +56,9 @@ def one_record(dataset: Dataset, number: int) -> None:
         with st.container(horizontal=True):
             name = controls.choice("Image", "picture", images)
             zoom = controls.choice("Zoom", "zoom", [1, 2, 4, 8, 16, 32], 8)
-            top = controls.number("From row", "top", 0, 0, step=16)
-            left = controls.number("From column", "left", 0, 0, step=16)
+            height, width = sides_of(report, name)
+            top = controls.position("From row", "top", 0, 0, height - 1, step=16)
+            left = controls.position("From column", "left", 0, 0, width - 1, step=16)
         try:
             draw(zoom_view(report, name, zoom, top, left))
         finally:  # TensorFlow may still be loading, so its word comes last
@@ -79,13 +80,16 @@ def many_records(dataset: Dataset) -> None:
             split = controls.optional_choice("Split", "split", dataset.splits.names, placeholder="Any")
     with top_row:
         where = controls.text("Where", "where", placeholder="height > 300 and format = png")
-        page = controls.number("Page", "page", 1, 1, width=130)
+        page_box = st.container(width=130)  # filled once the filters say how many pages there are
         as_table = controls.toggle("As a table", "table") if feature else True
         as_composite = bool(dataset.schema.bands) and controls.toggle("Composite", "composite", feature == main)
     if where:  # it may name a score
         dataset = measured_if_ready(dataset, asked=False)
+    filters = Filters(feature, label, split, shape, where)
+    with page_box:
+        page = controls.position("Page", "page", 1, 1, browse(dataset, filters).pages)
     draw(coverage_note(dataset.coverage))
-    draw(page_view(browse(dataset, Filters(feature, label, split, shape, where), page), as_table, as_composite))
+    draw(page_view(browse(dataset, filters, page), as_table, as_composite))
 
 
 with frame("Records"):

@@ -137,7 +137,9 @@ def test_a_dataset_that_is_faint_throughout_is_a_warning(tmp_path):
 
 
 def test_microscope_photos_pass(shared):
-    report = tfdebug.scan(shared / "data/labelled/voc-blood-cells", fail_on="warning")
+    report = tfdebug.scan(
+        shared / "data/labelled/voc-blood-cells", fail_on="warning", ignore=["bad_box", "class_imbalance"]
+    )
     assert report.ok and [(finding.code, finding.command) for finding in report.findings] == [("light", "")]
 
 

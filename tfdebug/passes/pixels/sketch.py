@@ -1,6 +1,5 @@
 """The CPU stage: one stored image is decoded and reduced to a sketch, inside a tf.data graph."""
 
-import functools
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +25,7 @@ STRIP_VALUES = 1 << 20
 
 def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any, is_mask: bool = False) -> dict[str, Any]:
     image = _decode(key, reading, value, shape, scale)
-    facts = {"digest": tf.bitcast(tf.fingerprint(image[None])[0], tf.int64), "non_finite": tf.constant(0, tf.int64)}
+    facts = {"digest": tf.bitcast(tf.fingerprint(image[None])[0], tf.int64)}
     if image.dtype.is_floating:
         is_finite = tf.math.is_finite(image)
         facts["non_finite"] = tf.math.count_nonzero(~is_finite)
@@ -34,7 +33,6 @@ def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any, is_ma
     facts["size"] = tf.shape(image)[:2]
     if is_mask:
         facts |= _mask_values(image)
-    facts["no_data"] = tf.constant(0, tf.int64)
     if reading.dtype in CAN_MARK and not reading.codec.is_image_file:
         image, facts["no_data"] = _without_no_data(tf.cast(image, tf.float32))
     image, moments = _working_copy(image, facts["size"], channels_measured(reading))
@@ -43,9 +41,9 @@ def sketch(key: Key, reading: Reading, value: Any, shape: Any, scale: Any, is_ma
     return facts | {
         "thumbnail": tf.image.resize(image, [THUMBNAIL, THUMBNAIL], "area"),
         "moments": moments,
-        "rows": _grey(rows),
-        "peaks": functools.reduce(tf.maximum, rows),
-        "columns": _grey(_lines(image, [length[0], LINES], [None, LINES])),
+        "rows": tf.reduce_mean(rows, 0),
+        "peaks": tf.reduce_max(rows, 0),
+        "columns": tf.reduce_mean(_lines(image, [length[0], LINES], [None, LINES]), 0),
     }
 
 
@@ -128,15 +126,11 @@ def _moments_in_strips(image: Any, channels: int) -> Any:
     return tf.cast(tf.stack([sums[0], sums[1] - sums[0] ** 2]), tf.float32)
 
 
-def _lines(image: Any, size: list[Any], static: list[int | None]) -> list[Any]:
-    """One for each colour."""
+def _lines(image: Any, size: list[Any], static: list[int | None]) -> Any:
+    """[colours, height, width]. The colours count alike, since their order is not known."""
     lines = tf.ensure_shape(tf.image.resize(image, size), [*static, image.shape[2]])
-    return [lines[..., channel] for channel in range(1 if image.shape[2] < 3 else 3)]
-
-
-def _grey(colours: list[Any]) -> Any:
-    """They count alike, since their order is not known."""
-    return tf.add_n(colours) / len(colours)
+    planes = tf.transpose(lines, [2, 0, 1])
+    return planes if image.shape[2] in (1, 3) else planes[: 1 if image.shape[2] < 3 else 3]
 
 
 def _decode(key: Key, reading: Reading, value: Any, shape: Any, scale: Any) -> Any:

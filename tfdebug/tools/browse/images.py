@@ -114,6 +114,14 @@ def _band(report: RecordReport, band: Feature) -> Tile:
     return replace(composite_tile(report.dataset, report.record, [band]), caption=band.name + gaps)
 
 
+def sides_of(report: RecordReport, name: str) -> tuple[int, int]:
+    """The height and width of the image that `zoom_view` enlarges; 1 where they are not known."""
+    dataset = report.dataset
+    shapes = dataset.image_shapes(name)[dataset.image_rows(name).searchsorted(report.record.row) :]
+    height, width, _ = shapes[0].clip(1).tolist() if len(shapes) else (1, 1, 1)
+    return height, width
+
+
 def zoom_view(report: RecordReport, name: str, zoom: int, top: int, left: int) -> Iterator[Block]:
     """Part of an image, pixel for pixel."""
     feature = report.dataset.feature(name)
