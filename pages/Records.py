@@ -8,7 +8,7 @@ from tfdebug.render.images.thumbnails import is_drawable
 from tfdebug.render.records import coverage_note
 from tfdebug.schema.content.bands import composite_of
 from tfdebug.text import sentence
-from tfdebug.tools.browse.filters import Filters, browse, common_shapes
+from tfdebug.tools.browse.filters import Filters, browse, common_shapes, page_count
 from tfdebug.tools.browse.images import Viewing, sides_of, stacks_in, zoom_view
 from tfdebug.tools.browse.record import RecordReport, show_record
 from tfdebug.tools.browse.view import decoder_verdicts, page_view, record_view
@@ -87,7 +87,7 @@ def many_records(dataset: Dataset) -> None:
         dataset = measured_if_ready(dataset, asked=False)
     filters = Filters(feature, label, split, shape, where)
     with page_box:
-        page = controls.position("Page", "page", 1, 1, browse(dataset, filters).pages)
+        page = controls.position("Page", "page", 1, 1, page_count(dataset, filters))
     draw(coverage_note(dataset.coverage))
     draw(page_view(browse(dataset, filters, page), as_table, as_composite))
 

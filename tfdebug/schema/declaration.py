@@ -13,13 +13,13 @@ from tfdebug.codecs.reading import Reading
 from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Stored
 from tfdebug.schema import names
+from tfdebug.schema.content.stacks import with_chosen_axes
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.roles import CORNERS, ROLES, Box, Image, Keypoints, Label, Mask, Placed, Role
 from tfdebug.text import Shape, parse_shape
 
 ROLE_KEYS = ("role", "layout", "units", "content")
 UNITS = {"pixels": True, "fractions": False}
-STACKS = r"(channel )?(slice height width|height width slice)|(slice height width|height width slice) channel"
 FLAGS = ("big_endian", "channels_first", "fortran_order", "web_safe", "zlib")
 DTYPE = re.compile(r"(?!none|null|scalar|x\d)[a-z][a-z0-9.]+")
 """Any word that is no part of a shape, so that a misspelt dtype is reported as one."""
@@ -47,21 +47,6 @@ def declared(feature: Feature, text: str, features: Mapping[str, Feature]) -> Fe
 def with_chosen_reading(feature: Feature, reading: Reading) -> Feature:
     feature = replace(feature, reading=reading, confidence="chosen", evidence="You chose this reading.")
     return replace(feature, stack_axes=(), chosen_axes=())
-
-
-def with_chosen_axes(feature: Feature, axes: list[str]) -> Feature:
-    """The order of the axes is that of the decoded tensor, so naming them moves no value."""
-    plain = replace(feature, stack_axes=())
-    stacked = [axis for axis in axes if axis in ("depth", "frame")]
-    is_stack = len(stacked) == 1 and re.fullmatch(STACKS, " ".join(axes).replace(stacked[0], "slice"))
-    if is_stack and len(axes) == len(feature.reading.shape) == len(plain.axes) and not feature.is_encoded_image:
-        return replace(feature, stack_axes=tuple(axes), chosen_axes=tuple(axes))
-    if tuple(axes) == plain.axes:
-        return replace(plain, chosen_axes=plain.axes if len(feature.reading.shape) == 3 else ())
-    raise TfdebugError(
-        f"{feature.name} has the axes {list(feature.axes)}, not {axes}. A volume or a video takes depth or frame "
-        "before or after height,width. For an image whose channels are stored first, add channels_first to the reading."
-    )
 
 
 def with_chosen_role(feature: Feature, settings: Mapping[str, str]) -> Feature:

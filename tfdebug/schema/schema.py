@@ -13,6 +13,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.formats.source import Source
 from tfdebug.schema import declaration
 from tfdebug.schema.boxes import LAYOUTS, YXYX, Boxes
+from tfdebug.schema.content.stacks import with_chosen_axes
 from tfdebug.schema.feature import Feature, feature_named
 from tfdebug.schema.roles import Box, Image, Mask
 from tfdebug.schema.shapes import record_shapes
@@ -197,7 +198,7 @@ def _applied(feature: Feature, entry: Entry, features: Mapping[str, Feature], pa
         reading = declaration.parse_reading(entry["reading"], feature, features)
         feature = declaration.with_chosen_reading(feature, reading)
     if "axes" in entry and not tuple(entry["axes"]) == inferred_axes == feature.axes:
-        feature = declaration.with_chosen_axes(feature, [str(axis) for axis in entry["axes"]])
+        feature = with_chosen_axes(feature, [str(axis) for axis in entry["axes"]])
     if settings := {key: entry[key] for key in declaration.ROLE_KEYS if key in entry}:
         feature = declaration.with_chosen_role(replace(feature, role=None), settings)
     classes = {int(label): name for label, name in entry.get("classes", {}).items()}

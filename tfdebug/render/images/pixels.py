@@ -7,6 +7,7 @@ import math
 import numpy as np
 from PIL import Image
 
+from tfdebug.render.images.waveform import is_wave, peak_of, waveform
 from tfdebug.results import Array
 from tfdebug.table.no_data import with_nan_for_no_data
 
@@ -67,9 +68,11 @@ def stretched_pixels(planes: Array, low: Array | float, high: Array | float) -> 
 
 
 def to_pixels(array: Array) -> Array:
-    """uint8 RGB or RGBA for any numeric array: an image, a heat map of a matrix, or bars for a list."""
+    """uint8 RGB or RGBA for any numeric array: an image, a heat map of a matrix, a wave, or bars for a list."""
     if not array.size:
         return np.zeros((1, 1, 4), np.uint8)
+    if is_wave(array):
+        return waveform(array, 512, 192, max(peak_of(array), 1))
     while array.ndim > 3:
         array = array[0]
     if array.ndim < 2:

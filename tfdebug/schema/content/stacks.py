@@ -1,9 +1,11 @@
 """Volumes and videos: which axis of a tensor runs through its slices or frames."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
+from tfdebug.errors import TfdebugError
 from tfdebug.schema import names
 from tfdebug.schema.feature import GRID_AXES, Feature
 from tfdebug.schema.readings.neighbours import USUAL_CHANNELS
@@ -15,6 +17,8 @@ MOST_CHANNELS = 32
 SHORTEST_SIDE, WIDEST_SLICE = 8, 4
 """A smaller or longer slice is likelier a part of a table."""
 SHAPES_SEEN = 1000
+STACKS = r"(channel )?(slice height width|height width slice)|(slice height width|height width slice) channel"
+"""The orders that a user may declare, where a slice is along depth or frame."""
 Axes = tuple[str, ...]
 
 
@@ -33,6 +37,21 @@ def with_stack_axes(table: Table, features: dict[str, Feature]) -> dict[str, Fea
             axes[mask] = (*axes[partner][:3], "channel")[: len(shapes[mask])]
     stacked = {name: found for name, found in axes.items() if "depth" in found or "frame" in found}
     return {name: replace(feature, stack_axes=stacked.get(name, ())) for name, feature in features.items()}
+
+
+def with_chosen_axes(feature: Feature, axes: list[str]) -> Feature:
+    """The order of the axes is that of the decoded tensor, so naming them moves no value."""
+    plain = replace(feature, stack_axes=())
+    stacked = [axis for axis in axes if axis in ("depth", "frame")]
+    is_stack = len(stacked) == 1 and re.fullmatch(STACKS, " ".join(axes).replace(stacked[0], "slice"))
+    if is_stack and len(axes) == len(feature.reading.shape) == len(plain.axes) and not feature.is_encoded_image:
+        return replace(feature, stack_axes=tuple(axes), chosen_axes=tuple(axes))
+    if tuple(axes) == plain.axes:
+        return replace(plain, chosen_axes=plain.axes if len(feature.reading.shape) == 3 else ())
+    raise TfdebugError(
+        f"{feature.name} has the axes {list(feature.axes)}, not {axes}. A volume or a video takes depth or frame "
+        "before or after height,width. For an image whose channels are stored first, add channels_first to the reading."
+    )
 
 
 def _may_be_stack(feature: Feature) -> bool:
