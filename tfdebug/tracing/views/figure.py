@@ -28,7 +28,7 @@ Size = tuple[int, int]
 
 @dataclass(frozen=True)
 class Figure:
-    """An image on top of the outlines of the other sizes seen, all to one scale. Or else a few words."""
+    """An image with the outlines of the other sizes seen, all to one scale. Or else a few words."""
 
     pixels: Array | None = None
     size: Size = (0, 0)

@@ -8,18 +8,14 @@ from tfdebug.render.blocks import Block, Code, Gallery, Section, Text, Tile, Ver
 from tfdebug.text import counted, shape_text
 from tfdebug.tracing.report import Failure, Stage, Tensor
 from tfdebug.tracing.views.diagram import diagram_of, time_text
-from tfdebug.tracing.views.tensors import Tensors, tensor_row
-
-__all__ = ["stage_blocks", "stages_blocks", "tensor_row"]
+from tfdebug.tracing.views.tensors import Tensors
 
 TENSORS_IN_DETAIL = 48
 IMAGES_SHOWN = 4
 THUMBNAIL = 96
 
 
-def stages_blocks(
-    stages: list[Stage], failure: Failure | None = None, findings: Sequence[Finding] = ()
-) -> Iterator[Block]:
+def stages_blocks(stages: list[Stage], failure: Failure | None, findings: Sequence[Finding]) -> Iterator[Block]:
     yield diagram_of(stages, failure, findings)
     yield from stage_sections(stages)
 
