@@ -14,6 +14,7 @@ from tests.support import cli_json, write
 from tfdebug.render.html import to_document
 from tfdebug.render.images.thumbnails import thumbnails
 from tfdebug.render.images.waveform import BACKDROP
+from tfdebug.tools.review.export import report_html
 
 MP3_FRAME = b"\xff\xfb\x90\x00" + bytes(range(256)) + bytes(157)
 ODD = {
@@ -145,3 +146,13 @@ def test_a_reshape_brings_clips_to_the_length_that_was_asked_for(tmp_path):
     exec(tfdebug.reshape(shard(tmp_path, clips), shape=[800]).code, module)
     for element, clip in zip(module["make_dataset"](), clips, strict=True):
         np.testing.assert_array_equal(element["audio"], tf.audio.decode_wav(clip, 1, 800).audio[:, 0])
+
+
+def test_the_report_plays_the_clips_that_it_flags(faulty):
+    page = report_html(tfdebug.scan(faulty))
+    assert base64.b64encode(ODD[9]).decode() in page and "data:audio/mpeg;base64," in page
+
+
+def test_a_chosen_length_that_the_clips_lack_is_a_mismatch(faulty):
+    mismatched = found(tfdebug.scan(faulty, quick=True, read_as={"audio": "wav 700,1"}))["size_mismatch"]
+    assert mismatched == [row for row in range(20) if row not in (11, 12)]
