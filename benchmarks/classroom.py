@@ -52,7 +52,9 @@ async def lesson(url, students):
         return await asyncio.gather(*(student(page, url, n) for page, n in zip(pages, students, strict=True)))
 
 
-def usage(processes):
+def usage(server):
+    """With its children, in which TensorFlow runs."""
+    processes = [server, *server.children(recursive=True)]
     memory = sum(process.memory_info().rss for process in processes)
     return memory / 1e9, sum(sum(process.cpu_times()[:2]) for process in processes)
 
@@ -64,12 +66,10 @@ def main():
             (server,) = psutil.Process().children()
             asyncio.run(lesson(url, [100]))  # loads TensorFlow
             for name, students in (("1 student", [101]), (f"{STUDENTS} students", range(STUDENTS))):
-                _, before = usage([server])
+                _, before = usage(server)
                 times = asyncio.run(lesson(url, students))
-                memory, _ = usage([server, *server.children(recursive=True)])
-                print(
-                    f"{name}: the server holds {memory:.2f} GB, and used {usage([server])[1] - before:.1f} CPU seconds"
-                )
+                memory, after = usage(server)
+                print(f"{name}: the server holds {memory:.2f} GB, and used {after - before:.1f} CPU seconds")
                 for step, seconds in zip(STEPS, zip(*times, strict=True), strict=True):
                     print(
                         f"  {step}: median {statistics.median(seconds):.1f} s, worst {max(seconds):.1f} s", flush=True
