@@ -69,7 +69,7 @@ train, val = keras.utils.image_dataset_from_directory(
 @data.generated
 def small_photo_records(folder, count):
     """Four shards for training and one for validation. An epoch is quick, so an audit's fixed cost shows."""
-    records = ({"image": data.jpeg(data.photo(n, 200, 150)), "label": n % data.CLASSES} for n in range(count))
+    records = ({"image": data.jpeg(data.photo(n, 256, 256), 75), "label": n % data.CLASSES} for n in range(count))
     for name in ("train-0", "train-1", "train-2", "train-3", "val-0"):
         write_shard(folder / f"{name}.tfrecord", itertools.islice(records, count // 5))
 

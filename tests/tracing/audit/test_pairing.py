@@ -126,6 +126,8 @@ CASES = [
     (lambda: prepared(lambda x, y: np.random.shuffle(x)), "warning wrong_pairs: their labels are not"),
     (lambda: prepared(seeded(1, 2)), "warning wrong_pairs: in another order"),
     (lambda: prepared(seeded(1, 1)), "unchecked"),
+    (lambda: prepared(lambda x, y: np.random.shuffle(np.arange(120) % 5)), "unchecked"),
+    (lambda: prepared(lambda x, y: np.random.shuffle(np.array(list(zip(x, y, strict=True)), object))), "unchecked"),
     (lambda: prepared(lambda x, y: np.random.shuffle(x[:40])), "unchecked"),
     (lambda: blended(lambda share: 1 - share), "warning wrong_pairs: in different shares"),
     (lambda: blended(lambda share: 1.0), "warning wrong_pairs: in different shares"),

@@ -12,7 +12,7 @@ from tfdebug.tracing.capture.pacing import LONGEST_STRIDE
 from tfdebug.tracing.capture.probes import Blame, Probe, every_probe
 from tfdebug.tracing.capture.replay import BLIND_TO_LENGTH, endless_repeats
 from tfdebug.tracing.epochs.examples import Epoch, Examples
-from tfdebug.tracing.epochs.orders import run_epochs
+from tfdebug.tracing.epochs.orders import after_stage, follows_its_input, run_epochs
 from tfdebug.tracing.epochs.rest import Rest, run_rest
 from tfdebug.tracing.script.recording import Call
 from tfdebug.tracing.script.source import Place, raised_at
@@ -93,6 +93,8 @@ class Attempt:
 
     def epochs_at(self, probe: Probe) -> list[Epoch]:
         """As `epochs`, for any stage outside a function."""
+        if probe not in self._epochs and follows_its_input(probe) and (given := self.epochs_at(probe.inputs[0])):
+            self._epochs[probe] = [after_stage(probe, epoch) for epoch in given]
         may_not_end = not self.is_through and probe.upstream("from_generator", "counter", "random")
         if self.examples and probe not in self._epochs and not may_not_end:
             passes = [self.epochs_at(repeat.inputs[0]) for repeat in endless_repeats(probe)]

@@ -55,6 +55,28 @@ def run_epochs(probe: Probe, seconds: float, records: int, rows_in_a_pass: int =
     return [Epoch(stream.origins[rows], stream.elements[rows] % length, is_whole=True) for rows in passes]
 
 
+def follows_its_input(probe: Probe) -> bool:
+    """Its epochs can be worked out from those of the stage before it, which saves a run."""
+    if endless_repeats(probe):
+        return False
+    if (probe.kind is NodeKind.BATCH and probe.node.size) or probe.node.dataset in sieves.KEPT:
+        return not probe.inputs[0].is_batched
+    return probe.node.name in ("map", "prefetch", "with_options")
+
+
+def after_stage(probe: Probe, given: Epoch) -> Epoch:
+    """Of one that `follows_its_input`."""
+    node = probe.node
+    origins = given.origins
+    if node.kind is NodeKind.BATCH:
+        length = len(origins) - len(origins) % node.size if node.drops_remainder else len(origins)
+        return Epoch(origins[:length], np.arange(length) // node.size, given.is_whole)
+    if node.dataset in sieves.KEPT:
+        kept = origins[sieves.KEPT[node.dataset].lookup(tf.constant(origins, tf.string)).numpy()]
+        return Epoch(kept, np.arange(len(kept)), given.is_whole)
+    return given
+
+
 def run_unpicked(expand: Probe, seconds: float, records: int) -> Epoch | None:
     """What a `flat_map` or an `interleave` would give if its function ended before its first `take` or `filter`."""
     function = with_autograph(expand.call.function or expand.node.function)

@@ -6,7 +6,6 @@ import pickle
 import random
 import sys
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,42 +17,40 @@ FEWEST_ROWS = 8
 ROWS_LOOKED_AT = 1000
 
 
-class Rows(Enum):
-    LABELS = auto()
-    IMAGES = auto()
-    OTHER = auto()
-
-
 class Shuffled(NamedTuple):
     place: Place
     length: int
     order: int
     """Equal for two calls that move the rows alike."""
-    holds: Rows
+    holds_images: bool
+    classes: int
+    """How many, where the rows look like labels. Else 0."""
 
 
 NOTED: contextvars.ContextVar[list[Shuffled] | None] = contextvars.ContextVar("shuffled", default=None)
 
 
-def _note(rows: Any, state: Any) -> None:
+def _note(rows: Any, state: Callable[[], Any]) -> None:
     caller = sys._getframe(2)
     noted = NOTED.get()
     if noted is None or not is_users(caller.f_code.co_filename) or not isinstance(rows, list | np.ndarray):
         return
     if getattr(rows, "ndim", 1) and len(rows) >= FEWEST_ROWS:
         place = Place(caller.f_code.co_filename, caller.f_lineno)
-        holds = Rows.IMAGES if getattr(rows[0], "ndim", 0) > 1 else Rows.LABELS if _are_labels(rows) else Rows.OTHER
-        noted.append(Shuffled(place, len(rows), hash(pickle.dumps(state())), holds))
+        holds_images = getattr(rows[0], "ndim", 0) > 1
+        noted.append(Shuffled(place, len(rows), hash(pickle.dumps(state())), holds_images, _classes(rows)))
 
 
-def _are_labels(rows: Any) -> bool:
-    """Numbers, names or one-hot rows, each of which comes again and again."""
+def _classes(rows: Any) -> int:
+    """Labels are numbers, names or one-hot rows, each of which comes again and again. True and False mark a split."""
     sample = rows[:: 1 + len(rows) // ROWS_LOOKED_AT]
     if not all(isinstance(row, int | float | str | np.generic | np.ndarray) for row in sample):
-        return False
-    if any(np.ndim(row) and np.count_nonzero(row) > 1 for row in sample):
-        return False
-    return 1 < len({np.asarray(row).tobytes() for row in sample}) <= len(sample) / 4
+        return 0
+    arrays = [np.asarray(row) for row in sample]
+    if any(row.dtype.kind not in "iufUS" or row.ndim > 1 or np.count_nonzero(row) > 1 for row in arrays):
+        return 0
+    count = len({row.tobytes() for row in arrays})
+    return count if count <= len(sample) / 4 else 0
 
 
 def _noting(plain: Any, state: Callable[[], Any]) -> Any:

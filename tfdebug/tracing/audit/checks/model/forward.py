@@ -29,6 +29,7 @@ LARGE = 50_000
 """The values of an example from which on the fewest rows are run: a model holds all of its activations at once."""
 SAME_RANGE = 0.05
 NO_MODEL = "There is no model to check against. Trace the script that calls fit, or give tfdebug.trace a model=."
+ONLY_FIRST_STEP = "The loop does not give the model its elements as they are, so only the first step was checked."
 CONTAINERS = (list, tuple, dict, set)
 BOUND = ("build", "quantize")
 """Each layer gets its own wrappers of these."""
@@ -83,7 +84,7 @@ def steps_on_real_shapes(model: Any) -> bool:
 def forward(tried: Attempt) -> Forward:
     model = tried.training.model
     if model is None:
-        return Forward(NO_MODEL)
+        return Forward(ONLY_FIRST_STEP if tried.training.first_step else NO_MODEL)
     if not isinstance(model, keras.Model | tf.keras.Model):
         return Forward("Only a Keras model can be run without changing it.")
     if _library(model) is not keras and (not model.built or model.stateful):

@@ -45,7 +45,7 @@ def _targets(tried: Attempt) -> list[Role]:
 )
 def constant_label(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """A label that is written as a constant is meant, as for a GAN. A subset with one class is incomplete instead."""
-    yield from _all_unknown(check, tried)
+    yield from _mostly_unknown(check, tried)
     masks = [role for role in roles(tried, Kind.MASK) if role.side is Side.TARGET and not tried.feed.has_stages]
     targets = _targets(tried) + masks
     for role in targets:
@@ -78,15 +78,15 @@ def constant_label(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         yield check.found(probe.call, message, place=step.place if step else None, count=len(column.low))
 
 
-def _all_unknown(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    """Sparse or ragged targets, such as the letters of words, for all of which a table gives its default."""
-    for role in roles(tried, Side.TARGET):
-        part = role.part
-        if part.form == "dense" or part.low != part.high or sum(map(np.size, part.samples)) < FEWEST:
-            continue
+def _mostly_unknown(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    """Sparse or ragged targets, such as the letters of words, for most of which a table gives its default."""
+    for role in (role for role in roles(tried, Side.TARGET) if role.part.form != "dense"):
+        values = np.concatenate(role.part.samples, axis=None)
         for use in (use for use in history(tried.root, role.index) if use.op.type == "LookupTableFindV2"):
-            message = f"{part.subject} holds only {part.low:g} in the first {len(part.shapes):,} elements: "
-            yield check.found(use.probe.call, f"{message}the table knows none of its keys.", place=use.place)
+            unknown = int(np.count_nonzero(values == tf.get_static_value(use.op.inputs[2])))
+            if unknown >= max(FEWEST, len(values) / 2):
+                message = f"{unknown:,} of the first {len(values):,} targets are the table's default for unknown keys."
+                yield check.found(use.probe.call, message, place=use.place, count=unknown)
 
 
 def _gives_its_default(step: Step) -> bool:
