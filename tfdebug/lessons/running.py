@@ -86,7 +86,7 @@ def explanation(lesson: Lesson) -> Iterator[Block]:
     yield from _illustration(lesson)
     if lesson.edits:
         yield from (Text(f"tfdebug trace says: {finding.message}", quiet=True) for finding in trace.findings)
-    else:
+    elif lesson.mistake or not _illustration(lesson):  # otherwise the cells below draw the same pipeline
         yield diagram_of(trace.stages, trace.failure, trace.findings)
 
 

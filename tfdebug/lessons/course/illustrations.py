@@ -74,9 +74,7 @@ def masks(run: Run, truth: Sequence[Example]) -> Iterator[Block]:
     [epochs] = run
     for number, epoch in enumerate(epochs[:EPOCHS_SHOWN], 1):
         yield Text(f"Epoch {number}, with each mask drawn on its image", quiet=True)
-        yield _row(
-            [Tile(with_mask(each.image, each.mask)) for each in epoch[:IN_A_ROW] if each.mask is not None], SMALL
-        )
+        yield _row([Tile(with_mask(each.image, each.mask)) for each in epoch[:IN_A_ROW]], SMALL)
 
 
 def brightness(run: Run, truth: Sequence[Example]) -> Iterator[Block]:

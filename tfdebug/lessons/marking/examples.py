@@ -24,7 +24,8 @@ class Example(NamedTuple):
     """For drawing. A large one is thinned."""
     sketch: Array
     label: float
-    mask: Array | None
+    mask: Array
+    """Empty where the lesson has none."""
 
 
 Epoch = list[Example]
@@ -38,7 +39,7 @@ def example(image: Array, label: float = 0, mask: Array | None = None) -> Exampl
     planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(content, 2, 0))
     sketch = np.ravel([plane.resize(SKETCH, Image.Resampling.BOX) for plane in planes])
     step = -(-max(image.shape) // KEPT_SIDE)
-    return Example(image[::step, ::step], sketch, label, mask)
+    return Example(image[::step, ::step], sketch, label, np.zeros(0) if mask is None else mask)
 
 
 def _without_padding(image: Array) -> Array:

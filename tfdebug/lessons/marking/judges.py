@@ -52,7 +52,6 @@ def flipped_together(run: Run, truth: Sequence[Example]) -> str | None:
 
 
 def _mirrored(true: Example) -> Example:
-    assert true.mask is not None
     return example(true.image[:, ::-1], true.label, true.mask[:, ::-1])
 
 
