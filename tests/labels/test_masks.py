@@ -9,6 +9,7 @@ from PIL import Image
 import tfdebug
 from tests.labels.joined import assert_reader_matches, encoded, folder, png
 from tests.support import write
+from tfdebug.labels.joining.format import paths_of
 
 COLOURS = [(0, 0, 0), (128, 0, 0), (0, 128, 0), (10, 20, 250)]
 
@@ -63,6 +64,16 @@ def test_splits_with_the_same_names_and_classes_keep_their_own_masks(tmp_path):
     assert dataset.labels.names == ["cat", "dog"]
 
 
+def test_cityscapes_has_three_masks_an_image_and_its_cities_are_no_classes(tmp_path):
+    places = [f"{city}/{city[-3:]}_00000{n}_000019" for city in ("train/ulm", "train/hof", "val/aue") for n in (1, 2)]
+    kinds = {"labelIds": "mask", "color": "mask/gtFine_color", "instanceIds": "mask/gtFine_instanceIds"}
+    files = {f"gtFine/{place}_gtFine_{kind}.png": encoded(ids(0)) for place in places for kind in kinds}
+    dataset = assert_reader_matches(folder(tmp_path, [f"leftImg8bit/{own}_leftImg8bit.png" for own in places], files))
+    assert set(dataset.features) == {"image", *kinds.values()}
+    for kind, feature in kinds.items():
+        assert [path.endswith(f"{kind}.png") for path in paths_of(dataset.source, feature)] == [True] * 6
+
+
 def test_a_class_of_photos_called_mask_stays_a_class(tmp_path):
     dataset = tfdebug.load(folder(tmp_path, [f"{name}/{n}.png" for name in ("bare", "mask") for n in (1, 2)], {}))
     assert (dataset.records, dataset.source.classes) == (4, ("bare", "mask"))
@@ -115,6 +126,13 @@ def test_odd_masks_are_found_and_a_repair_keeps_the_pairs(tmp_path):
     tfdebug.repair(report.dataset, tmp_path / "out", ["mask_values", "empty_mask", "unannotated"])
     names = [sorted(path.name for path in (tmp_path / "out" / kind).iterdir()) for kind in ("images", "masks")]
     assert names == [[f"{number:02}.png" for number in (0, *range(5, 15))]] * 2
+
+
+def test_masks_that_are_all_blended_or_empty_are_not_to_be_dropped(tmp_path):
+    masks = [blended(ids(n, (40, 48)) * 85) if n < 2 else np.zeros((40, 48), np.uint8) for n in range(6)]
+    files = {f"masks/{n}.png": encoded(mask) for n, mask in enumerate(masks)}
+    report = tfdebug.scan(folder(tmp_path, [f"images/{n}.png" for n in range(6)], files))
+    assert [(f.severity, "repair" in f.fix) for f in report.findings if f.code == "mask_values"] == [("warning", False)]
 
 
 def test_sound_masks_of_any_sort_pass_and_a_minority_scale_does_not(tmp_path):

@@ -16,7 +16,7 @@ from pycocotools.coco import COCO
 
 import tfdebug
 from tests.labels import objects_data as data
-from tests.labels.joined import assert_reader_matches
+from tests.labels.joined import assert_reader_matches, encoded
 from tests.labels.objects_data import CLASSES, HEIGHT, SCENE, WIDTH, WRITERS, put, put_image
 from tfdebug.formats.cells import Key
 from tfdebug.render.images.thumbnails import record_tile
@@ -239,7 +239,6 @@ def test_a_coco_file_that_is_cut_short_is_named(tmp_path):
         (data.voc, "Annotations/b.xml", "", "not valid XML"),
         (data.voc, "Annotations/b.xml", "<annotation><object><name>no</name></object></annotation>", "<bndbox>"),
         (data.voc, "labels.txt", "no\nfish & chips", "lacks classes that objects have: été"),
-        (data.voc, "ImageSets/Main/val.txt", "c\na\n", "shares 1 image with train.txt"),
         (data.yolo, "labels/train/b.txt", "\n0 0,5 0,5 0,1 0,1", "Line 2"),
         (data.yolo, "labels/train/b.txt", "0 0.5 0.5 0.1", "4 numbers are no box"),
         (data.yolo, "labels/train/b.txt", "0.5 0.5 0.5 0.1 0.1", "not the number of a class"),
@@ -253,6 +252,19 @@ def test_a_broken_file_is_named_with_its_cause(tmp_path, write, name, content, c
     put(write(tmp_path, SCENE) / name, content)
     message = faults(tmp_path)["bad_label_file"].message
     assert Path(name).name in message and cause in message
+
+
+def test_the_lists_of_splits_are_checked_against_the_files(tmp_path):
+    put(data.voc(tmp_path, SCENE) / "ImageSets/Main/val.txt", "c\na\nd\n")
+    (tmp_path / "Annotations/b.xml").unlink()
+    found = {code: [Path(place.file).stem for place in own.locations] for code, own in faults(tmp_path).items()}
+    assert found == {"listed_twice": ["a"], "unannotated": ["b"], "missing_file": ["d"]}
+    assert scene_of(tmp_path) == SCENE
+
+
+def test_voc_may_have_masks_for_a_few_images(tmp_path):
+    put(data.voc(tmp_path, SCENE) / "SegmentationClass/a.png", encoded(np.tri(HEIGHT, WIDTH, dtype=np.uint8)))
+    assert "mask" in tfdebug.load(tmp_path).features and faults(tmp_path) == {}
 
 
 def test_trainval_is_the_training_split_where_nothing_divides_it(tmp_path):
@@ -298,11 +310,19 @@ def test_the_yaml_is_found_in_any_style_and_folder(tmp_path, text):
 
 
 def test_the_yaml_names_the_splits_of_folders_that_do_not(tmp_path):
-    scene = {"a": SCENE["a"], "c": SCENE["c"]}
-    data.yolo(tmp_path, {"a": ("x [1]", SCENE["a"][1]), "c": ("y", SCENE["c"][1])})
+    data.yolo(tmp_path, {"a": ("x [1]", SCENE["a"][1]), "b": ("x [1]", []), "c": ("y", SCENE["c"][1])})
     put(tmp_path / "data.yaml", f"train: images/x [1]\nval: images/y\nnames: {CLASSES}")
-    assert scene_of(tmp_path) == scene
+    assert scene_of(tmp_path) == SCENE
     assert_reader_matches(tmp_path)
+
+
+def test_a_part_of_a_yolo_set_has_its_names_or_says_where_its_labels_are(tmp_path):
+    source = data.yolo(tmp_path / "source", SCENE)
+    assert tfdebug.load(source / "images/val").notices[0].endswith(f"open {source}.")
+    put_image(source / "test/images/d.jpg")
+    put(source / "test/labels/d.txt", data.yolo_lines(SCENE["a"][1]))
+    assert scene_of(source / "test") == {"d": ("test", SCENE["a"][1])}
+    assert tfdebug.repair(source / "test", tmp_path / "out", quick=True).kept == 1
 
 
 def test_a_repaired_yaml_does_not_lead_back_to_the_original(tmp_path):

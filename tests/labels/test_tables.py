@@ -44,6 +44,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
         ("id,a,b\n1,1,-1\n2,-1,1\n3,1,-1\n", ["a", "b", "a"]),
         ("id,label\n1,a\n1,b\n2,b\n2,c\n3,a\n3,c\n", ["ab", "bc", "ac"]),
         ("id,class_id,class_name\n1,0,a\n2,1,b\n3,0,a\n", ["a", "b", "a"]),
+        ("#Image CLASS\n#Those with a capital are cats\n001 4\n002 5\n003 4\n", ["4", "5", "4"]),
         ("001.png 4\n002.png 5\n003.png 4\n", ["4", "5", "4"]),
         ("id,label\n1,red fox\n2,red kite\n3,grey fox\n", ["red fox", "red kite", "grey fox"]),
     ],
@@ -109,6 +110,14 @@ def test_a_competition_folder(tmp_path):
     assert list(labels_by_image(report.dataset).values()) == [[], [], ["a"], ["b"]]
     assert [(finding.code, finding.severity) for finding in report.findings] == [("unannotated", "info")]
     assert list(report.dataset.not_checked) == ["1 label file (sample_submission.csv)"]
+
+
+def test_a_repair_copies_what_it_does_not_read(tmp_path):
+    files = {"a.csv": "id,y\n1,a\n2,b\n", "LICENSE": "Free.", "more/about.json": "{}", "images/003.json": "{}"}
+    data = folder(tmp_path / "data", IMAGES, files)
+    report = tfdebug.repair(data, tmp_path / "out", ["unannotated"], quick=True)
+    assert report.not_copied == [str(data / "images/003.json")] and "about.json" in report.notices[0]
+    assert (tmp_path / "out/LICENSE").read_text() == "Free."
 
 
 def test_tables_of_different_things_are_all_joined_on(tmp_path):
@@ -178,3 +187,23 @@ def test_folders_stay_the_classes_unless_they_are_only_parts(tmp_path, labels, c
     text = "id,label\n" + "".join(f"{number},{label}\n" for number, label in enumerate(labels))
     dataset = tfdebug.load(folder(tmp_path, ["x/0.png", "x/1.png", "y/2.png", "y/3.png"], {"a.csv": text}))
     assert (dataset.labels.names, bool(dataset.not_checked)) == (classes, classes == ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0a x/0.png\n1b x/1.png\n2c y/2.png\n3d y/3.png\n", "id,licence\n0,by\n1,nc\n2,by\n3,nc\n", "id,label\n4,x\n"],
+    ids=["checksums", "credits", "of other images"],
+)
+def test_a_stray_table_takes_no_class_away(tmp_path, text):
+    dataset = tfdebug.load(folder(tmp_path, ["x/0.png", "x/1.png", "y/2.png", "y/3.png", "4.png"], {"a.txt": text}))
+    assert list(labels_by_image(dataset).values()) == [[], ["x"], ["x"], ["y"], ["y"]]
+    assert list(dataset.not_checked) == ["1 label file (a.txt)"]
+
+
+def test_lists_give_class_folders_their_splits(tmp_path):
+    files = {"meta/train.txt": "x/0\ny/2\n", "meta/test.txt": "x/1\ny/3\n"}
+    dataset = assert_reader_matches(
+        folder(tmp_path, [f"images/{own}.png" for own in ("x/0", "x/1", "y/2", "y/3")], files)
+    )
+    found = [dataset.splits.of(row) + dataset.labels.of(row) for row in range(4)]
+    assert found == [["train", "x"], ["test", "x"], ["train", "y"], ["test", "y"]]

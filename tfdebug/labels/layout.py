@@ -54,6 +54,10 @@ class Annotations:
     problems: Sequence[Problem] = ()
     unread: Sequence[tuple[str, str]] = ()
     """What the files hold and tfdebug does not check: a few words, and the reason."""
+    only_listed: Sequence[int] = ()
+    """Entries that give nothing but a split."""
+    is_label_guessed: bool = False
+    """Nothing names it as the label: it is only the one thing that could be."""
 
 
 class Code(NamedTuple):
@@ -87,6 +91,8 @@ class Beside:
     """The label files and folders that the user named."""
     image_files: Sequence[File] = ()
     """The sizes and stamps of `images`, for a layout whose files are images."""
+    above: Sequence[Entry] = ()
+    """The files of the dataset around the root, where that is only a part of one, such as `train`."""
 
     @cached_property
     def index(self) -> ImageIndex:
@@ -121,6 +127,11 @@ class LabelSet(ABC):
     def preference(self) -> int:
         """Of sets that label the same images differently, the highest is read. Between equals, the user is asked."""
         return 0
+
+    @property
+    def folder_split(self) -> str:
+        """The split of every image in the folder that it labels, where the folder's name does not say."""
+        return ""
 
     @property
     def classes_from(self) -> str:

@@ -12,6 +12,7 @@ IMAGES = any_word("(jpeg)?images?|imgs?|leftimg|rgb|photos|frames|inputs?|origin
 MASKS = any_word(
     "masks?|labels?|(train|val|test)?annot(ations?)?|ann|segs?|segmentation[a-z]*|gt(fine|coarse)?|ground.?truths?"
     "|trimaps?|targets?|lbls?|labeled|manual|mattes?|semantic[a-z]*|ground_?truths?|gts|msks?|outlines?|contours?"
+    "|instances?"
 )
 Folders = tuple[str, ...]
 

@@ -1,6 +1,5 @@
 """A source whose image files carry their labels, their splits, and what is amiss between the two."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,34 +8,14 @@ import numpy as np
 from tfdebug.formats.folder.keras_rules import KerasView, keras_view
 from tfdebug.formats.source import File, Source
 from tfdebug.labels.joining.choosing import Choice
+from tfdebug.labels.joining.class_folders import keeps_classes
 from tfdebug.labels.joining.features import Joined, Values, join_features
 from tfdebug.labels.joining.format import LabelledFolder
 from tfdebug.labels.joining.labels import Labels, Linked
-from tfdebug.labels.joining.matched import TARGETS, Matched, entries_of
-from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, MASK, Problem
+from tfdebug.labels.joining.matched import TARGETS, Matched
+from tfdebug.labels.joining.matching import name_from
+from tfdebug.labels.layout import MASK, Problem
 from tfdebug.results import Array
-
-NUMBERED_CASE = re.compile(r"(?!class|label|grade|\d$).*\d.*", re.IGNORECASE)
-"""A folder of such a name holds a patient or a scene, where the labels are elsewhere."""
-FOLLOWS_FOLDERS = 0.8
-"""With this share of the images in a folder that is all of their label, the folders are the classes."""
-
-
-def belongs_to_folders(own: Matched, source: Source) -> bool:
-    """Whether it is a table beside a folder a class, and not the labels of folders that are parts or patients."""
-    columns = own.annotations.columns
-    if not own.labels.table_columns or BOXES in columns or not _has_classes(source):
-        return False
-    if LABEL not in columns:
-        return True
-    folders = np.array([file.label for file in source.files])[own.firsts.images]
-    _, labels = np.unique(own.digests[own.firsts.entries], return_inverse=True)
-    pairs, counts = np.unique(np.column_stack([labels, folders]), axis=0, return_counts=True)
-    # How many images lie in the folder where most of their label lie.
-    at_home = np.zeros(labels.max() + 1, np.int64)
-    np.maximum.at(at_home, pairs[:, 0], counts)
-    is_one_each = len(at_home) <= 1.5 * len(np.unique(folders))
-    return bool(is_one_each and at_home.sum() >= FOLLOWS_FOLDERS * len(labels) and (folders >= 0).any())
 
 
 def join(source: Source, choice: Choice) -> Source:
@@ -47,10 +26,10 @@ def join(source: Source, choice: Choice) -> Source:
     if not taken:
         return replace(source, labels=labels)
     features, values = join_features(taken, len(source.files))
-    if not _keeps_classes(source, features):
+    if not keeps_classes(source, [feature.name for feature in features]):
         hidden = KerasView(hidden_images=keras_view(source).hidden_images)
         source = replace(source, classes=(), strays=(), details=hidden)
-    by_folder = np.array([file.split for file in source.files], object)
+    by_folder = _folder_splits(source, taken)
     named = [_named_split(own, by_folder) for own in taken]
     splits, is_listed, in_two = _splits(by_folder, taken, named)
     files = tuple(
@@ -67,16 +46,6 @@ def join(source: Source, choice: Choice) -> Source:
     return replace(source, format=LabelledFolder(features), files=files, labels=labels)
 
 
-def _has_classes(source: Source) -> bool:
-    return len({file.label for file in source.files} - {-1}) > 1
-
-
-def _keeps_classes(source: Source, features: Sequence[Joined]) -> bool:
-    """Whether the folders still give each image its class, as they may beside masks."""
-    is_labelled = any(feature.name in (LABEL, BOX_LABEL) for feature in features)
-    return not is_labelled and _has_classes(source) and not all(map(NUMBERED_CASE.fullmatch, source.classes))
-
-
 def _linked(own: Matched, split: str = "") -> Linked:
     names = own.annotations.images
     missing = np.setdiff1d(np.arange(len(names)), own.match.entries).tolist()
@@ -86,6 +55,16 @@ def _linked(own: Matched, split: str = "") -> Linked:
 def _further_paths(features: Sequence[Joined], values: Values) -> tuple[str, ...]:
     cells = (cell for feature, cell in zip(features, values, strict=True) if feature.are_files and cell)
     return tuple(entry.path for cell in cells for entry in cell)
+
+
+def _folder_splits(source: Source, taken: Sequence[Matched]) -> Array:
+    """Each image's split, by what its folder is called on disk or in the labels."""
+    splits = np.array([file.split for file in source.files], object)
+    for own in taken:
+        if split := own.labels.folder_split:
+            folder = own.match.rule.folder
+            splits[[name_from(source.root, file.path).startswith(folder) for file in source.files]] = split
+    return splits
 
 
 def _named_split(own: Matched, by_folder: Array) -> str:
@@ -125,20 +104,16 @@ def _with_two_labels(taken: Sequence[Matched]) -> Array:
 
 
 def _unannotated(taken: Sequence[Matched], images: int) -> dict[str, Array]:
-    has: dict[str, Array] = {}
-    has_targets = any(set(own.targets) & set(TARGETS) for own in taken)
-    for own in taken:
-        columns = own.annotations.columns
-        listed, entries = own.firsts
-        if own.labels.holds_images:
-            what = "a mask" if MASK in columns else ""
-        else:
-            what = "labels" if set(own.targets) & set(TARGETS) or (columns and not has_targets) else ""
-        if LABEL in columns and columns[LABEL].is_single:  # its cell may be empty
-            listed = listed[np.isin(entries, entries_of(columns[LABEL]))]
-        if what:
-            has.setdefault(what, np.zeros(images, bool))[listed] = True
-    return {what: np.flatnonzero(~marks) for what, marks in has.items()}
+    """A table of other things counts as the labels only where nothing gives a class or a box."""
+    with_targets = [own for own in taken if own.annotations.columns.keys() & set(TARGETS)]
+    with_anything = [own for own in taken if own.annotations.columns and not own.labels.holds_images]
+    with_masks = [own for own in taken if MASK in own.annotations.columns]
+    givers = {"labels": with_targets or with_anything, "a mask": with_masks}
+    return {
+        what: np.setdiff1d(np.arange(images), np.concatenate([own.annotated for own in sets]))
+        for what, sets in givers.items()
+        if sets
+    }
 
 
 def _other_numberings(taken: Sequence[Matched]) -> Iterator[Problem]:

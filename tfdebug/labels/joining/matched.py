@@ -27,7 +27,7 @@ class Firsts(NamedTuple):
     entries: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Matched:
     labels: LabelSet
     annotations: Annotations
@@ -40,6 +40,15 @@ class Matched:
         """The images that it names, and the entry that counts for each."""
         images, first = np.unique(self.match.images, return_index=True)
         return Firsts(images, self.match.entries[first])
+
+    @property
+    def annotated(self) -> Array:
+        """The images that it names, but for those whose label is empty and those that only a split's list has."""
+        has_labels = ~np.isin(self.firsts.entries, self.annotations.only_listed)
+        label = self.annotations.columns.get(LABEL)
+        if label and label.is_single:
+            has_labels &= np.isin(self.firsts.entries, entries_of(label))
+        return self.firsts.images[has_labels]
 
     @cached_property
     def targets(self) -> list[str]:
@@ -81,9 +90,10 @@ class Matched:
     def listed_twice(self) -> Array:
         """The images that it gives two different labels."""
         first = self.firsts.entries[np.searchsorted(self.firsts.images, self.match.images)]
-        if (first == self.match.entries).all():
+        is_repeat = (first != self.match.entries) & ~np.isin(self.match.entries, self.annotations.only_listed)
+        if not is_repeat.any():
             return first[:0]
-        return self.match.images[_differ(self.digests[first], self.digests[self.match.entries])]
+        return self.match.images[is_repeat & _differ(self.digests[first], self.digests[self.match.entries])]
 
 
 def entries_of(column: Column) -> Array:

@@ -13,7 +13,8 @@ from tfdebug.formats.folder.layout import IMAGES, MASKS
 from tfdebug.formats.grouping import grouped
 from tfdebug.formats.source import Source
 from tfdebug.labels.joining.choosing import Choice, choose, find_sets, is_chosen
-from tfdebug.labels.joining.join import belongs_to_folders, join
+from tfdebug.labels.joining.class_folders import yielding_to_folders
+from tfdebug.labels.joining.join import join
 from tfdebug.labels.joining.labels import Labels, labels_of
 from tfdebug.labels.joining.matching import ImageIndex, name_from
 from tfdebug.labels.layout import Beside, LabelSet
@@ -39,21 +40,22 @@ def open_source(
     visible = [entry for entry in found.skipped if not names.is_hidden(names.name_of(entry.path))]
     drawings = _drawings(found)
     images = found.without(set(drawings)).files if drawings else found.files
-    sets = find_sets(Beside(found.root, [file.path for file in images], visible, columns, chosen, images))
+    around = [] if inside_only else _around(found)
+    above = [entry for entry in map(storage.stat, around) if entry]
+    sets = find_sets(Beside(found.root, [file.path for file in images], visible, columns, chosen, images, above))
     for path in chosen:
         if not any(is_chosen(own, [path]) for own in sets):
             raise TfdebugError(f"{path} is no label file or folder that tfdebug reads.")
     if not sets:
         source = found.arranged()
-        if not inside_only:
-            source = replace(source, notices=(*source.notices, *_labels_outside(source)))
+        source = replace(source, notices=(*source.notices, *_labels_outside(source, around)))
         return _with_unused_columns_refused(source, columns)
 
     source = _joined(found.without(set(drawings)), sets, chosen, may_yield=not chosen and not columns)
     source = replace(source, skipped=(*source.skipped, *drawings))
     known = replace(
         labels_of(source),
-        stamps=hash(tuple(visible)),
+        stamps=hash((*visible, *above)),
         chosen=tuple(chosen),
         columns=tuple(columns.items()),
         choices=[name_from(found.root, own.path) for own in sets if not own.holds_images],
@@ -70,20 +72,31 @@ def _drawings(found: Survey) -> list[str]:
     return paths if len(paths) < len(found.files) else []
 
 
-def _labels_outside(source: Source) -> Iterator[str]:
+def _around(found: Survey) -> list[str]:
+    """Where only a part such as `train` or `images/val` was opened, what the dataset's own folder holds."""
+    if found.asked != (found.root,) or storage.is_remote(found.root):
+        return []
+    above, name = os.path.split(found.root)
+    if not IMAGES.search(names.words_of(name)) and not names.split_in(name):
+        return []
+    if names.SPLIT.fullmatch(os.path.basename(above)) or os.path.basename(above) == "images":
+        above = os.path.dirname(above)
+    return storage.siblings(above, ["*"])[0]
+
+
+def _labels_outside(source: Source, around: Sequence[str]) -> Iterator[str]:
     """Someone who opens `images` alone may not know that the folder above it would bring the labels."""
-    above, name = os.path.split(source.root)
-    is_part = IMAGES.search(names.words_of(name)) or names.split_in(name)
-    if is_part and not source.classes and source.names == (source.root,) and not storage.is_remote(above):
-        others = (os.path.basename(path) for path in storage.siblings(above, ["*"])[0] if path != source.root)
-        if near := [own for own in others if MASKS.search(names.words_of(own)) or own.endswith((".csv", ".tsv"))]:
-            yield f"No labels were read, though {listed(near)} may hold some. To join them on, open {above}."
+    near = [os.path.basename(path) for path in around if path != source.root]
+    near = [name for name in near if MASKS.search(names.words_of(name)) or name.endswith((".csv", ".tsv", ".yaml"))]
+    if near and not source.classes:
+        top = os.path.dirname(around[0])
+        yield f"No labels were read, though {listed(near)} may hold some. To join them on, open {top}."
 
 
 def _joined(found: Survey, sets: Sequence[LabelSet], chosen: Sequence[str], may_yield: bool) -> Source:
     plain = found.without({path for own in sets for path in own.files}).arranged()
     choice = choose(sets, ImageIndex(plain.root, [file.path for file in plain.files]), chosen)
-    for own in [own for own in choice.taken if may_yield and belongs_to_folders(own, plain)]:
+    for own in yielding_to_folders(choice.taken, plain) if may_yield else ():
         choice.taken.remove(own)
         name = name_from(plain.root, own.labels.path)
         choice.passed_over.append((own, f'The folders give the classes. To read it instead, add --labels "{name}".'))

@@ -13,7 +13,7 @@ from tfdebug.storage import Entry
 
 CLASS_FILE = re.compile(
     r"(.*(label.?map|class(es|.?names?|.?dict|.?map|.?list)|colou?r(s|.?map)|label.?names|palette)\.(txt|csv|tsv)"
-    r"|labels\.txt)",
+    r"|(labels|codes)\.txt)",
     re.IGNORECASE,
 )
 INSTANCES = re.compile(r"inst|object|depth", re.IGNORECASE)

@@ -130,9 +130,11 @@ class Stems:
         if found := [renaming for renaming in plain if self.image_of(stem + ".png", renaming)]:
             yield found[0]
         elif parts := NUMBERED.fullmatch(stem):
-            yield from (
-                Renaming(parts[1], parts[3], *around) for around in self._by_number.get(parts[2], ())[:MOST_KINDS]
-            )
+            start, number, end = parts.groups()
+            images = self._by_number.get(number, [])
+            # A start that both have, such as a city, varies as the number does.
+            alike = [Renaming("", end, "", image_end) for image_start, image_end in images if image_start == start]
+            yield from alike or [Renaming(start, end, *around) for around in images[:MOST_KINDS]]
         elif MASKS.fullmatch(stem):  # `mask.png` beside `image.png`, in a folder for each
             yield from (Renaming(stem, "", own) for own in self.by_key if IMAGES.fullmatch(own))
 

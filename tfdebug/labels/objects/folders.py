@@ -8,12 +8,11 @@ import posixpath
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
 from tfdebug import storage
-from tfdebug.formats import names
 from tfdebug.formats.base import Target
 from tfdebug.formats.grouping import grouped
 from tfdebug.labels.layout import Annotations, Code, LabelSet, Problem
@@ -22,7 +21,6 @@ from tfdebug.labels.objects.entries import as_text, name_below, read_file
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 from tfdebug.storage import Entry
-from tfdebug.text import counted
 
 PROBED = 20
 """Files whose first bytes tell what a folder holds."""
@@ -54,18 +52,24 @@ def folder_entries(
     complain: Callable[[str, str], None],
     lists: Iterable[tuple[str, str]] = (),
     place: Iterable[str] = (),
-    unlisted: str = "",
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """An entry for each label file, then for each image that only the list of a split names. The first list counts."""
-    splits: dict[str, str] = {}
+    """An entry for each label file, with the first split that lists it. Then one for each other line of the lists."""
+    splits: dict[str, list[str]] = {}
     for split, file in lists:
-        for stem in filter(None, (listed_image(line, list(place)) for line in as_text(read(file)).splitlines())):
-            splits.setdefault(stem, "train" if split == "trainval" else split)
+        for line in as_text(read(file)).splitlines():
+            if stem := listed_image(line, list(place)):
+                own = splits.setdefault(stem, [])
+                if split != "trainval":
+                    own.append(split)
+                elif not any(name.startswith("val") for name in own):
+                    own.append("train")
     for file in files:
         stem = re.split(r"[/\\]", file)[-1][:-4]
-        yield stem, parse(read(file), partial(complain, file)) | {"split": splits.pop(stem, unlisted)}
-    for stem, split in splits.items():
-        yield stem, {"split": split}
+        split = splits[stem].pop(0) if splits.get(stem) else ""
+        yield stem, parse(read(file), partial(complain, file)) | {"split": split}
+    for stem, own in splits.items():
+        for split in own:
+            yield stem, {"split": split}
 
 
 @dataclass(frozen=True)
@@ -88,11 +92,6 @@ class LabelFolder(LabelSet):
     def roles(self) -> Mapping[str, str]:
         """As `Column.role`, by feature."""
 
-    @property
-    def split(self) -> str:
-        """That of the files which no list names."""
-        return ""
-
     @abstractmethod
     def parse(self, data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
         """The features in one label file."""
@@ -101,25 +100,9 @@ class LabelFolder(LabelSet):
         paths = [(path,) for path in (*self.labels, *(path for _, path in self.splits))]
         contents = dict(storage.map_files(lambda file: (file[0], read_file(file[0])), paths))
         complain = entries.noting(problems)
-        found = folder_entries(
-            self.labels, contents.__getitem__, self.parse, complain, self.splits, self.place, self.split
-        )
-        problems += self._overlaps()
-        return entries.gathered(found, self.roles, classes, problems)
-
-    def _listed(self, path: str) -> set[str]:
-        return {listed_image(line, list(self.place)) for line in as_text(read_file(path)).splitlines()} - {""}
-
-    def _overlaps(self) -> Iterator[Problem]:
-        listed = [(split, path, self._listed(path)) for split, path in self.splits]
-        for (split, path, own), (other_split, other_path, others) in itertools.combinations(listed, 2):
-            is_meant = split == other_split or (other_split == "trainval" and split.startswith("val"))
-            if not is_meant and (both := own & others):
-                yield Problem(
-                    other_path,
-                    f"It shares {counted(len(both), 'image')} with {names.name_of(path)}, such as {min(both)}. "
-                    f"Splits must share none. Here they count as {split}.",
-                )
+        found = folder_entries(self.labels, contents.__getitem__, self.parse, complain, self.splits, self.place)
+        annotations = entries.gathered(found, self.roles, classes, problems)
+        return replace(annotations, only_listed=range(len(self.labels), len(annotations.images)))
 
     def write(self, keep: Array, target: Target) -> None:
         is_kept = dict(zip(self.read().images, keep.tolist(), strict=True))
@@ -150,8 +133,6 @@ class LabelFolder(LabelSet):
         if self.splits:
             lists = [(split, name_below(root, path)) for split, path in self.splits]
             arguments += [repr(lists), repr(list(self.place))]
-        if self.split:
-            arguments.append(f"unlisted={literal(self.split)}")
         helpers = (as_text, place_of, listed_image, ending, folder_entries)
         imports += ("import re", "from functools import partial")
         return entries.as_code(f"folder_entries({', '.join(arguments)})", *helpers, *functions, imports=imports)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 from xml.etree import ElementTree
@@ -12,7 +12,7 @@ from tfdebug.formats.grouping import grouped
 from tfdebug.labels.layout import BOX_LABEL, BOXES, Annotations, Beside, Code, Problem
 from tfdebug.labels.objects.entries import as_text, declared_size, read_file
 from tfdebug.labels.objects.folders import LabelFolder, nearest, own_places, probed, ranked
-from tfdebug.text import counted, listed
+from tfdebug.text import listed
 
 IMAGE_SETS = re.compile(r"(?i)[/\\]ImageSets[/\\]")
 CLASS_LISTS = ("labels.txt", "label_list.txt")
@@ -86,7 +86,7 @@ class Voc(LabelFolder):
         return voc_objects(data, complain)
 
     def read(self) -> Annotations:
-        problems = list(self._absent_files())
+        problems: list[Problem] = []
         annotations = self._read(None, problems)
         used = set(annotations.columns[BOX_LABEL].values) if BOX_LABEL in annotations.columns else set()
         for path in self.class_lists:
@@ -98,16 +98,6 @@ class Voc(LabelFolder):
         return self._code(
             root, "voc_objects", declared_size, voc_objects, imports=("from xml.etree import ElementTree",)
         )
-
-    def _absent_files(self) -> Iterator[Problem]:
-        """A split without any, such as VOC's own test set, is withheld on purpose."""
-        stems = {names.name_of(path)[: -len(self.suffix)] for path in self.labels}
-        for _, path in self.splits:
-            named = self._listed(path)
-            if (absent := named - stems) and absent != named:
-                yield Problem(
-                    path, f"It lists {counted(len(absent), 'image')} with no XML file, such as {min(absent)}."
-                )
 
 
 def _splits(lists: Sequence[str]) -> tuple[tuple[str, str], ...]:

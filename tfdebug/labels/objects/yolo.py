@@ -74,6 +74,7 @@ class Yolo(LabelFolder):
             return
         candidates = beside.ending(*YAML, ".data", ".names", ".labels", cls.suffix)
         descriptions = names.by_folder(filter(describes_dataset, candidates))
+        outside = tuple(file.path for file in beside.above if describes_dataset(file))
         stems = {names.name_of(path).rpartition(".")[0] for path in beside.images}
         described = {file.path for own in descriptions.values() for file in own}
         by_folder = names.by_folder(texts)
@@ -90,7 +91,15 @@ class Yolo(LabelFolder):
             listing = tuple(file.path for file in lists.get(homes[folder], ()))
             described_by = _descriptions(folder, descriptions)
             among = tuple(sorted(map(names.name_of, {file.path for file in by_folder[folder]} - set(labels))))
-            found = cls(folder, labels + listing + described_by, labels, among, (), listing, place, described_by)
+            found = cls(
+                path=folder,
+                files=labels + listing + described_by,
+                labels=labels,
+                others=among,
+                lists=listing,
+                place=place,
+                described_by=described_by or _yaml_first(outside),
+            )
             yield replace(found, splits=found._listed_splits())
 
     @cached_property
@@ -128,8 +137,8 @@ class Yolo(LabelFolder):
         return self._code(root, parse, box_around, yolo_objects)
 
     @property
-    def split(self) -> str:
-        """What the YAML calls this folder, where its own name says nothing."""
+    def folder_split(self) -> str:
+        """As the YAML calls it."""
         if not self.place or names.split_in("/".join(self.place)):
             return ""
         tails = ((split, place_of(f"{folder}/")[-len(self.place) :]) for split, folder in self._description.splits)
@@ -176,7 +185,11 @@ def _home(folder: str, found: Mapping[str, Sequence[Entry]]) -> str:
 
 
 def _descriptions(folder: str, found: Mapping[str, Sequence[Entry]]) -> tuple[str, ...]:
-    """All from the folder upwards: YAML first, as it is what trains, and then the nearest first."""
+    """All from the folder upwards, the nearest first."""
     homes = [home for home in found if nearest(folder, [home])] or [_home(folder, found)]
-    paths = [file.path for home in sorted(homes, reverse=True) for file in found.get(home, ())]
+    return _yaml_first(file.path for home in sorted(homes, reverse=True) for file in found.get(home, ()))
+
+
+def _yaml_first(paths: Iterable[str]) -> tuple[str, ...]:
+    """It is what trains."""
     return tuple(sorted(paths, key=lambda path: (not path.lower().endswith(YAML), "data" not in names.name_of(path))))

@@ -88,6 +88,10 @@ class TableColumn:
     def label_rank(self) -> int:
         return next((rank for rank, name in enumerate(LABEL_NAMES) if re.fullmatch(name, self.words)), len(LABEL_NAMES))
 
+    @property
+    def is_named_as_label(self) -> bool:
+        return self.label_rank < len(LABEL_NAMES)
+
     @cached_property
     def separator(self) -> str:
         """What parts several labels in a cell. A space or a comma may as well lie within one name."""
@@ -140,8 +144,8 @@ def find_label(columns: Sequence[TableColumn]) -> tuple[list[TableColumn], bool]
     ticks = [column for column in columns if column.is_ticks and column.name and not NO_CLASS.search(column.words)]
     if [column.words for column in columns] == ["y"]:
         return list(columns), True
-    rank = min((column.label_rank for column in columns), default=len(LABEL_NAMES))
-    named = [column for column in columns if column.label_rank == rank < len(LABEL_NAMES)]
+    rank = min((column.label_rank for column in columns), default=0)
+    named = [column for column in columns if column.is_named_as_label and column.label_rank == rank]
     if len(ticks) > 1 and (not named or (rank and all(column in ticks for column in named))):
         return ticks, True
     candidates = named or [column for column in columns if column.may_be_classes]

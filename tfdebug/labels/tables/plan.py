@@ -29,6 +29,7 @@ class Plan:
     folder_column: int | None = None
     """It tells images of one name apart."""
     label: Field | None = None
+    is_label_guessed: bool = False
     box: Numbers | None = None
     box_layout: str = ""
     split_column: int | None = None
@@ -117,6 +118,7 @@ def _take_label(plan: Plan, chosen: Columns, free: Columns) -> Columns:
         columns = listed([repr(column.name or str(column.place + 1)) for column in label], 6)
         plan.leave("the labels in", f"{columns} may each be the label. Choose with --column label=NAME.")
         return []
+    plan.is_label_guessed = not chosen and not any(column.is_named_as_label for column in label)
     if len(label) == 1:
         plan.label = label[0].label_field
     elif label:

@@ -132,10 +132,19 @@ def _outline(rows: Sequence[Row], column: int, first_hit: int) -> Outline:
             above = rows[number - 1] if number else row
             if not re.search(r"\w", row[column]) and above[column].strip() and all(above[1:]):  # a row of units
                 row = above
-            is_title = len(row) > 1 and sum(map(bool, row)) == 1 < sum(map(bool, rows[first_hit])) and row[0]
-            return Outline([""] * len(row) if is_title else [cell.strip() for cell in row], first, column)
+            header = [cell.strip() for cell in row] if _is_header(row, rows[first_hit]) else [""] * len(row)
+            return Outline(header, first, column)
         first = number
     return Outline([""] * len(rows[0]), first, column)
+
+
+def _is_header(row: Row, example: Row) -> bool:
+    """It may be a title, or a comment with more words than there are columns."""
+    words = sum(map(bool, row))
+    values = sum(map(bool, example))
+    is_title = bool(row[0]) and words == 1 and values > 1
+    is_comment = row[0].startswith("#") and words > values + 1
+    return not is_title and not is_comment
 
 
 def _with_no_images(outline: Outline, rows: Sequence[Row], index: ImageIndex) -> Outline:

@@ -32,7 +32,8 @@ from tfdebug.text import counted
 NO_LABELS = names.any_word("submissions?|predictions?|preds")
 COORDINATE = re.compile(r"(?i)(point|landmark|joint|kp|eye|nose|mouth|cent(er|re)).*[_ ][xy]$")
 FEW_TEXT_FILES = 12
-"""More are a file for each image, and no lists."""
+"""More are a file for each image. Then only those with the name of a list are tried."""
+LIST_NAME = re.compile(rf"(?i)({names.SPLIT_WORDS}|labels)(_annotations|_labels|_list)?\.txt")
 HEAD_BYTES = 32 << 20
 """A table is read whole only if it names an image by then."""
 
@@ -47,7 +48,9 @@ class LabelTable(LabelSet):
     @classmethod
     def find(cls, beside: Beside) -> Iterator[Self]:
         texts = [entry for entry in beside.ending(".txt") if not siblings.DOCUMENT.match(names.name_of(entry.path))]
-        texts = texts if len(texts) <= FEW_TEXT_FILES else [entry for entry in texts if entry.path in beside.chosen]
+        if len(texts) > FEW_TEXT_FILES:
+            lists = (entry for entry in texts if LIST_NAME.fullmatch(names.name_of(entry.path)))
+            texts = sorted({*lists, *(entry for entry in texts if entry.path in beside.chosen)})
         for entry in [*beside.ending(".csv", ".tsv"), *texts]:
             try:
                 yield cls(entry.path, (entry.path,), entry, _plan(entry, beside))
@@ -98,7 +101,7 @@ class LabelTable(LabelSet):
         splits = None
         if plan.split_column is not None:
             splits = [plan.splits.get(row[plan.split_column].strip(), "") for row in firsts]
-        return Annotations(images, columns, splits, problems, plan.unread)
+        return Annotations(images, columns, splits, problems, plan.unread, is_label_guessed=plan.is_label_guessed)
 
     def write(self, keep: Array, target: Target) -> None:
         """Every line that stays is as it was."""

@@ -15,6 +15,7 @@ import numpy as np
 
 from tfdebug import storage
 from tfdebug.errors import TfdebugError
+from tfdebug.formats import names
 from tfdebug.formats.base import Chosen, Target
 from tfdebug.formats.folder.paired_files import class_lists, paired_files
 from tfdebug.formats.source import Source
@@ -83,13 +84,22 @@ def write_copy(table: Table, keep: Array, folder: Path) -> None:
 
 
 def _write_labels(source: Source, is_kept: Array, target: Target) -> None:
-    """Those that were read are written again for the kept images. Any other file that is named for one is copied."""
+    """Those that were read are written again for the kept images. Any other file that is named for one goes with it."""
     labels = labels_of(source)
     for own in (*labels.taken, *labels.others):
         own.write(is_kept, target)
-    paired = {path for index, paths in paired_files(source).items() if is_kept[index] for path in paths}
-    for entry in filter(None, map(storage.stat, {*paired, *class_lists(source)} - labels.files)):
-        storage.write_new(target(entry.path), [storage.read(entry.path, 0, entry.size)])
+    paired = paired_files(source)
+    copied = {path for index, paths in paired.items() if is_kept[index] for path in paths} | set(class_lists(source))
+    if labels.taken:
+        strays = {file.path for file in source.strays}
+        copied |= {path for path in source.skipped if _is_visible(path, source)}.difference(strays, *paired.values())
+    for path in copied.difference(labels.files, source.descriptions):
+        with storage.open_file(path) as original, open(target(path), "xb") as copy:
+            shutil.copyfileobj(original, copy)
+
+
+def _is_visible(path: str, source: Source) -> bool:
+    return not any(map(names.is_hidden, [*names.folders_of(path, source.root), names.name_of(path)]))
 
 
 def not_copied(source: Source, folder: Path) -> list[str]:

@@ -14,6 +14,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding
 from tfdebug.formats.beside import REPAIR_REPORT
 from tfdebug.formats.folder.paired_files import unpaired_labels
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.render.blocks import Block, Sheet, Text, Verdict
 from tfdebug.render.result import Result
 from tfdebug.results import Array
@@ -136,8 +137,12 @@ def _notices(dataset: Dataset, chosen: Sequence[Finding], choices: Sequence[str]
         elif all(len(finding.rows) and keep[finding.rows].all() for finding in own):
             yield f"Nothing was dropped for {choice}: {dropping.NO_SURPLUS}."
     copies = [finding for finding in chosen if finding.code in ("exact_duplicate", "near_duplicate")]
-    if not all(keep[finding.rows].all() for finding in copies) and (unread := unpaired_labels(dataset.source)):
+    unread = [] if keep.all() else unpaired_labels(dataset.source)
+    if unread and not all(keep[finding.rows].all() for finding in copies):
         yield f"Copies were dropped without reading {listed(unread)}, which may give them different labels or boxes."
+    joined = labels_of(dataset.source)
+    if joined.taken and (unchanged := [path for path in unread if path not in joined.files]):
+        yield f"Copied unread, and so may still name images that were dropped: {listed(unchanged)}."
     splits = dataset.splits
     if splits and (empty := [splits.names[code] for code in np.flatnonzero(splits.counts == 0)]):
         yield f"The source has no intact record in {listed(empty)}."

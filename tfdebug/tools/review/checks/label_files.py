@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfdebug.findings import Finding, Severity
+from tfdebug.findings import Finding
 from tfdebug.formats.code.splits import NO_SPLIT
 from tfdebug.formats.grouping import grouped
 from tfdebug.labels.joining.labels import labels_of
+from tfdebug.results import Array
+from tfdebug.schema.categories import Categories
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, each_feature
@@ -19,6 +21,8 @@ from tfdebug.tools.review.checks.folders import rows_of
 BACKGROUND = Advice(
     "That is right for an image with nothing in it. If they were never labelled, leave them out", "drop"
 )
+WITHHELD = Advice("Predict on them, and do not train or score on them.")
+FEW_MASKS = Advice("That is right where only some images were segmented, as in Pascal VOC. All still serve for boxes.")
 
 
 @Check(
@@ -54,23 +58,27 @@ def unannotated(evidence: Evidence) -> Iterator[Finding]:
     labels = labels_of(dataset.source)
     for what, images in labels.unannotated.items():
         rows = rows_of(dataset, images.tolist())
-        if splits := dataset.splits:
-            labelled = np.delete(splits.codes, rows)
-            is_withheld = ~np.isin(splits.codes[rows], labelled)
-            is_withheld &= np.array([not name.startswith(("train", NO_SPLIT)) for name in splits.names])[
-                splits.codes[rows]
-            ]
-            if is_withheld.any():
-                names = listed([splits.names[code] for code in np.unique(splits.codes[rows[is_withheld]])])
-                message = f"No image in {names} has {what}. That is {counted(int(is_withheld.sum()), 'image')}."
-                advice = Advice("Predict on them, and do not train or score on them.")
-                yield evidence.saying(advice).in_records("info", rows[is_withheld], message)
-            rows = rows[~is_withheld]
-        if len(rows):
-            may_lack = what == "labels" and any(not own.labels.lists_every_image for own in labels.taken)
-            severity: Severity = "info" if may_lack else "warning"
-            message = f"{share(len(rows), dataset.records, 'image', 'have')} no {what.removeprefix('a ')}."
-            yield (evidence.saying(BACKGROUND) if may_lack else evidence).in_records(severity, rows, message)
+        if dataset.splits and len(withheld := _withheld(dataset.splits, rows)):
+            names = listed([dataset.splits.names[code] for code in np.unique(dataset.splits.codes[withheld])])
+            message = f"No image in {names} has {what}. That is {counted(len(withheld), 'image')}."
+            yield evidence.saying(WITHHELD).in_records("info", withheld, message)
+            rows = np.setdiff1d(rows, withheld)
+        if not len(rows):
+            continue
+        message = f"{share(len(rows), dataset.records, 'image', 'have')} no {what.removeprefix('a ')}."
+        if what == "labels" and any(not own.labels.lists_every_image for own in labels.taken):
+            yield evidence.saying(BACKGROUND).in_records("info", rows, message)
+        elif what == "a mask" and dataset.boxes and 2 * len(images) > dataset.records:
+            yield evidence.saying(FEW_MASKS).in_records("info", rows, message)
+        else:
+            yield evidence.in_records("warning", rows, message)
+
+
+def _withheld(splits: Categories, rows: Array) -> Array:
+    """Those of the rows that make up a whole split, which is not for training."""
+    held_out = [code for code, name in enumerate(splits.names) if not name.startswith(("train", NO_SPLIT))]
+    whole = np.setdiff1d(held_out, np.delete(splits.codes, rows))
+    return np.asarray(rows[np.isin(splits.codes[rows], whole)])
 
 
 @Check(

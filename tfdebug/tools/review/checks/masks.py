@@ -54,7 +54,7 @@ def mask_values(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
     are_foreign = _foreign(found, ~are_blended & ~are_scaled)
     usual = np.unique(found.values[~(are_blended | are_scaled | are_foreign)[found.masks]]).tolist()
     others = f", and the others have {listed(list(map(found.spelt, usual)), 6)}" if usual else ""
-    if 2 * are_blended.sum() > total:
+    if 2 * are_blended.sum() > np.count_nonzero(found.distinct > 1):  # an empty mask has no edge to blend
         yield finding(evidence.saying(ALL_BLENDED), "warning", are_blended, "blended values", "")
     elif are_blended.any():
         yield finding(evidence.saying(BLENDED), "error", are_blended, "blended values", others)
