@@ -129,7 +129,7 @@ def test_odd_masks_are_found_and_a_repair_keeps_the_pairs(tmp_path):
 
 
 def test_masks_that_are_all_blended_or_empty_are_not_to_be_dropped(tmp_path):
-    masks = [blended(ids(n, (40, 48)) * 85) if n < 2 else np.zeros((40, 48), np.uint8) for n in range(6)]
+    masks = [blended(ids(n, (40, 48)).clip(0, 2) * 127) if n < 2 else np.zeros((40, 48), np.uint8) for n in range(6)]
     files = {f"masks/{n}.png": encoded(mask) for n, mask in enumerate(masks)}
     report = tfdebug.scan(folder(tmp_path, [f"images/{n}.png" for n in range(6)], files))
     assert [(f.severity, "repair" in f.fix) for f in report.findings if f.code == "mask_values"] == [("warning", False)]

@@ -22,6 +22,7 @@ SOLID = 0.02
 MOST_CLASS_NUMBERS = 24
 SCALED = 4
 """Values this many times the largest class number were scaled, so that they can be seen."""
+LEAST_SLIVERS = 4
 BLENDED_VALUES = 32
 LEAST_MASKS = 10
 USUAL = 0.25
@@ -108,36 +109,41 @@ def _told(found: MaskValues, mask: int) -> str:
 
 def _blended(found: MaskValues, is_jpeg: Array | bool) -> Array:
     """Smooth resizing and JPEG leave many values along the edges, which no mask has much of."""
-    is_known = np.isin(found.values, [*found.classes, *np.unique(found.values[found.areas >= SOLID])])
-    unknown = found.distinct - found.count(is_known)
-    largest = np.zeros(len(unknown), np.int64)
-    np.maximum.at(largest, found.masks, found.values)
-    counts_objects = (largest <= found.distinct) & (largest < 200)
+    is_class = np.isin(found.values, [*found.classes, *np.unique(found.values[found.areas >= SOLID])])
+    classes = found.count(is_class)
+    has_slivers = found.distinct - classes >= LEAST_SLIVERS
+    if not has_slivers.any():
+        return np.asarray(has_slivers)
+    has_more_than_others = found.distinct > 3 * np.median(found.distinct[found.distinct > 1])
+    # Where every mask is blended, none stands out. Then a few classes from black to white have many shades between.
     white = 0xFFFFFF if found.are_colours else 255
-    is_two_tone = (found.count((found.values == white) | (found.values == 0)) == 2) & (found.count(is_known) <= 16)
-    is_two_tone &= np.bincount(found.masks, found.areas * np.isin(found.values, [0, white]), len(unknown)) > 0.5
-    has_many = found.distinct > 3 * np.quantile(found.distinct[found.distinct > 1], 0.5) if unknown.any() else False
-    is_smooth = has_many | is_jpeg | (is_two_tone & (found.distinct > BLENDED_VALUES))
-    return np.asarray((unknown >= 4) & is_smooth & (~counts_objects | is_jpeg))
+    has_black_and_white = found.count(np.isin(found.values, [0, white])) == 2
+    class_area = np.bincount(found.masks[is_class], found.areas[is_class], len(classes))
+    has_shades = has_black_and_white & (classes <= 16) & (class_area > 0.5) & (found.distinct > BLENDED_VALUES)
+    is_smooth = (has_more_than_others | has_shades) & ~_number_their_objects(found)
+    return np.asarray(has_slivers & (is_jpeg | is_smooth))
+
+
+def _number_their_objects(found: MaskValues) -> Array:
+    """As 1, 2, 3 and so on, so that a mask of many small cells has many rare values."""
+    largest = np.zeros(len(found.distinct), np.int64)
+    np.maximum.at(largest, found.masks, found.values)
+    return np.asarray((largest <= found.distinct) & (largest < 200))
 
 
 def _on_another_scale(found: MaskValues, among: Array) -> Array:
     """The fewer of two sorts: masks of class numbers, and masks of numbers far above those, such as 85 and 170."""
     is_drawn = among[found.masks] & (found.values > 0)
-    is_number = is_drawn & (found.values <= MOST_CLASS_NUMBERS)
-    has_numbers = found.count(is_number) > 0
-    is_large = is_drawn & (found.values >= max(16, SCALED * found.values[is_number].max(initial=0)))
-    beside_numbers = found.values[is_large & has_numbers[found.masks]]
-    is_large &= ~np.isin(found.values, [*beside_numbers, *found.classes])
-    is_between = is_drawn & (found.values > MOST_CLASS_NUMBERS) & (found.values < IGNORED) & has_numbers[found.masks]
-    has_large = (found.count(is_large) > 0) & ~has_numbers
-    if (
-        found.are_colours
-        or np.count_nonzero(found.count(is_between)) > USUAL * has_numbers.sum()
-        or not has_large.any()
-    ):
+    is_small = is_drawn & (found.values <= MOST_CLASS_NUMBERS)
+    has_small = found.count(is_small) > 0
+    is_beside_small = is_drawn & ~is_small & has_small[found.masks]
+    mixed = np.count_nonzero(found.count(is_beside_small & (found.values < IGNORED)))
+    if found.are_colours or mixed > USUAL * has_small.sum():  # there are simply many classes
         return np.zeros(len(among), bool)
-    return np.asarray(has_large if has_large.sum() <= has_numbers.sum() else has_numbers)
+    is_large = is_drawn & (found.values >= max(16, SCALED * found.values[is_small].max(initial=0)))
+    is_large &= ~np.isin(found.values, [*found.values[is_beside_small], *found.classes])
+    has_only_large = (found.count(is_large) > 0) & ~has_small
+    return np.asarray(has_only_large if has_only_large.sum() <= has_small.sum() else has_small)
 
 
 def _foreign(found: MaskValues, among: Array) -> Array:
