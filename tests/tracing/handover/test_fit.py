@@ -1,6 +1,8 @@
 """What `fit` is given, against what Keras's own adapters make of it."""
 
 import itertools
+import sys
+import types
 
 import keras
 import numpy as np
@@ -148,3 +150,20 @@ def test_data_that_fit_refuses_is_a_finding_on_its_line(write):
     [finding] = trace.findings
     assert (finding.property, finding.code, finding.line, trace.status) == ("model", "failing_step", 12, 1)
     assert "sizes: 12" in finding.message and trace.failure.cause == "model_input"
+
+
+@pytest.mark.parametrize(("seed", "is_wrong"), [(1, False), (2, True)])
+def test_inputs_and_labels_that_are_split_in_two_calls_need_one_seed(write, monkeypatch, seed, is_wrong):
+    def train_test_split(rows, random_state):  # scikit-learn is no dependency
+        return np.random.RandomState(random_state).permutation(rows), None
+
+    monkeypatch.setitem(
+        sys.modules, "sklearn.model_selection", types.SimpleNamespace(train_test_split=train_test_split)
+    )
+    code = f"""
+    from sklearn.model_selection import train_test_split
+    a, _ = train_test_split(x, random_state=1)
+    b, _ = train_test_split(y, random_state={seed})
+    make_model().fit(a, b)
+    """
+    assert ("wrong_pairs" in [each.code for each in tfdebug.trace(write(code), seconds=300).findings]) == is_wrong

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tfdebug.tracing.capture.probes import Probe
 
 STUCK_CHECKED_EVERY = 256
-PROBED_BYTES_SHARE = 0.2
+PROBED_BYTES_SHARE = 0.1
 READING_SHARE = 0.75
 """Sources stop after this much of the time, so that what waits in a shuffle buffer still reaches the later stages."""
 

@@ -281,3 +281,11 @@ class Probe:
 def every_probe(roots: Iterable[Probe], *wanted: str | NodeKind) -> list[Probe]:
     """The stages up to the roots, those inside functions included."""
     return [probe for root in roots for probe in root.upstream(*wanted, inner=True)]
+
+
+def forget_values(roots: Iterable[Probe]) -> None:
+    """Of runs that no check will look at again. Probes refer to each other, so the collector would free them late."""
+    for probe in every_probe(roots):
+        probe.followed = {}
+        for part in probe.parts:
+            part.samples = []

@@ -16,7 +16,7 @@ from tfdebug.tracing.capture.attempt import Attempt, many_epochs
 from tfdebug.tracing.capture.excerpts import Excerpt, before_error, last_batch, small_buffers
 from tfdebug.tracing.capture.graphs import failing_op
 from tfdebug.tracing.capture.limits import Cutoff
-from tfdebug.tracing.capture.probes import OUTERMOST, Blame, Item, Probe
+from tfdebug.tracing.capture.probes import OUTERMOST, Blame, Item, Probe, forget_values
 from tfdebug.tracing.capture.replay import endless_repeats, replay
 from tfdebug.tracing.epochs.rest import run_rest
 from tfdebug.tracing.failures.listings import finds_no_files
@@ -97,7 +97,10 @@ def _go_on(tried: Attempt, record: Recording, budget: Budget, most: int) -> None
     at_the_end = None
     if (not root.run.saw_all or many_epochs(root)) and (ending := last_batch(root)):
         last = replay(ending[0].node.dataset, record, budget, ending[1])
-        at_the_end = last if last.run.error else None
+        if last.run.error:
+            at_the_end = last
+        else:
+            forget_values([last])
     # Unless only the very last batch fails, an earlier record may fail too, and says more.
     is_settled = at_the_end is not None and at_the_end.count > 0 and bool(root.upstream(NodeKind.BATCH))
     rest = None if is_settled else run_rest(root, tried.deadline, is_batched=tried.feed.is_batched, examples=most)

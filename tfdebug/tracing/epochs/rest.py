@@ -23,6 +23,7 @@ from tfdebug.tracing.epochs.orders import brought_in, repeated_constant
 
 GROUP = 512
 SMALL_BYTES = 4096
+PREFETCHED_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ def run_rest(root: Probe, deadline: float, most: int = -1, is_batched: bool = Fa
     collector = Collector(dense, is_batched or root.is_batched)
     is_grouped = _is_small(root) and not is_batched and not dataset.element_spec[1].shape.rank
     add = collector.add_group if is_grouped else collector.add
-    dataset = dataset.batch(GROUP) if is_grouped else dataset.prefetch(1)  # the next is made while one is measured
+    if is_grouped:
+        dataset = dataset.batch(GROUP)
+    elif root.bytes_each <= PREFETCHED_BYTES:
+        dataset = dataset.prefetch(1)  # the next is made while one is measured
     error = None
     is_cut = False
     try:

@@ -13,7 +13,7 @@ from tfdebug.tracing.audit.checks import CHECKS
 from tfdebug.tracing.audit.judging import outcomes
 from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.capture.attempt import Attempt, cut_short, elements_run
-from tfdebug.tracing.capture.probes import every_probe
+from tfdebug.tracing.capture.probes import forget_values
 from tfdebug.tracing.capture.running import linked, probed, probed_feed, run_whole
 from tfdebug.tracing.fixes.editing import applied, changes
 from tfdebug.tracing.fixes.remaking import Remaking
@@ -110,15 +110,9 @@ class Trials:
                 after.judge()
         except (TfdebugError, SyntaxError):
             return None
-        self._forget_values(after)
-        return Trial(fix, before, after)
-
-    def _forget_values(self, judged: Audit) -> None:
-        """A trial is kept for the other findings, which need only its verdicts."""
         own = [tried.roots for tried in self.attempts]
-        for probe in every_probe(root for tried in judged.attempts if tried.roots not in own for root in tried.roots):
-            for part in probe.parts:
-                part.samples = []
+        forget_values(root for tried in attempts if tried.roots not in own for root in tried.roots)  # the verdicts stay
+        return Trial(fix, before, after)
 
     def _probed(self, remake: Callable[[], Training], before: Audit) -> list[Attempt]:
         """A function is called again only for what cannot be done without that."""

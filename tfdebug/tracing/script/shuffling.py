@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfdebug.tracing.script.patching import Patches, Replacement
+from tfdebug.tracing.script.patching import Patches, Replacement, imported
 from tfdebug.tracing.script.source import Place, is_users
 
 FEWEST_ROWS = 8
 ROWS_LOOKED_AT = 1000
+SPLITS = {"sklearn.model_selection": "train_test_split", "sklearn.utils": "shuffle"}
 
 
 class Shuffled(NamedTuple):
@@ -30,15 +31,18 @@ class Shuffled(NamedTuple):
 NOTED: contextvars.ContextVar[list[Shuffled] | None] = contextvars.ContextVar("shuffled", default=None)
 
 
-def _note(rows: Any, state: Callable[[], Any]) -> None:
+def _note(rows: Any, state: Callable[[], Any], is_alone: bool = True) -> None:
     caller = sys._getframe(2)
     noted = NOTED.get()
-    if noted is None or not is_users(caller.f_code.co_filename) or not isinstance(rows, list | np.ndarray):
+    if noted is None or not is_users(caller.f_code.co_filename) or not hasattr(rows, "__len__"):
         return
-    if getattr(rows, "ndim", 1) and len(rows) >= FEWEST_ROWS:
+    length = next(iter(rows.shape), 0) if hasattr(rows, "shape") else len(rows)
+    if length >= FEWEST_ROWS:
+        is_plain = is_alone and isinstance(rows, list | np.ndarray)
+        holds_images = is_plain and getattr(rows[0], "ndim", 0) > 1
         place = Place(caller.f_code.co_filename, caller.f_lineno)
-        holds_images = getattr(rows[0], "ndim", 0) > 1
-        noted.append(Shuffled(place, len(rows), hash(pickle.dumps(state())), holds_images, _classes(rows)))
+        order = hash(pickle.dumps(state()))
+        noted.append(Shuffled(place, length, order, holds_images, _classes(rows) if is_plain else 0))
 
 
 def _classes(rows: Any) -> int:
@@ -63,8 +67,30 @@ def _noting(plain: Any, state: Callable[[], Any]) -> Any:
     return shuffle
 
 
+def _noting_split(plain: Any) -> Any:
+    @functools.wraps(plain)
+    def split(*arrays: Any, **options: Any) -> Any:
+        seed = options.get("random_state")
+        for rows in arrays[:1] if options.get("shuffle", True) else ():
+            _note(rows, np.random.get_state if seed is None else lambda: seed, is_alone=len(arrays) == 1)
+        return plain(*arrays, **options)
+
+    return split
+
+
+def import_splits(script: str) -> None:
+    """Before the hooks are set, where the script will import them anyway."""
+    with open(script, "rb") as file:
+        text = file.read()
+    imported(*(home for home in SPLITS if home.encode() in text))
+
+
 @Patches
 def shuffles_noted() -> Iterator[Replacement]:
+    """Importing scikit-learn takes a second, so its functions are heard only if it has been imported already."""
+    for home, name in SPLITS.items():
+        if module := sys.modules.get(home):
+            yield module, name, _noting_split(getattr(module, name))
     yield random, "shuffle", _noting(random.shuffle, random.getstate)
     for name in ("shuffle", "permutation"):
         yield np.random, name, _noting(getattr(np.random, name), np.random.get_state)
