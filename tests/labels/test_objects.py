@@ -262,6 +262,12 @@ def test_the_lists_of_splits_are_checked_against_the_files(tmp_path):
     assert scene_of(tmp_path) == SCENE
 
 
+def test_a_chosen_column_is_read_in_place_of_the_boxes(tmp_path):
+    put(data.voc(tmp_path, SCENE) / "list.csv", "file,breed\na.jpg,pug\nb.jpg,pug\nc.jpg,manx\n")
+    assert scene_of(tmp_path) == SCENE
+    assert tfdebug.load(tmp_path, columns={"label": "breed"}).labels.names == ["manx", "pug"]
+
+
 def test_voc_may_have_masks_for_a_few_images(tmp_path):
     put(data.voc(tmp_path, SCENE) / "SegmentationClass/a.png", encoded(np.tri(HEIGHT, WIDTH, dtype=np.uint8)))
     assert "mask" in tfdebug.load(tmp_path).features and faults(tmp_path) == {}

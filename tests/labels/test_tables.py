@@ -37,6 +37,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
     ("text", "labels"),
     [
         ("id,tags\n1,a b\n2,b\n3,a\n", ["ab", "b", "a"]),
+        ("id,tags\n1,a b\n2,c\n3,d e\n", ["ab", "c", "de"]),
         ("id,finding\n1,a|b\n2,b\n3,\n", ["ab", "b", ""]),
         ("id,label\n1,\"['a', 'b']\"\n2,['b']\n3,[]\n", ["ab", "b", ""]),
         ("id,label\n1,7 8\n2,8\n3,9\n", ["78", "8", "9"]),

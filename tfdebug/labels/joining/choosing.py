@@ -50,7 +50,7 @@ def is_chosen(labels: LabelSet, chosen: Sequence[str]) -> bool:
     return labels.path in chosen or labels.path.startswith(inside) or any(path in labels.files for path in chosen)
 
 
-def choose(sets: Sequence[LabelSet], index: ImageIndex, chosen: Sequence[str]) -> Choice:
+def choose(sets: Sequence[LabelSet], index: ImageIndex, chosen: Sequence[str], tables_first: bool) -> Choice:
     choice = Choice()
     matched = []
     for labels in sets:
@@ -59,7 +59,10 @@ def choose(sets: Sequence[LabelSet], index: ImageIndex, chosen: Sequence[str]) -
             choice.unread.append((labels, "Other labels were chosen."))
         elif own := _read(labels, index, choice, is_named):
             matched.append(own)
-    for own in sorted(matched, key=_order):
+    matched.sort(key=_order)
+    if tables_first:
+        matched.sort(key=lambda own: not own.labels.table_columns)
+    for own in matched:
         _admit(own, index, choice)
     return choice
 
@@ -91,7 +94,7 @@ def _order(own: Matched) -> tuple[object, ...]:
 
 
 def _admit(own: Matched, index: ImageIndex, choice: Choice) -> None:
-    rivals = [other for other in choice.taken if other.subjects & own.subjects] if own.subjects else []
+    rivals = [other for other in choice.taken if other.subjects & own.subjects]
     name = _name(own, index)
     is_new = np.ones(len(own.firsts.images), bool)
     for rival in rivals:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfdebug.formats.folder.keras_rules import KerasView, keras_view
-from tfdebug.formats.source import File, Source
+from tfdebug.formats.source import Source
 from tfdebug.labels.joining.choosing import Choice
 from tfdebug.labels.joining.class_folders import keeps_classes
 from tfdebug.labels.joining.features import Joined, Values, join_features
@@ -33,7 +33,12 @@ def join(source: Source, choice: Choice) -> Source:
     named = [_named_split(own, by_folder) for own in taken]
     splits, is_listed, in_two = _splits(by_folder, taken, named)
     files = tuple(
-        File(*file[:4], split, file.label if source.classes else -1, _further_paths(features, own), own)
+        file._replace(
+            split=split,
+            label=file.label if source.classes else -1,
+            more_paths=_further_paths(features, own),
+            details=own,
+        )
         for file, split, own in zip(source.files, splits.tolist(), values, strict=True)
     )
     labels = replace(

@@ -13,12 +13,9 @@ from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, Annotations, Column, 
 from tfdebug.results import Array
 
 TARGETS = (LABEL, BOXES, BOX_LABEL)
-CORNER_WEIGHTS = {
-    "xyxy": (1.0, 3.1, 9.7, 31.3),
-    "xywh": (1.0 + 9.7, 3.1 + 31.3, 9.7, 31.3),
-    "cxcywh": (1.0 + 9.7, 3.1 + 31.3, (9.7 - 1.0) / 2, (31.3 - 3.1) / 2),
-}
-"""In each layout, they give the same weighted sum of a box's corners."""
+CORNER_WEIGHTS = (1.0, 3.1, 9.7, 31.3)
+"""Unlike each other, so that two boxes seldom have the same weighted sum."""
+ROUNDING = 0.02
 
 
 class Firsts(NamedTuple):
@@ -76,14 +73,12 @@ class Matched:
     def is_written_like(self, other: "Matched") -> bool:
         """Whether the two can give the same features, each for its own images."""
         roles = other.roles
-        has_other_role = any(roles.get(name, role) != role for name, role in self.roles.items())
-        return (
-            type(self.labels) is type(other.labels) and not has_other_role and (LABEL in roles) == (LABEL in self.roles)
-        )
+        has_same_roles = all(roles.get(name, role) == role for name, role in self.roles.items())
+        return type(self.labels) is type(other.labels) and has_same_roles and (LABEL in roles) == (LABEL in self.roles)
 
     def differing(self, other: "Matched") -> tuple[Array, int]:
         """The images that the two label differently, and how many both name."""
-        shared, own, others = np.intersect1d(self.firsts.images, other.firsts.images, True, True)
+        shared, own, others = np.intersect1d(self.firsts.images, other.firsts.images, return_indices=True)
         differ = _differ(self.digests[self.firsts.entries[own]], other.digests[other.firsts.entries[others]])
         return shared[differ], len(shared)
 
@@ -101,13 +96,20 @@ def entries_of(column: Column) -> Array:
 
 
 def _differ(left: Array, right: Array) -> Array:
-    return np.asarray(np.abs(left - right) > 0.02)
+    return np.asarray(np.abs(left - right) > ROUNDING)
+
+
+def _corners(boxes: Array, layout: str) -> Array:
+    start, end = np.hsplit(np.nan_to_num(boxes).astype(np.float64), 2)
+    if layout == "cxcywh":
+        start = start - end / 2
+    return np.hstack([start, end if layout == "xyxy" else start + end])
 
 
 def _weights(column: Column) -> Array:
+    """A number for each value, which is the same for the same box, number or class."""
     if layout := re.match(r"box layout=(\w+)", column.role):
-        weighted = np.nan_to_num(column.values.reshape(-1, 4)) * CORNER_WEIGHTS[layout[1]]
-        return np.asarray(weighted.ravel() if column.values.ndim == 1 else weighted.sum(axis=1))
+        return np.asarray(_corners(column.values, layout[1]) @ CORNER_WEIGHTS)
     if column.values.dtype.kind == "f":
         return np.asarray(np.nan_to_num(column.values) * 1000.0)
     values = column.values.tolist()

@@ -94,9 +94,7 @@ class ImageIndex:
     def _rule(self, references: Sequence[str], label_name: str) -> Rule:
         hits = {reference: [self.names[image] for image in self.named_like(reference)] for reference in references}
         depth = 1
-        while len(deeper := _sharing(hits, depth + 1, "loose")) >= len(hits) * (0.5 if _clash(hits) else 0.9):
-            if all(image_key(reference, depth + 1) == image_key(reference, depth) for reference in deeper):
-                break
+        while deeper := _agreeing_deeper(hits, depth):
             hits = deeper
             depth += 1
         folder = _likeliest_folder(hits, label_name) if _clash(hits) else ""
@@ -142,11 +140,20 @@ def _sharing(hits: Hits, depth: int, spelling: str) -> Hits:
     return grouped(pair for pair in pairs if image_key(pair[1], depth, spelling) == keys[pair[0]])
 
 
+def _agreeing_deeper(hits: Hits, depth: int) -> Hits:
+    """The hits that share one more folder, if the names have one and enough do. Fewer will do to settle a clash."""
+    deeper = _sharing(hits, depth + 1, "loose")
+    has_more_folders = any(image_key(reference, depth + 1) != image_key(reference, depth) for reference in deeper)
+    enough = 0.5 if _clash(hits) else 0.9
+    return deeper if has_more_folders and len(deeper) >= enough * len(hits) else {}
+
+
 def _within(hits: Hits, folder: str) -> Hits:
     return grouped((reference, name) for reference, own in hits.items() for name in own if name.startswith(folder))
 
 
 def _clash(hits: Hits) -> bool:
+    """Whether a name suits images in several folders."""
     return any(len(set(map(_folder_of, own))) > 1 for own in hits.values())
 
 
@@ -164,13 +171,10 @@ def _likeliest_folder(hits: Hits, label_name: str) -> str:
 
     def affinity(folder: str) -> tuple[bool, int, int, bool, int]:
         own = _folder_of(os.path.commonprefix([found[0] for found in inside[folder].values()]))
-        return (
-            bool(split) and split_of(own)[:3] == split,
-            os.path.commonprefix([own, label_name + "/"]).count("/"),
-            len(inside[folder]),
-            split_of(own).startswith("train"),
-            len(words & set(re.findall(r"[a-z]+|\d+", own.lower()))),
-        )
+        is_of_split = bool(split) and split_of(own)[:3] == split
+        shared_folders = os.path.commonprefix([own, label_name + "/"]).count("/")
+        shared_words = len(words & set(re.findall(r"[a-z]+|\d+", own.lower())))
+        return is_of_split, shared_folders, len(inside[folder]), split_of(own).startswith("train"), shared_words
 
     affinities = {folder: affinity(folder) for folder in fitting}
     most = max(affinities.values())

@@ -51,7 +51,7 @@ def open_source(
         source = replace(source, notices=(*source.notices, *_labels_outside(source, around)))
         return _with_unused_columns_refused(source, columns)
 
-    source = _joined(found.without(set(drawings)), sets, chosen, may_yield=not chosen and not columns)
+    source = _joined(found.without(set(drawings)), sets, chosen, columns)
     source = replace(source, skipped=(*source.skipped, *drawings))
     known = replace(
         labels_of(source),
@@ -93,10 +93,11 @@ def _labels_outside(source: Source, around: Sequence[str]) -> Iterator[str]:
         yield f"No labels were read, though {listed(near)} may hold some. To join them on, open {top}."
 
 
-def _joined(found: Survey, sets: Sequence[LabelSet], chosen: Sequence[str], may_yield: bool) -> Source:
+def _joined(found: Survey, sets: Sequence[LabelSet], chosen: Sequence[str], columns: Mapping[str, str]) -> Source:
     plain = found.without({path for own in sets for path in own.files}).arranged()
-    choice = choose(sets, ImageIndex(plain.root, [file.path for file in plain.files]), chosen)
-    for own in yielding_to_folders(choice.taken, plain) if may_yield else ():
+    index = ImageIndex(plain.root, [file.path for file in plain.files])
+    choice = choose(sets, index, chosen, tables_first="label" in columns or "box" in columns)
+    for own in [] if chosen or columns else yielding_to_folders(choice.taken, plain):
         choice.taken.remove(own)
         name = name_from(plain.root, own.labels.path)
         choice.passed_over.append((own, f'The folders give the classes. To read it instead, add --labels "{name}".'))

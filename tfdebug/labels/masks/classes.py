@@ -20,6 +20,9 @@ INSTANCES = re.compile(r"inst|object|depth", re.IGNORECASE)
 """The values of a mask of such a name are not the same classes from one image to the next."""
 MOST_CLASSES = 4096
 COMMONEST = 16
+RGB = np.array([0x010000, 0x000100, 0x000001])
+"""Red, green and blue times this are a colour's number."""
+GREY = 0x010101
 
 
 class Look(NamedTuple):
@@ -49,9 +52,9 @@ def look_at(entry: Entry) -> Look:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # the scan reports it
         return Look()
     is_coloured = pixels.ndim == 3 and pixels.shape[2] > 2
-    values = pixels[..., :3] @ np.array([1 << 16, 1 << 8, 1]) if is_coloured else pixels
+    values = pixels[..., :3] @ RGB if is_coloured else pixels
     counts = np.sort(np.unique(values, return_counts=True)[1])
-    return Look(counts[-COMMONEST:].sum() / values.size, is_coloured, tuple((palette @ [1 << 16, 1 << 8, 1]).tolist()))
+    return Look(counts[-COMMONEST:].sum() / values.size, is_coloured, tuple((palette @ RGB).tolist()))
 
 
 def parse_classes(text: str) -> list[Class]:
@@ -65,30 +68,27 @@ def parse_classes(text: str) -> list[Class]:
     lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("# ")]
     if len(lines) > MOST_CLASSES or any(suffix in text.lower() for suffix in names.IMAGE_SUFFIXES):
         return []
-    parsed = []
-    for line in lines:
-        line = re.sub(r"#([0-9a-fA-F]{6})\b", lambda found: ",".join(map(str, bytes.fromhex(found[1]))), line)
-        cells = [cell.strip(" \"'()[]") for cell in re.split(r"[,;:]" if re.search("[,;:]", line) else r"\s+", line)]
-        words = [cell for cell in cells if cell and not cell.isdecimal()]
-        parsed.append(
-            (
-                words[0] if words and re.search("[,;:]", line) else " ".join(words),
-                [int(c) for c in cells if c.isdecimal()],
-            )
-        )
-    if parsed[1:] and all(numbers for _, numbers in parsed[1:]):
-        parsed = [own for own in parsed if own[1]]
+    parsed = list(map(_name_and_numbers, lines))
+    if len(parsed) > 1 and all(numbers for _, numbers in parsed[1:]):  # the first line may be a header
+        parsed = [(name, numbers) for name, numbers in parsed if numbers]
     else:
         parsed = [(line, []) for line in lines if line != "__ignore__"]
     return [_class(place, name, numbers) for place, (name, numbers) in enumerate(parsed)]
 
 
+def _name_and_numbers(line: str) -> tuple[str, list[int]]:
+    """A colour such as #ff8000 is three numbers."""
+    line = re.sub(r"#([0-9a-fA-F]{6})\b", lambda found: ",".join(map(str, bytes.fromhex(found[1]))), line)
+    has_delimiter = re.search("[,;:]", line)
+    cells = [cell.strip(" \"'()[]") for cell in (re.split("[,;:]", line) if has_delimiter else line.split())]
+    words = [cell for cell in cells if cell and not cell.isdecimal()]
+    return " ".join(words[:1] if has_delimiter else words), [int(cell) for cell in cells if cell.isdecimal()]
+
+
 def _class(place: int, name: str, numbers: Sequence[int]) -> Class:
     number = numbers[0] if len(numbers) in (1, 4) else place
-    if len(numbers) < 3:
-        return Class(number, name or str(number), None)
-    red, green, blue = numbers[-3:]
-    return Class(number, name or str(number), red << 16 | green << 8 | blue)
+    colour = int(RGB @ numbers[-3:]) if len(numbers) >= 3 else None
+    return Class(number, name or str(number), colour)
 
 
 def classes_for(listed: Sequence[Class], looks: Sequence[Look]) -> dict[int, Class]:
@@ -107,5 +107,5 @@ def classes_for(listed: Sequence[Class], looks: Sequence[Look]) -> dict[int, Cla
             found.setdefault(colour, Class(number, called.get(number, str(number)), colour))
         return found
     if any(look.is_coloured for look in looks):  # numbers, repeated in three channels
-        return {own.number * 0x010101: own._replace(colour=own.number * 0x010101) for own in listed}
+        return {own.number * GREY: own._replace(colour=own.number * GREY) for own in listed}
     return {own.number: own._replace(colour=None) for own in listed}

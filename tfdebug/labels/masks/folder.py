@@ -91,8 +91,8 @@ class MaskFolder(LabelSet):
             flatness = max(look.flatness for look in looks)
             is_plain = renaming == Renaming()
             if not is_certain:  # a class may be called `mask`, and its files be numbered as the others are
-                are_alike = is_plain and min(look_at(entries[image]).flatness for _, image in tried) >= FLAT
-                if are_alike or flatness < FLAT or 2 * len(paired) < len(own):
+                images_are_flat_too = is_plain and all(look_at(entries[image]).flatness >= FLAT for _, image in tried)
+                if images_are_flat_too or flatness < FLAT or 2 * len(paired) < len(own):
                     continue
             feature = TARGET if 0 < flatness < PHOTO and ANY_TARGET.search(group.folder) else MASK
             path = _top(entries[own[0]].path, own[0], group.folder)
@@ -110,8 +110,9 @@ class MaskFolder(LabelSet):
     def read(self) -> Annotations:
         values = np.fromiter(self.masks, object, len(self.masks))
         classes = {value: own.name for value, own in self.classes.items()}
-        column = Column(values, role="image") if self.feature == TARGET else Column(values, None, "mask", classes)
-        return Annotations(self.images, {self.feature: column._replace(are_files=True)})
+        if self.feature == TARGET:
+            return Annotations(self.images, {TARGET: Column(values, role="image", are_files=True)})
+        return Annotations(self.images, {self.feature: Column(values, role="mask", classes=classes, are_files=True)})
 
     def write(self, keep: Array, target: Target) -> None:
         kept = [mask for mask, is_kept in zip(self.masks, keep.tolist(), strict=True) if is_kept]
@@ -147,7 +148,6 @@ def _classes(beside: Beside, path: str, looks: Sequence[Look]) -> tuple[list[str
 
 def _with_features(found: list[M], beside: Beside) -> list[M]:
     """Of several masks of one image, the one of classes is `mask`, and each other is named for its folder or ending."""
-
     sharing = Counter(own.folder for own in found)
 
     def kind(own: MaskFolder) -> str:

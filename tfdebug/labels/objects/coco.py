@@ -16,9 +16,10 @@ from tfdebug import storage
 from tfdebug.errors import ReadError
 from tfdebug.formats import names
 from tfdebug.formats.base import Target
+from tfdebug.labels.joining.matching import name_from
 from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, Annotations, Beside, Code, LabelSet, Problem
 from tfdebug.labels.objects import entries
-from tfdebug.labels.objects.coco_entries import add_outline, box_of, coco_entries, coco_outline
+from tfdebug.labels.objects.coco_entries import FUNCTIONS, coco_entries
 from tfdebug.labels.objects.features import KEYPOINTS, POLYGON_XY
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
@@ -84,12 +85,10 @@ class Coco(LabelSet):
         storage.write_new(target(self.path), [data])
 
     def code(self, root: str) -> Code:
-        name = literal(entries.name_below(root, self.path))
+        name = literal(name_from(root, self.path))
         call = f"coco_entries(json.loads(as_text(read_bytes({name}))), {name}, warn)"
-        helpers = (entries.as_text, entries.declared_size, entries.box_around, coco_outline, box_of, add_outline)
-        return entries.as_code(
-            call, *helpers, coco_entries, imports=("import re", "from collections import defaultdict")
-        )
+        helpers = (entries.as_text, entries.declared_size, entries.box_around, *FUNCTIONS)
+        return entries.as_code(call, *helpers)
 
     def _annotations(self, coco: dict[str, Any]) -> Annotations:
         problems = [Problem(self.path, message) for message in _repeated_ids(coco)]
@@ -122,10 +121,8 @@ def _document(path: str, shape: type) -> Any:
     data = entries.read_file(path)
     try:
         return msgspec.json.decode(data, type=shape)
-    except (
-        msgspec.DecodeError,
-        UnicodeError,
-    ):  # json is slower, but takes NaN and a byte order mark, and names the line of a fault
+    except (msgspec.DecodeError, UnicodeError):
+        # json is slower, but takes NaN and a byte order mark, and names the line of a fault.
         return json.loads(entries.as_text(data))
 
 

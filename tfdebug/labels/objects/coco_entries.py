@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from tfdebug.labels.objects.entries import box_around, declared_size
@@ -29,46 +30,53 @@ def coco_entries(
                 places = map(annotation.get, ("bbox", "segments_info", "keypoints"))
                 are_placed = any(places) or bool(parsed(annotation.get("segmentation")))
             if annotation.get("keypoints"):
-                points = max(points, len(annotation["keypoints"]))
+                points = max(points, len(annotation["keypoints"]) // 3 * 3)
     for image in coco["images"]:
         name = (image["coco_url"] if "coco_url" in image and "file_name" not in image else image["file_name"]).strip()
-        features = defaultdict(list, declared_size(image.get("height"), image.get("width")))
-        if not are_placed:  # the classes are those of whole images
-            yield name, {**features, "label": [int(each["category_id"]) for each in objects[image["id"]]]}
+        features = declared_size(image.get("height"), image.get("width"))
+        if are_placed:
+            features |= coco_objects(objects[image["id"]], name, points, partial(complain, file), parsed)
+        else:  # the classes are those of whole images
+            features["label"] = [int(each["category_id"]) for each in objects[image["id"]]]
+        yield name, features
+
+
+def coco_objects(
+    objects: list[dict[str, Any]],
+    image: str,
+    points: int,
+    complain: Callable[[str], None],
+    parsed: Callable[[Any], Any],
+) -> dict[str, Any]:
+    """The features of one image's objects. Each gets `points` numbers for its keypoints."""
+    features: dict[str, Any] = defaultdict(list)
+    for each in objects:
+        try:
+            outline = coco_outline(parsed(each.get("segmentation")))
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            complain(f"The segmentation of annotation {each.get('id')} on {image} is left out: {error}.")
+            outline = []
+        try:
+            box = list(map(float, each.get("bbox") or box_of(outline)))
+            if len(box) != 4:
+                raise ValueError(f"its bbox has {len(box)} numbers")
+            label = int(each["category_id"])
+            is_crowd = int(each.get("iscrowd") or 0)
+            keypoints = list(map(float, each.get("keypoints") or ()))
+            if len(keypoints) % 3:
+                raise ValueError("its keypoints are not triples of x, y and visibility")
+        except (KeyError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            complain(f"Annotation {each.get('id')} on {image} is left out: {cause}.")
             continue
-        boxes: list[float] = []
-        labels: list[int] = []
-        crowds: list[int] = []
-        keypoints: list[float] = []
-        for each in objects[image["id"]]:
-            try:
-                outline = coco_outline(parsed(each.get("segmentation")))
-            except (KeyError, TypeError, ValueError, OverflowError) as error:
-                complain(file, f"The segmentation of annotation {each.get('id')} on {name} is left out: {error}.")
-                outline = []
-            try:
-                box = each.get("bbox") or box_of(outline)
-                if len(box) != 4:
-                    raise ValueError(f"its bbox has {len(box)} numbers")
-                box = list(map(float, box))
-                label = int(each["category_id"])
-                is_crowd = int(each.get("iscrowd") or 0)
-                own_points = list(map(float, each.get("keypoints") or ())) if points else []
-                if len(own_points) % 3:
-                    raise ValueError("its keypoints are not triples of x, y and visibility")
-            except (KeyError, TypeError, ValueError) as error:
-                cause = f"it has no {error}" if isinstance(error, KeyError) else error
-                complain(file, f"Annotation {each.get('id')} on {name} is left out: {cause}.")
-                continue
-            if outline:
-                add_outline(features, outline, len(labels))
-            if points:
-                keypoints += own_points + [0.0] * (points // 3 * 3 - len(own_points))
-            boxes += box
-            labels.append(label)
-            crowds.append(is_crowd)
-        lists = {"objects/bbox": boxes, "objects/label": labels, "objects/is_crowd": crowds}
-        yield name, {**lists, "objects/keypoints": keypoints, **features}
+        features["objects/bbox"] += box
+        features["objects/label"].append(label)
+        features["objects/is_crowd"].append(is_crowd)
+        if points:
+            features["objects/keypoints"] += keypoints + [0.0] * (points - len(keypoints))
+        if outline:
+            add_outline(features, outline, len(features["objects/label"]) - 1)
+    return features
 
 
 def coco_outline(segmentation: Any) -> Any:
@@ -116,3 +124,6 @@ def add_outline(features: dict[str, Any], outline: Any, owner: int) -> None:
             features["object_polygons/xy"] += polygon
             features["object_polygons/corners"].append(len(polygon) // 2)
             features["object_polygons/owner"].append(owner)
+
+
+FUNCTIONS = (coco_outline, box_of, add_outline, coco_objects, coco_entries)

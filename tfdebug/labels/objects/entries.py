@@ -5,7 +5,6 @@ So those generators, and all that they call, use nothing of tfdebug's and spell 
 
 import inspect
 import json
-import os
 import sys
 from array import array
 from collections import defaultdict
@@ -23,8 +22,11 @@ FLOATS = (BOXES, KEYPOINTS, POLYGON_XY)
 WIDTHS = {BOXES: 4, POLYGON_XY: 2}
 IMPORTS = (
     "import json",
+    "import re",
     "import sys",
+    "from collections import defaultdict",
     "from collections.abc import Callable, Iterable, Iterator",
+    "from functools import partial",
     "from typing import Any",
 )
 
@@ -59,10 +61,6 @@ def read_file(path: str) -> bytes:
     if (entry := storage.stat(path)) is None:
         raise ReadError(f"{path} is not a file that can be read.")
     return storage.read(path, 0, entry.size)
-
-
-def name_below(root: str, path: str) -> str:
-    return os.path.relpath(path, root).replace(os.sep, "/")
 
 
 def noting(problems: list[Problem]) -> Callable[[str, str], None]:

@@ -15,9 +15,10 @@ from typing import Any, ClassVar
 from tfdebug import storage
 from tfdebug.formats.base import Target
 from tfdebug.formats.grouping import grouped
+from tfdebug.labels.joining.matching import name_from
 from tfdebug.labels.layout import Annotations, Code, LabelSet, Problem
 from tfdebug.labels.objects import entries
-from tfdebug.labels.objects.entries import as_text, name_below, read_file
+from tfdebug.labels.objects.entries import as_text, read_file
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 from tfdebug.storage import Entry
@@ -127,14 +128,13 @@ class LabelFolder(LabelSet):
 
     def _code(self, root: str, parse: str, *functions: Callable[..., Any], imports: tuple[str, ...] = ()) -> Code:
         """`parse` is the expression for the function that does as `self.parse`."""
-        pattern = literal(posixpath.normpath(f"{glob.escape(name_below(root, self.path))}/*"))
+        pattern = literal(posixpath.join(glob.escape(name_from(root, self.path)), "*"))
         files = f"ending(find_files({pattern}), {', '.join(map(literal, (self.suffix, *self.others)))})"
         arguments = [files, "read_bytes", parse, "warn"]
         if self.splits:
-            lists = [(split, name_below(root, path)) for split, path in self.splits]
+            lists = [(split, name_from(root, path)) for split, path in self.splits]
             arguments += [repr(lists), repr(list(self.place))]
         helpers = (as_text, place_of, listed_image, ending, folder_entries)
-        imports += ("import re", "from functools import partial")
         return entries.as_code(f"folder_entries({', '.join(arguments)})", *helpers, *functions, imports=imports)
 
 

@@ -80,7 +80,9 @@ class Voc(LabelFolder):
             labels = tuple(file.path for file in folders[folder])
             own = tuple(lists.get(homes[folder], ()))
             classes = tuple(path for path in class_lists if os.path.dirname(path) == homes[folder])
-            yield cls(folder, labels + own + classes, labels, (), _splits(own), own, place, classes)
+            yield cls(
+                folder, labels + own + classes, labels, splits=_splits(own), lists=own, place=place, class_lists=classes
+            )
 
     def parse(self, data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
         return voc_objects(data, complain)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,15 +23,7 @@ FRACTIONS = re.compile(rb"(?m)^[^\w#]*\d+(\.0*)?([ \t,;]+-?([01]?[.,]\d+|[01]|[\
 
 def yolo_objects(data: bytes, complain: Callable[[str], None], points: int = 0, numbers: int = 0) -> dict[str, Any]:
     """Boxes are a centre and sizes, x first, in fractions. An object has `points` keypoints of so many `numbers`."""
-    keys = (
-        "objects/bbox",
-        "objects/label",
-        "objects/keypoints",
-        "object_polygons/xy",
-        "object_polygons/corners",
-        "object_polygons/owner",
-    )
-    features: dict[str, list[Any]] = {key: [] for key in keys}
+    features: dict[str, list[Any]] = defaultdict(list, {"objects/bbox": [], "objects/label": []})
     for number, line in enumerate(as_text(data).splitlines(), 1):
         if not (words := line.partition("#")[0].split()):
             continue

@@ -34,7 +34,8 @@ def find_box(columns: Sequence[TableColumn], has_header: bool) -> tuple[list[Tab
             return [column], ""
     numbers = [column for column in columns if column.is_number]
     if not has_header and len(numbers) in (4, 5) and len(columns) == 5:
-        return (numbers[1:] if len(numbers) == 5 and len(numbers[0].texts) < len(numbers[4].texts) else numbers[:4]), ""
+        starts_with_class = len(numbers) == 5 and len(numbers[0].texts) < len(numbers[4].texts)
+        return numbers[1:] if starts_with_class else numbers[:4], ""
     return [], ""
 
 

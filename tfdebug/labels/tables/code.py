@@ -1,8 +1,8 @@
 """The function of the generated reader that follows a table's plan."""
 
 from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL
+from tfdebug.labels.tables.dialect import LONGEST_CELL
 from tfdebug.labels.tables.plan import Plan
-from tfdebug.labels.tables.rows import LONGEST_CELL
 from tfdebug.runtime.code import indent, literal
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfdebug.labels.tables.cells import integers_in, is_ticked, numbers_in
-from tfdebug.labels.tables.rows import Row
+from tfdebug.labels.tables.dialect import Row
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 

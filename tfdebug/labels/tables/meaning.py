@@ -8,8 +8,9 @@ from functools import cached_property
 
 from tfdebug.formats import names
 from tfdebug.labels.tables.cells import integers_in, is_ticked, texts_in
+from tfdebug.labels.tables.dialect import Row
 from tfdebug.labels.tables.fields import Cell, Field, Numbers, Ticks
-from tfdebug.labels.tables.rows import Row, has_image_suffix
+from tfdebug.labels.tables.rows import has_image_suffix
 
 LABEL_NAMES = (
     r"(labels?|class(es)?|categor(y|ies)|targets?|tags?)( ?(names?|text|ids?|idx|index))?",
@@ -25,6 +26,7 @@ NO_CLASS = names.any_word("patient|subject|scene|study|url|path|caption|text|des
 SHAPES = names.any_word("encoded ?pixels|rle|segmentation|polygons?|region shape attributes")
 ABOUT_PERSON = names.any_word("sex|gender|male|female")
 SPLIT_NAMES = re.compile(r"(data ?)?(split|set|subset)|partition|usage|phase|stage|mode")
+PLURAL = re.compile(r"(labels|classes|categories|tags|genres|ids)$")
 FEW = 20
 """So many different values may be classes in a table of any length."""
 
@@ -99,23 +101,20 @@ class TableColumn:
             return ""
         if self.holds(r"\[.*\]"):
             return ","
-        for separator in "|;, ":
-            parts = {text: texts_in(text, separator) for text in self.texts}
-            if all(len(own) < 2 for own in parts.values()):
-                continue
-            uses = Counter(part for own in parts.values() for part in own)
-            recurring = [part for part in uses if uses[part] > 1]
-            is_plural = bool(re.search(r"(labels|classes|categories|tags|genres|ids)$", self.words))
-            stand_alone = 2 * sum(part in self.texts for part in recurring) > len(uses)
-            is_marked = separator == "|" or (separator != " " and 2 * len(recurring) >= len(uses))
-            if (
-                is_marked
-                or stand_alone
-                or (is_plural and len(uses) <= 2 * len(recurring))
-                or all(map(str.isdigit, uses))
-            ):
-                return separator
-        return ""
+        return next(filter(self._is_parted_by, "|;, "), "")
+
+    def _is_parted_by(self, separator: str) -> bool:
+        """The parts of cells are classes where they recur, and the more so where they also stand alone."""
+        parts = [texts_in(text, separator) for text in self.texts]
+        if all(len(own) < 2 for own in parts):
+            return False
+        uses = Counter(part for own in parts for part in own)
+        if separator == "|" or all(map(str.isdigit, uses)):
+            return True
+        recurring = {part for part in uses if uses[part] > 1}
+        if separator == " " and not PLURAL.search(self.words):
+            return 2 * len(recurring & self.texts) > len(uses)
+        return 2 * len(recurring) >= len(uses) or self.words == "tags"
 
     @property
     def field(self) -> Field:
@@ -151,14 +150,15 @@ def find_label(columns: Sequence[TableColumn]) -> tuple[list[TableColumn], bool]
     candidates = named or [column for column in columns if column.may_be_classes]
     if columns[1:] and not named and all(ABOUT_PERSON.search(column.words) for column in candidates):
         return [], True
-    # A number and a name for each class are one label, and the name says more.
-    rows = columns[0].rows if candidates[1:] else ()
-    combinations = {tuple(row[column.place] for column in candidates) for row in rows}
-    if not rows or all(
-        len({own[place] for own in combinations}) == len(combinations) for place in range(len(candidates))
-    ):
-        return sorted(candidates, key=lambda column: column.is_number)[:1], True
-    return candidates, False
+    if len(candidates) > 1 and not _say_the_same(candidates):
+        return candidates, False
+    return sorted(candidates, key=lambda column: column.is_number)[:1], True  # a name says more than a number
+
+
+def _say_the_same(columns: Sequence[TableColumn]) -> bool:
+    """As a class's number and its name do."""
+    combinations = {tuple(row[column.place] for column in columns) for row in columns[0].rows}
+    return all(len(set(cells)) == len(combinations) for cells in zip(*combinations, strict=True))
 
 
 def find_split(columns: Sequence[TableColumn]) -> Iterator[tuple[TableColumn, Mapping[str, str]]]:

@@ -9,9 +9,10 @@ from tfdebug.labels.joining.matching import ImageIndex, image_key
 from tfdebug.labels.layout import LABEL, MASK
 from tfdebug.labels.tables import meaning
 from tfdebug.labels.tables.boxes import box_field, find_box
+from tfdebug.labels.tables.dialect import Dialect, Row
 from tfdebug.labels.tables.fields import Field, Numbers
 from tfdebug.labels.tables.meaning import TableColumn
-from tfdebug.labels.tables.rows import Dialect, Outline, Row, column_named, outline_of
+from tfdebug.labels.tables.rows import Outline, column_named, outline_of
 from tfdebug.text import listed
 
 ROLES = ("file", "label", "box", "split")

@@ -1,45 +1,20 @@
-"""A table's rows, however a spreadsheet saved them: where the header is, and which column names the images."""
+"""Where a table's header is, and which column names the images."""
 
-import csv
-import io
-import itertools
 import re
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfdebug.formats import names
 from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError
+from tfdebug.labels.tables.dialect import Row
 from tfdebug.text import listed
 
-LONGEST_CELL = (1 << 31) - 1
-"""A cell of run lengths can pass the csv module's own limit."""
-DELIMITERS = "\t;,|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FILE_NAMES = (
     re.compile(r"(?!.*(mask|label|seg|annot|class|categ)).*(file|path|image|img|photo|pic|frame|url)", re.IGNORECASE),
     re.compile(r"(?!.*(label|class|categ|patient))(.*[_ ])?(id|name|key|stem|code)$", re.IGNORECASE),
 )
 """Of columns that name images, the likeliest first."""
 TOTAL = re.compile(r"((grand )?totals?|sum|count|average|mean):?|\W+", re.IGNORECASE)
-Row = list[str]
-
-
-class Dialect(NamedTuple):
-    encoding: str
-    delimiter: str
-    skips_spaces: bool
-    """Every delimiter has a space after it."""
-
-    def reader(self, text: str) -> Any:
-        csv.field_size_limit(LONGEST_CELL)
-        return csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter, skipinitialspace=self.skips_spaces)
-
-    def rows(self, data: bytes) -> list[Row]:
-        """All as wide as the widest."""
-        rows = list(self.reader(data.decode(self.encoding)))
-        width = max(map(len, rows), default=0)
-        return [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
 
 
 class Outline(NamedTuple):
@@ -49,28 +24,6 @@ class Outline(NamedTuple):
     file_column: int
     no_images: tuple[str, ...] = ("",)
     """What that column holds in rows that are about no image."""
-
-
-def dialect_of(data: bytes) -> Dialect:
-    """The delimiter is the one that cuts most rows alike."""
-    from charset_normalizer import from_bytes  # slow to import, and most folders have no table
-
-    decoded = from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    if decoded is None:
-        raise UnmatchedError("It is not text. Save it as UTF-8.")
-    encoding = {"utf_8": "utf-8-sig" if decoded.bom else "utf-8", "ascii": "utf-8"}.get(decoded.encoding)
-    head = str(decoded)[: 1 << 18]
-
-    def alike(delimiter: str) -> int:
-        rows = itertools.islice(Dialect("", delimiter, True).reader(head), 500)
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-
-    delimiter = max(DELIMITERS, key=alike)
-    if 2 * alike(delimiter) < alike(" "):
-        delimiter = " "
-    lines = [line for line in head.splitlines()[:500] if delimiter in line]
-    is_spaced = delimiter == " " or 2 * sum(f"{delimiter} " in line.partition('"')[0] for line in lines) > len(lines)
-    return Dialect(encoding or decoded.encoding, delimiter, is_spaced)
 
 
 def outline_of(rows: Sequence[Row], index: ImageIndex, chosen: str | None) -> Outline:
@@ -85,16 +38,14 @@ def outline_of(rows: Sequence[Row], index: ImageIndex, chosen: str | None) -> Ou
             if chosen.strip().lower() in (outline.header[column].lower(), str(column + 1)):
                 return outline
         raise UnmatchedError(f"It has no column {chosen!r} that names these images.")
-    likeness = {column: _likeness(rows, outline, index) for column, outline in found.items()}
-    most = max(likeness.values(), default=(0, 0, 0))
-    best = [found[column] for column in found if likeness[column] == most and most[0]]
+    ranks = {column: _likeness(rows, outline, index) for column, outline in found.items()}
+    most = max(filter(None, ranks.values()), default=None)
+    best = [found[column] for column in found if most and ranks[column] == most]
     if not best:
         raise UnmatchedError("No column names these images. If one does, choose it with --column file=NAME.")
-    first, *others = best
-    body = rows[first.first_row :]
-    if any(
-        index.named_like(row[o.file_column]) != index.named_like(row[first.file_column]) for o in others for row in body
-    ):
+    first = best[0]
+    named = ([index.named_like(row[own.file_column]) for own in best] for row in rows[first.first_row :])
+    if len(best) > 1 and any(own.count(own[0]) < len(own) for own in named):
         columns = listed([repr(first.header[each.file_column] or str(each.file_column + 1)) for each in best])
         raise UnmatchedError(f"Each of the columns {columns} names images. Choose one with --column file=NAME.")
     return first
@@ -166,18 +117,16 @@ def _is_spelt_like(cell: str, example: str) -> bool:
     return bool(cell) and (bool(re.search(r"\d", cell)) or not re.search(r"\d", example))
 
 
-def _likeness(rows: Sequence[Row], outline: Outline, index: ImageIndex) -> tuple[int, int, int]:
-    """The first number is 0 for a column that only happens to match, as epochs match images that are numbered."""
+def _likeness(rows: Sequence[Row], outline: Outline, index: ImageIndex) -> tuple[bool, bool, int, int] | None:
+    """The greater, the likelier the column is to name the files. None where it only happens to, as epochs may."""
     name = outline.header[outline.file_column]
     cells = {row[outline.file_column] for row in rows[outline.first_row :]}
     hits = [cell for cell in cells if index.named_like(cell)]
     hint = next((len(FILE_NAMES) - place for place, pattern in enumerate(FILE_NAMES) if pattern.match(name)), 0)
+    has_suffixes = any(map(has_image_suffix, hits[:20]))
+    has_letters = not all(cell.strip().isdigit() for cell in hits[:100])
     is_most = 2 * len(hits) >= min(len(cells), len(index.names))
-    if any(map(has_image_suffix, hits[:20])):
-        return 3, hint, len(hits)
-    if not is_most:
-        return 0, 0, 0
-    if not all(cell.strip().isdigit() for cell in hits[:100]):
-        return 2, hint, len(hits)
     is_first_of_unnamed = not any(outline.header) and outline.file_column == 0
-    return (1 if hint or is_first_of_unnamed else 0), hint, len(hits)
+    if has_suffixes or (is_most and (has_letters or hint or is_first_of_unnamed)):
+        return has_suffixes, has_letters, hint, len(hits)
+    return None

@@ -21,9 +21,10 @@ from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, Annotations, Beside, 
 from tfdebug.labels.tables import cells
 from tfdebug.labels.tables.boxes import box_role
 from tfdebug.labels.tables.code import table_function
+from tfdebug.labels.tables.dialect import Row, dialect_of
 from tfdebug.labels.tables.fields import Ticks
 from tfdebug.labels.tables.plan import Plan, plan_for
-from tfdebug.labels.tables.rows import Row, dialect_of, outline_of
+from tfdebug.labels.tables.rows import outline_of
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 from tfdebug.storage import Entry
@@ -160,14 +161,15 @@ def _objects(plan: Plan, rows: Sequence[Row], entries: Array) -> tuple[dict[str,
     assert plan.box
     numbers, counts = plan.box.read(rows)
     is_whole = counts % 4 == 0
-    columns = {}
     if plan.label:
         labels, label_counts = plan.label.read(rows)
         is_whole &= label_counts > 0
-        firsts = (label_counts.cumsum() - label_counts)[is_whole]
-        columns[BOX_LABEL] = np.repeat(labels[firsts], counts[is_whole] // 4)
+    box_counts = counts[is_whole] // 4
+    owners = np.repeat(entries[is_whole], box_counts)
+    columns = {}
+    if plan.label:
+        first_labels = labels[(label_counts.cumsum() - label_counts)[is_whole]]
+        columns[BOX_LABEL] = Column(np.repeat(first_labels, box_counts), owners, "label")
     boxes = numbers[np.repeat(is_whole, counts)].reshape(-1, 4)
-    owners = np.repeat(entries[is_whole], counts[is_whole] // 4)
-    found = {name: Column(values, owners, "label") for name, values in columns.items()}
-    found[BOXES] = Column(boxes, owners, box_role(boxes, plan.box_layout))
-    return found, np.flatnonzero(~is_whole & (counts > 0))
+    columns[BOXES] = Column(boxes, owners, box_role(boxes, plan.box_layout))
+    return columns, np.flatnonzero(~is_whole & (counts > 0))
