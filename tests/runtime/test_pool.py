@@ -1,6 +1,7 @@
 """The dashboard's TensorFlow, in real children that really die."""
 
 import os
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -45,6 +46,14 @@ def test_slow_work_does_not_hold_up_the_next_visitor(tmp_path):
         with gate.open("w"):  # opens once the slow work has begun, and holds it there
             quick = in_child(os.getpid)
         assert len({quick, slow.result()[1], os.getpid()}) == 3
+    pool.pages._end_spares()
+    assert pool.pages._children == 1 and in_child(os.getpid) in (quick, slow.result()[1])
+
+
+def test_work_that_is_stuck_is_stopped(monkeypatch):
+    monkeypatch.setattr(pool.pages, "_seconds", 0.05)
+    with pytest.raises(TfdebugError, match=r"no answer after 0.05 s"):
+        in_child(signal.pause)
 
 
 def test_a_crash_costs_one_answer_and_names_its_record(tmp_path):

@@ -1,8 +1,10 @@
 """Where the dashboard runs TensorFlow: in warm children, so that a crash costs one visitor one answer."""
 
+import contextlib
 import functools
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import ParamSpec, TypeVar
 
@@ -14,6 +16,10 @@ from tfdebug.storage import credentials
 MOST_CHILDREN = 4
 PATIENCE_SECONDS = 1
 """Work that has waited this long for a child gets another one started."""
+MOST_SECONDS = 60
+"""For one piece of a page's work. Without a limit, a few stuck requests would hold every child."""
+SPARE_SECONDS = 300
+"""This often, all idle children but one end, since each holds much memory."""
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -27,10 +33,11 @@ class CrashError(TfdebugError):
 
 
 class Pool:
-    def __init__(self, most: int, runs_users_code: bool = False) -> None:
+    def __init__(self, most: int, seconds: float | None = None, runs_users_code: bool = False) -> None:
         self._new_child = functools.partial(Child, "cpu", runs_users_code)
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
         self._most = most
+        self._seconds = seconds
         self._children = 0
         self._is_starting = False
         self._lock = threading.Lock()
@@ -58,7 +65,8 @@ class Pool:
         result: T
         child = self._take()
         try:
-            (result,) = child.stream(_once, work, credentials.known())
+            with _time_limit(child, self._seconds):
+                (result,) = child.stream(_once, work, credentials.known())
         except Crashed as crash:
             raise CrashError(str(crash)) from None
         finally:
@@ -81,11 +89,19 @@ class Pool:
     def _give_back(self, child: Child) -> None:
         if child.is_usable("cpu"):
             self._idle.put(child)
-            return
+        else:
+            self._end(child)
+            self.warm_up()
+
+    def _end(self, child: Child) -> None:
         child.stop()
         with self._lock:
             self._children -= 1
-        self.warm_up()
+
+    def _end_spares(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            while self._idle.qsize() > 1:
+                self._end(self._idle.get_nowait())
 
     def _grow(self) -> None:
         """One child starts at a time, and whoever waits takes the first that is free, new or not."""
@@ -101,6 +117,31 @@ class Pool:
         child.wait_until_ready()
         self._is_starting = False
         self._idle.put(child)
+        while self._children > 1:
+            time.sleep(SPARE_SECONDS)
+            self._end_spares()
+
+
+@contextlib.contextmanager
+def _time_limit(child: Child, seconds: float | None) -> Iterator[None]:
+    """Native code cannot be interrupted, so the child is killed. That is no `CrashError`, which blames a record."""
+    is_late = threading.Event()
+
+    def kill() -> None:
+        is_late.set()
+        child.process.kill()
+
+    timer = threading.Timer(seconds or 0, kill)
+    timer.daemon = True
+    if seconds:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        if is_late.is_set():
+            child.process.wait()
+            raise TfdebugError(f"TensorFlow had no answer after {seconds:g} s, and was stopped.") from None
 
 
 def _once(work: Callable[[], T], secrets: dict[str, credentials.Secret]) -> Iterator[T]:
@@ -108,7 +149,7 @@ def _once(work: Callable[[], T], secrets: dict[str, credentials.Secret]) -> Iter
     yield work()
 
 
-pages = Pool(MOST_CHILDREN)
+pages = Pool(MOST_CHILDREN, MOST_SECONDS)
 """For the code that tfdebug writes."""
 scripts = Pool(1, runs_users_code=True)
 """For the user's own, which may take long, and may leave its process changed."""
