@@ -9,6 +9,7 @@ import pytest
 import tfdebug
 from tests.photos import blurred, encoded, levels, photos, records
 from tests.support import cli, cli_json, write
+from tfdebug import redaction
 from tfdebug.tools.review.export import report_html
 from tfdebug.tools.review.views.findings import scan_code
 
@@ -54,6 +55,16 @@ def test_each_repair_drops_what_its_finding_shows(source):
     expected = {"undecodable_image", "dark", "blurry", "split_leak", "conflicting_labels", "near_duplicate"}
     assert run_all(source).keys() >= expected
     assert run_all(source, "--quick").keys() >= {"exact_duplicate", "conflicting_labels"}
+
+
+def test_a_repair_of_loose_uploaded_files_runs_in_their_folder(source, monkeypatch):
+    monkeypatch.setattr(redaction, "_aliases", {})
+    monkeypatch.setattr(redaction, "_paths", None)
+    folder = source.rename(source.with_name("upload"))
+    redaction.alias_paths({str(folder): ".", str(folder.parent): ".."})
+    command = next(finding.command for finding in tfdebug.scan(folder, quick=True).findings if finding.command)
+    monkeypatch.chdir(folder)
+    assert cli_json(*shlex.split(redaction.redacted(command))[1:])[0] == 0
 
 
 def test_moved_thresholds_and_the_settings_file_go_along(source, tmp_path, monkeypatch):

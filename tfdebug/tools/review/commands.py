@@ -17,6 +17,7 @@ from tfdebug.findings import Finding
 from tfdebug.formats.source import Source
 from tfdebug.labels.joining.labels import labels_of
 from tfdebug.passes.pixels.units import image_features
+from tfdebug.redaction import redacted
 from tfdebug.tools.curate import dropping
 from tfdebug.tools.review.checks import CHECKS
 from tfdebug.tools.review.checks.check import Check
@@ -69,7 +70,8 @@ def shell_line(words: Sequence[str]) -> str:
 def new_folder(source: Source, suffix: str, taken: Collection[str] = ()) -> str:
     """A name that is free, in the working folder unless that lies among the data or may not be written."""
     place = Path()
-    if not os.access(place, os.W_OK) or _is_among_data(place, source):
+    is_shown_as_here = redacted(source.root) == os.curdir  # as loose files that were uploaded are
+    if is_shown_as_here or not os.access(place, os.W_OK) or _is_among_data(place, source):
         above = [] if storage.is_remote(source.root) else [Path(source.root).parent]
         usable = (folder for folder in above if os.access(folder, os.W_OK) and not _is_among_data(folder, source))
         place = next(usable, Path(tempfile.gettempdir()))
