@@ -43,6 +43,13 @@ class Categories:
     def of(self, row: int) -> list[str]:
         return [self.names[code] for code in self.codes[slice(*np.searchsorted(self.rows, [row, row + 1]))]]
 
+    def caption(self, row: int) -> str:
+        """A record's classes in a few words. A bare number could be taken for anything, so it is called a label."""
+        names = list(dict.fromkeys(self.of(row)))
+        if len(names) > 2:
+            return f"{len(names)} classes"
+        return ", ".join(f"label {name}" if name.lstrip("-").isdigit() else name for name in names)
+
 
 def categories(table: Table, feature: Feature) -> Categories:
     """The classes that a label feature holds: texts, whole numbers, or the places of the ones in a one-hot list."""

@@ -84,10 +84,10 @@ def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Featur
             tile = composite_tile(dataset, record, bands) if bands else record_tile(dataset, record, feature)
         except TfdebugError as error:
             lines.append(str(error))
-    labels = list(dict.fromkeys(dataset.labels.of(record.row))) if dataset.labels else []
+    labels = dataset.labels.caption(record.row) if dataset.labels else ""
     if tile.legend and dataset.boxes and dataset.boxes.label == dataset.schema.label:
-        labels = []  # the legend has them
-    title = f"#{number} " + (", ".join(labels) if len(labels) < 3 else f"{len(labels)} classes")
+        labels = ""  # the legend has them
+    title = f"#{number} {labels}"
     caption = "\n".join(dict.fromkeys(filter(None, [title, *lines, tile.caption, note])))
     return replace(tile, caption=caption, link=Link(f"Record {number}", "Records", {"record": number}))
 

@@ -119,8 +119,7 @@ class Mosaic:
     def _element(self, index: int, pixels: Array, is_at_fault: bool) -> Element:
         dataset = self.epoch.dataset
         row = int(self.rows[index])
-        names = set(dataset.labels.of(row)) if dataset.labels else set()
-        label = ", ".join(sorted(names)) if len(names) < 3 else f"{len(names)} classes"
+        label = dataset.labels.caption(row) if dataset.labels else ""
         shape = "does not decode" if self.is_unreadable[index] else shape_text(self.shapes[index].tolist())
         return Element(pixels, dataset.table.number(row), label, shape, is_at_fault)
 
