@@ -80,10 +80,10 @@ class Gallery:
 @dataclass(frozen=True)
 class Chart:
     """`bars`: x categories, y heights. `histogram`: x bin edges, y counts. `scatter`: x, y, z counts.
-    `heat`: x columns, y rows, z a [rows, columns] grid. The data may also have `links`: where each bar or point leads.
+    The data may also have `links`: where each bar or point leads.
     """
 
-    kind: Literal["bars", "histogram", "scatter", "heat"]
+    kind: Literal["bars", "histogram", "scatter"]
     data: Callable[[], Mapping[str, Any]]
     x_title: str = ""
     y_title: str = ""

@@ -8,7 +8,6 @@ import numpy as np
 from tfdebug.render.blocks import Chart, Link
 from tfdebug.text import printable
 
-NAMED: dict[str, Any] = {"type": "ordinal", "sort": None, "axis": {"labelOverlap": True}}
 AXIS_CHARACTERS = 60
 """Longer labels do not fit side by side."""
 
@@ -22,31 +21,23 @@ def vega_lite(chart: Chart, href: Callable[[Link], str]) -> dict[str, Any]:
     x = _values(data["x"])
     y = _values(data["y"])
     across = {"field": "x", "title": chart.x_title, "type": "quantitative"}
-    up = {"field": "y", "title": chart.y_title, "type": "quantitative"}
-    count = {"field": "z", "title": "count", "type": "quantitative"}
+    up = {"field": "y", "title": chart.y_title, "type": "quantitative", "axis": {"tickMinStep": 1}}
     encoding: dict[str, Any]
     if chart.kind == "bars":
         mark = "bar"
         values = [{"x": name, "y": height} for name, height in zip(x, y, strict=True)]
         is_crowded = sum(len(str(name)) + 2 for name in x) > AXIS_CHARACTERS
-        encoding = {"x": across | NAMED | {"axis": {"labelAngle": -40 if is_crowded else 0}}, "y": up}
+        axis = {"labelAngle": -40 if is_crowded else 0}
+        encoding = {"x": across | {"type": "ordinal", "sort": None, "axis": axis}, "y": up}
     elif chart.kind == "histogram":
         mark = "bar"
         values = [{"x": low, "end": high, "y": height} for low, high, height in zip(x, x[1:], y, strict=False)]
         encoding = {"x": across | {"bin": {"binned": True}}, "y": up, "x2": {"field": "end"}}
-    elif chart.kind == "scatter":
+    else:
         mark = "circle"
         values = [dict(zip("xyz", point, strict=True)) for point in zip(x, y, _values(data["z"]), strict=True)]
-        encoding = {"x": across, "y": up, "size": count | {"legend": None, "scale": {"range": [25, 300]}}}
-    else:
-        mark = "rect"
-        grid = _values(data["z"])
-        values = [{"x": column, "y": row, "z": grid[i][j]} for i, row in enumerate(y) for j, column in enumerate(x)]
-        encoding = {
-            "x": across | NAMED | {"axis": {"labelOverlap": True, "labelAngle": 0}},
-            "y": up | NAMED,
-            "color": count | {"title": None, "scale": {"scheme": "blues"}},
-        }
+        size = {"field": "z", "title": "count", "type": "quantitative", "legend": None, "scale": {"range": [25, 300]}}
+        encoding = {"x": across, "y": up, "size": size}
     style = {"type": mark, "tooltip": True}
     if "links" in data:  # the page's script follows them, since Vega's own `href` would load the page anew
         style["cursor"] = "pointer"

@@ -97,7 +97,7 @@ def _draw_live(block: Block) -> None:
     match block:
         case Code():
             with st.expander(markdown_text(block.folded), icon=":material/code:") if block.folded else st.container():
-                st.code(printable(block.text), block.language)
+                st.code(printable(block.text), block.language, wrap_lines=True)
         case Gallery():
             st.html(fragment([block], state.href))
         case Chart():

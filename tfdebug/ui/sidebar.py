@@ -40,4 +40,5 @@ def _other_data() -> None:
         upload_boxes()
     if address.current().dataset != state.start():
         label = "Back to the start" if state.server_settings().sources else "Open the demo"
-        st.page_link("app.py", label=label, icon=":material/undo:", query_params=state.opening(state.start()))
+        with st.container(key="way-back"):
+            st.page_link("app.py", label=label, icon=":material/undo:", query_params=state.opening(state.start()))
