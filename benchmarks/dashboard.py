@@ -14,12 +14,24 @@ DATASETS = {
     "1,000,000 small records": lambda: data.small_records(1_000_000, 8),
     "5,000,000 small records": lambda: data.small_records(5_000_000, 10),
 }
+ERRORS = [
+    "Input to reshape is a tensor with 784 values, but the requested shape has 3072",
+    "Feature: label (data type: int64) is required but could not be found.",
+    "Cannot batch tensors with different shapes in component 0. "
+    "First element had shape [375,500,3] and element 2 had shape [500,375,3].",
+    "Received a label value of 9 which is outside the valid range of [0, 9).",
+    "Input to reshape is a tensor with 196 values, but the requested shape has 784",
+]
+SLIDER_KEYS = ("PageUp", "PageUp", "PageDown", "ArrowLeft", "ArrowLeft")
 CONTROLS = {
+    "Overview": {"Read it as": ("role=none", "role=label", "role=none", "role=label", "role=none")},
     "Records": {"Page": (2, 3, 4, 5, 6), "Go to record": (9000, 17, 5000, 400, 7777)},
     "Reshape": {"Shape": ("28,28", "64,64,3", "-1,4", "14,56", "375,500,3")},
-    "Shapes": {"Elements to trace": (90, 110, 80, 120, 70)},
+    "Shapes": {"Elements to trace": (90, 110, 80, 120, 70), "Batch size": (32, 16, 24, 20, 12)},
     "Batches": {"Batch size": (32, 16, 24, 20, 12), "Batch": (700, 3, 400, 55, 801)},
     "Patches": {"Size": ("8,8", "16,16", "12,12", "20,20", "24,24"), "Record": (9000, 17, 5000, 400, 7777)},
+    "Explain": {"Error or traceback": ERRORS},
+    "Review": {"dark: brightness below": SLIDER_KEYS},
 }
 WATCH = """() => { window.finished = new Promise((resolve) => {
     const app = document.querySelector("[data-testid=stApp]");
@@ -40,11 +52,22 @@ WATCH = """() => { window.finished = new Promise((resolve) => {
 
 
 def control_seconds(page, label, value):
-    """From Enter to the new answer, and to the end of the run, the real tf.data output included."""
-    box = page.get_by_label(label, exact=True)
-    box.fill(str(value))
+    """From the key that commits `value` to the new answer, and to the end of the run, real tf.data output included."""
+    control = page.get_by_label(label, exact=True).last
+    key = "Enter"
+    if value in SLIDER_KEYS:
+        key = value
+    elif label == "Read it as":
+        if not control.is_visible():
+            driver.click(page.get_by_text("Change a reading"))
+        driver.fill(page, label, value)
+        control = page.get_by_role("button", name="Use on every page")
+    else:
+        control.fill(str(value))
+        key = "Control+Enter" if value in ERRORS else key
+    control.focus()
     page.evaluate(WATCH)
-    box.press("Enter")
+    control.press(key)
     return page.evaluate("Promise.race([window.finished, new Promise((_, fail) => setTimeout(fail, 60000))])")
 
 
@@ -64,7 +87,7 @@ def measure(browser, name, folder):
             time.sleep(15)  # TensorFlow loads, and the pixel pass runs, behind the page
             page.wait_for_selector("[data-testid=stProgress]", state="detached")
             for title, controls in CONTROLS.items():
-                driver.visit(page, url, title)
+                driver.visit(page, url, title.removesuffix("Overview"))
                 for label, values in controls.items():
                     answer, whole = zip(*(control_seconds(page, label, value) for value in values), strict=True)
                     print(f"  {title}, {label}: answer {spread(answer)}; whole page {spread(whole)}", flush=True)

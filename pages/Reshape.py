@@ -47,14 +47,11 @@ def readings(diagnosis: Diagnosis) -> None:
 
 
 with frame("Reshape"):
-    dataset = open_dataset()
-    request = ask(dataset)
-    asked = (request.feature.name, request.dtype, request.shape, request.batch)
-    diagnosis = dataset.remember(("reshape", asked), lambda: diagnose(request))
+    diagnosis = diagnose(ask(open_dataset()))
     draw(view.answer(diagnosis))
     if diagnosis.candidates:
         readings(diagnosis)
     fix = st.container()
     draw([*view.failures(diagnosis), *view.scope(diagnosis)])
     with fix, st.spinner("Running the fix in TensorFlow"):  # TensorFlow may still be loading, so this comes last
-        draw(view.fix(dataset.remember(("reshape fix", asked), lambda: with_fix(diagnosis))))
+        draw(view.fix(with_fix(diagnosis)))

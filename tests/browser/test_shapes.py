@@ -18,8 +18,10 @@ def test_cells_are_edited_removed_added_moved_and_exported(page, url):
     driver.fill(page, "Size", "32x48")
     assert page.locator(".pipeline .main").last.locator("b").all_inner_texts() == ["None", "32", "48", "3"]
     assert "is not a shape" in driver.fill(page, "Size", "wide")
-    assert "must be from 1 to 512" in driver.fill(page, "Batch size", 99999)
-    expect(page.get_by_label("Batch size", exact=True)).to_have_value("8")
+    for _ in range(2):  # the second time, the pipeline has that size already
+        driver.fill(page, "Batch size", 99999)
+        expect(page.get_by_label("Batch size", exact=True)).to_have_value("512")
+    assert steps_in(page)[-1].given["batch_size"] == 512
 
     driver.click(page.get_by_role("button", name="Remove").nth(2))
     expect(page.get_by_text("Cell 4, batch, fails when it runs")).to_be_visible()

@@ -73,7 +73,9 @@ class Request:
     def values(self) -> Array:
         """What the reshape is given; -1 where decoding fails before it."""
         if self.dtype or not self.feature.is_bytes:
-            return np.where(self.stored % self.item_size, -1, self.stored // self.item_size)
+            whole = self.stored // self.item_size
+            whole[whole * self.item_size != self.stored] = -1  # several times as quick as %
+            return whole
         shapes = self.dataset.value_shapes(self.feature.name).astype(np.int64)
         counts = shapes[:, :2].prod(axis=1) * self.channels if self.channels else shapes.prod(axis=1)
         return np.where((shapes < 0).any(axis=1), -1, counts)

@@ -83,7 +83,7 @@ class Editor:
         if parameter.type == "switch":
             st.toggle(label, value, **common)
         elif parameter.type == "number":
-            # Given limits, the box would keep a number outside them above the old pipeline. `_set` refuses it instead.
+            # Given limits, the box would keep a number outside them above the old pipeline. `_set` mends it instead.
             st.number_input(label, value=value, **common, width=150)
         elif parameter.type in ("size", "shape"):
             st.text_input(label, value, **common, width=150)
@@ -93,15 +93,16 @@ class Editor:
             st.selectbox(label, options, options.index(chosen) if chosen in options else None, **common, width=170)
 
     def _set(self, index: int, parameter: Parameter, value: Value) -> None:
+        allowed = min(max(int(value), parameter.least), parameter.most) if parameter.type == "number" else value
         try:
-            parameter.read(value)
+            parameter.read(allowed)
         except TfdebugError as error:
             st.session_state[self.view.key(f"refused in {index}")] = str(error)
             self.rearrange(self.steps)
             return
         step = self.steps[index]
-        self.steps[index] = Step(step.name, {**step.given, parameter.name: value})
-        st.session_state[f"{self.key} shown"] = self.turn, self.steps
+        self.steps[index] = Step(step.name, {**step.given, parameter.name: allowed})
+        st.session_state[f"{self.key} shown"] = self.turn, self.steps if allowed == value else None
         self.view.set("steps", to_text(self.steps))
 
     def rearrange(self, steps: list[Step]) -> None:

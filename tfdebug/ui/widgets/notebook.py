@@ -39,18 +39,25 @@ def notebook(
         draw([headline, view.diagram(traced)])
     with toolbar:
         _exports(traced.program)
-    fixes = fixes_of(traced) if offers_fixes else []
-    with answer:
-        _fix_buttons(editor, fixes, "above")
-    for number, ((code, beside), cell) in enumerate(zip(places, traced.cells, strict=True)):
-        own = [fix for fix in fixes if fix.cell == number]
+    fix_places = []
+    for (code, beside), cell in zip(places, traced.cells, strict=True):
         with code:
             draw([Code(cell.code)])
         with beside:
-            draw([*view.faults(cell), *(view.advice(cell) if offers_fixes and not own else ())])
-            _fix_buttons(editor, own, "beside")
+            draw(view.faults(cell))
+            fix_places.append(st.container())
             draw(view.output(cell))
     draw([*scope, Code(traced.program.module, folded="Show code")])
+    if offers_fixes:  # each is run before it is offered, so they come last
+        fixes = fixes_of(traced)
+        with answer:
+            _fix_buttons(editor, fixes, "above")
+        for number, cell in enumerate(traced.cells):
+            with fix_places[number]:
+                if own := [fix for fix in fixes if fix.cell == number]:
+                    _fix_buttons(editor, own, "beside")
+                elif advice := view.advice(cell):
+                    draw(advice)
     return traced
 
 
