@@ -27,6 +27,7 @@ def ids(seed, size=(12, 16)):
     [
         ("images/{}.png", "masks/{}.png"),
         ("imgs/a{}.jpg", "gt/a{}_mask.png"),
+        ("input/{}.png", "alpha/{}.png"),
         ("cells/{}.png", "labels/{}.png"),
         ("train/images/{}.png", "train/annotations/trimaps/{}.png"),
         ("val/{}.png", "valannot/{}.png"),
@@ -72,6 +73,11 @@ def test_cityscapes_has_three_masks_an_image_and_its_cities_are_no_classes(tmp_p
     assert set(dataset.features) == {"image", *kinds.values()}
     for kind, feature in kinds.items():
         assert [path.endswith(f"{kind}.png") for path in paths_of(dataset.source, feature)] == [True] * 6
+
+
+def test_panoptic_masks_are_not_taken_for_classes(tmp_path):
+    data = folder(tmp_path, ["val2017/1.png"], {"annotations/panoptic_val2017/1.png": encoded(ids(0))})
+    assert list(tfdebug.load(data).features) == ["image", "mask/panoptic"]
 
 
 def test_a_class_of_photos_called_mask_stays_a_class(tmp_path):
@@ -128,11 +134,17 @@ def test_odd_masks_are_found_and_a_repair_keeps_the_pairs(tmp_path):
     assert names == [[f"{number:02}.png" for number in (0, *range(5, 15))]] * 2
 
 
-def test_masks_that_are_all_blended_or_empty_are_not_to_be_dropped(tmp_path):
-    masks = [blended(ids(n, (40, 48)).clip(0, 2) * 127) if n < 2 else np.zeros((40, 48), np.uint8) for n in range(6)]
-    files = {f"masks/{n}.png": encoded(mask) for n, mask in enumerate(masks)}
-    report = tfdebug.scan(folder(tmp_path, [f"images/{n}.png" for n in range(6)], files))
-    assert [(f.severity, "repair" in f.fix) for f in report.findings if f.code == "mask_values"] == [("warning", False)]
+def test_scaled_palette_masks_are_found_and_masks_that_are_all_blended_are_kept(tmp_path):
+    palette = [(index, 255 - index, 7) for index in range(256)]
+    size = (40, 48)
+    files = {f"images/{n}.png": png(n, size) for n in range(6)}
+    files |= {f"masks/{n}.png": encoded(ids(n, size), palette) for n in range(2, 6)}
+    files |= {"masks/0.png": encoded(ids(0, size) * 85), "masks/1.png": encoded(ids(1, size) * 85, palette)}
+    files |= {f"outlines/{n}.png": encoded(ids(n, size) * 0) for n in range(2, 6)}
+    files |= {f"outlines/{n}.png": encoded(blended(ids(n, size).clip(0, 2) * 127)) for n in range(2)}
+    report = tfdebug.scan(folder(tmp_path, [], files))
+    found = [(f.feature, f.rows.tolist(), "repair" in f.fix) for f in report.findings if f.code == "mask_values"]
+    assert found == [("mask", [0, 1], True), ("mask/outlines", [0, 1], False)]
 
 
 def test_sound_masks_of_any_sort_pass_and_a_minority_scale_does_not(tmp_path):

@@ -88,7 +88,7 @@ class Matched:
         is_repeat = (first != self.match.entries) & ~np.isin(self.match.entries, self.annotations.only_listed)
         if not is_repeat.any():
             return first[:0]
-        return self.match.images[is_repeat & _differ(self.digests[first], self.digests[self.match.entries])]
+        return np.asarray(self.match.images[is_repeat & _differ(self.digests[first], self.digests[self.match.entries])])
 
 
 def entries_of(column: Column) -> Array:

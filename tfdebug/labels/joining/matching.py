@@ -88,7 +88,7 @@ class ImageIndex:
         images = np.array([image for own in found for image in own], np.int64)
         entries = np.repeat(np.arange(len(found)), list(map(len, found)))
         # The narrowest folder, so that a reader opens only the label files of its split.
-        folder = _folder_of(os.path.commonprefix([self.names[image] for image in images.tolist()]))
+        folder = folder_of(os.path.commonprefix([self.names[image] for image in images.tolist()]))
         return Match(rule._replace(folder=folder), entries, images)
 
     def _rule(self, references: Sequence[str], label_name: str) -> Rule:
@@ -107,7 +107,7 @@ class ImageIndex:
     def _has_twins(self) -> bool:
         """Whether a folder has two images that only their exact names tell apart, such as 1.jpg and 01.png."""
         alike = (images for images in self._keys(Rule("")).values() if len(images) > 1)
-        return any(len({_folder_of(self.names[image]) for image in images}) < len(images) for images in alike)
+        return any(len({folder_of(self.names[image]) for image in images}) < len(images) for images in alike)
 
     @cached_property
     def _sorted(self) -> list[int]:
@@ -130,7 +130,7 @@ Hits = dict[str, list[str]]
 """For some names in a label file, the images that each may mean."""
 
 
-def _folder_of(name: str) -> str:
+def folder_of(name: str) -> str:
     return name[: name.rfind("/") + 1]
 
 
@@ -154,7 +154,7 @@ def _within(hits: Hits, folder: str) -> Hits:
 
 def _clash(hits: Hits) -> bool:
     """Whether a name suits images in several folders."""
-    return any(len(set(map(_folder_of, own))) > 1 for own in hits.values())
+    return any(len(set(map(folder_of, own))) > 1 for own in hits.values())
 
 
 def _likeliest_folder(hits: Hits, label_name: str) -> str:
@@ -165,12 +165,12 @@ def _likeliest_folder(hits: Hits, label_name: str) -> str:
             for slash in re.finditer("/", name):
                 inside.setdefault(name[: slash.end()], {}).setdefault(reference, []).append(name)
     fitting = [folder for folder, own in inside.items() if 2 * len(own) >= len(hits) and not _clash(own)]
-    fitting = [folder for folder in fitting if _folder_of(folder[:-1]) not in fitting] or list(inside)
+    fitting = [folder for folder in fitting if folder_of(folder[:-1]) not in fitting] or list(inside)
     split = split_of(label_name)[:3]
     words = set(re.findall(r"[a-z]+|\d+", label_name.lower()))
 
     def affinity(folder: str) -> tuple[bool, int, int, bool, int]:
-        own = _folder_of(os.path.commonprefix([found[0] for found in inside[folder].values()]))
+        own = folder_of(os.path.commonprefix([found[0] for found in inside[folder].values()]))
         is_of_split = bool(split) and split_of(own)[:3] == split
         shared_folders = os.path.commonprefix([own, label_name + "/"]).count("/")
         shared_words = len(words & set(re.findall(r"[a-z]+|\d+", own.lower())))
@@ -180,6 +180,6 @@ def _likeliest_folder(hits: Hits, label_name: str) -> str:
     most = max(affinities.values())
     best = [folder for folder in fitting if affinities[folder] == most]
     if len(best) > 1 or _clash(inside[best[0]]):
-        places = listed(sorted({_folder_of(name) or "./" for name in max(hits.values(), key=len)}))
+        places = listed(sorted({folder_of(name) or "./" for name in max(hits.values(), key=len)}))
         raise UnmatchedError(f"Its names suit the images in {places} alike. Open one of those, and add --labels.")
     return best[0]

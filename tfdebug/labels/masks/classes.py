@@ -16,13 +16,15 @@ CLASS_FILE = re.compile(
     r"|(labels|codes)\.txt)",
     re.IGNORECASE,
 )
-INSTANCES = re.compile(r"inst|object|depth", re.IGNORECASE)
+INSTANCES = re.compile(r"inst|object|panoptic|depth", re.IGNORECASE)
 """The values of a mask of such a name are not the same classes from one image to the next."""
+PALETTE = "the palette"
+"""Where the classes are from, if no file lists them."""
 MOST_CLASSES = 4096
 COMMONEST = 16
+GREY = 0x010101
 RGB = np.array([0x010000, 0x000100, 0x000001])
 """Red, green and blue times this are a colour's number."""
-GREY = 0x010101
 
 
 class Look(NamedTuple):
@@ -94,7 +96,8 @@ def _class(place: int, name: str, numbers: Sequence[int]) -> Class:
 def classes_for(listed: Sequence[Class], looks: Sequence[Look]) -> dict[int, Class]:
     """By the value in the mask as TensorFlow decodes it."""
     palette = max((look.palette for look in looks), key=len)
-    is_shared = all(look.palette and look.palette == palette[: len(look.palette)] for look in looks)
+    palettes = [look.palette for look in looks if look.palette]  # an odd mask may have none
+    is_shared = 2 * len(palettes) > len(looks) and all(own == palette[: len(own)] for own in palettes)
     has_colours = bool(listed) and all(own.colour is not None for own in listed)
     if has_colours and (palette or any(look.is_coloured for look in looks)):
         by_colour = {own.colour or 0: own for own in reversed(listed)}

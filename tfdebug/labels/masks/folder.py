@@ -15,7 +15,16 @@ from tfdebug.formats.base import Target
 from tfdebug.formats.folder.layout import mask_folders
 from tfdebug.labels.joining.matching import ImageIndex, UnmatchedError, name_from
 from tfdebug.labels.layout import MASK, Annotations, Beside, Code, Column, LabelSet
-from tfdebug.labels.masks.classes import CLASS_FILE, INSTANCES, Class, Look, classes_for, look_at, parse_classes
+from tfdebug.labels.masks.classes import (
+    CLASS_FILE,
+    INSTANCES,
+    PALETTE,
+    Class,
+    Look,
+    classes_for,
+    look_at,
+    parse_classes,
+)
 from tfdebug.labels.masks.pairing import Candidates, Renaming, Stems, candidates
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
@@ -23,9 +32,11 @@ from tfdebug.storage import Entry
 
 TARGET = "target"
 """The feature for files that pair with the images and are photos themselves, as in denoising."""
+PANOPTIC = f"{MASK}/panoptic"
 GLANCE = 1000
 RUN = 4
 """So many runs of so many names show whether a folder may have masks."""
+LOOKED_AT = 5
 FLAT = 0.85
 PHOTO = 0.5
 """The `flatness` above which an image looks like a mask, and that below which it cannot be one."""
@@ -86,7 +97,7 @@ class MaskFolder(LabelSet):
         is_certain = group.has_own_folder and group.folder.startswith(tuple(certain))
         for renaming, own in stems.kinds(group.names).items():
             paired = [(name, image) for name in own if (image := stems.image_of(name, renaming))]
-            tried = paired[:: len(paired) // 3 + 1]
+            tried = paired[:: len(paired) // LOOKED_AT + 1]
             looks = [look_at(entries[name]) for name, _ in tried]
             flatness = max(look.flatness for look in looks)
             is_plain = renaming == Renaming()
@@ -94,9 +105,9 @@ class MaskFolder(LabelSet):
                 images_are_flat_too = is_plain and all(look_at(entries[image]).flatness >= FLAT for _, image in tried)
                 if images_are_flat_too or flatness < FLAT or 2 * len(paired) < len(own):
                     continue
-            feature = TARGET if 0 < flatness < PHOTO and ANY_TARGET.search(group.folder) else MASK
             path = _top(entries[own[0]].path, own[0], group.folder)
             class_file, classes = _classes(beside, path, looks)
+            feature = _feature(own[0], group.folder, flatness)
             are_twins = is_plain and not group.has_own_folder
             masks = [entries[name] for name in own]
             images = [renaming.image_of(name[len(group.folder) :]) or "" for name in own]
@@ -105,7 +116,7 @@ class MaskFolder(LabelSet):
 
     @property
     def classes_from(self) -> str:
-        return next(iter(self.files[len(self.masks) :]), "the palette")
+        return next(iter(self.files[len(self.masks) :]), PALETTE)
 
     def read(self) -> Annotations:
         values = np.fromiter(self.masks, object, len(self.masks))
@@ -126,6 +137,12 @@ class MaskFolder(LabelSet):
         affixes += ", twins=True" if self.are_twins else ""
         call = f"read_masks({literal(self.feature)}, {literal(self.folder)}, [{suffixes}]{affixes})"
         return Code(("import glob", "import os"), FUNCTION, call)
+
+
+def _feature(example: str, folder: str, flatness: float) -> str:
+    if "panoptic" in example.lower():
+        return PANOPTIC
+    return TARGET if 0 < flatness < PHOTO and ANY_TARGET.search(folder) else MASK
 
 
 def _top(path: str, name: str, folder: str) -> str:
@@ -160,7 +177,7 @@ def _with_features(found: list[M], beside: Beside) -> list[M]:
 
     masks = {path for own in found for path in own.files}
     index = ImageIndex(beside.root, [path for path in beside.images if path not in masks])
-    is_taken = {feature: np.zeros(len(index.names), bool) for feature in (MASK, TARGET)}
+    is_taken = {feature: np.zeros(len(index.names), bool) for feature in (MASK, PANOPTIC, TARGET)}
     named = []
     for own in sorted(found, key=rank):
         try:

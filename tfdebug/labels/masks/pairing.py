@@ -3,18 +3,19 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from tfdebug.formats import names
 from tfdebug.formats.folder.layout import IMAGES, MASKS
 from tfdebug.formats.grouping import grouped
-from tfdebug.labels.joining.matching import image_key
+from tfdebug.labels.joining.matching import folder_of, image_key
 
 MARKED = re.compile(rf"{MASKS.pattern}|\dmask|mask\d", re.IGNORECASE)
 NUMBERED = re.compile(r"(\D*)(\d.*?)(?<=\d)((?:\D|8bit|(?<=manual)\d)*)")
 """A stem as its start, its number and its end. Cityscapes and DRIVE have a digit in their ends."""
+IMAGE_FOLDER = re.compile(r"(?P<parent>|.*/)((jpeg)?images?|imgs?|inputs?|x)/", re.IGNORECASE)
 TRIED = 24
 MOST_KINDS = 8
 """Of masks in one folder, as Cityscapes has colours, classes and instances."""
@@ -45,7 +46,7 @@ class Candidates(NamedTuple):
 
 def candidates(images: Sequence[str], chosen: Sequence[str]) -> list[Candidates]:
     """By name alone: what lies in a folder such as `masks`, and files such as `1_mask.png` among the images."""
-    by_folder = grouped((name[: name.rfind("/") + 1], name) for name in images)
+    by_folder = grouped((folder_of(name), name) for name in images)
     tops = {folder: _mask_folder(folder, chosen) for folder in by_folder}
     # In `segmentation/images` beside `segmentation/masks`, the outer name is only that of the dataset.
     around = {top[: cut.end()] for top in set(tops.values()) for cut in re.finditer("/", top[:-1])}
@@ -59,9 +60,20 @@ def candidates(images: Sequence[str], chosen: Sequence[str]) -> list[Candidates]
         if not tops.get(folder) and any(map(_is_marked, own[:4] + own[-4:] + own[:: len(own) // 7 + 1])):
             marked += filter(_is_marked, own)
     if among := marked or ([] if apart else _twins(images)):
-        start = os.path.commonprefix(among)
-        found.append(Candidates(start[: start.rfind("/") + 1], among, False))
-    return found
+        found.append(Candidates(folder_of(os.path.commonprefix(among)), among, False))
+    return found or _beside_images(by_folder)
+
+
+def _beside_images(by_folder: Mapping[str, list[str]]) -> list[Candidates]:
+    """What lies beside `images` may be masks under any name, such as `alpha` or `y`."""
+    parents = {found["parent"] for found in map(IMAGE_FOLDER.match, by_folder) if found}
+    beside: dict[str, list[str]] = {}
+    for folder, own in by_folder.items():
+        around = (folder[: slash.end()] for slash in re.finditer("/", folder))
+        top = next((outer for outer in around if folder_of(outer[:-1]) in parents), "")
+        if top and not IMAGE_FOLDER.match(folder):
+            beside.setdefault(top, []).extend(own)
+    return [Candidates(folder, own, True) for folder, own in beside.items()]
 
 
 def _twins(images: Sequence[str]) -> list[str]:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from tfdebug.codecs import JPEG
 from tfdebug.findings import Finding, Severity
 from tfdebug.labels.joining.format import paths_of
-from tfdebug.labels.masks.classes import INSTANCES
+from tfdebug.labels.masks.classes import GREY, INSTANCES, PALETTE
 from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.masks import MaskValues
@@ -39,8 +40,9 @@ ALL_UNLISTED = Advice("Correct the list of classes, or turn these values into it
 )
 @each_feature(lambda feature: feature.is_mask and not INSTANCES.search(feature.name))
 def mask_values(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
-    if (found := evidence.dataset.mask_values(feature.name)) is None:
+    if (stored := evidence.dataset.mask_values(feature.name)) is None:
         return
+    found = _as_meant(stored, feature)
     total = int(np.count_nonzero(found.distinct))
 
     def finding(own: Evidence, severity: Severity, are_odd: Array, fault: str, rest: str) -> Finding:
@@ -90,6 +92,18 @@ def empty_mask(evidence: Evidence, feature: Feature) -> Iterator[Finding]:
         first = f"{_first(evidence, feature, empty)} has only {_told(found, empty[0])}"
         message = f"{share(len(empty), total, 'mask')} empty. {first}."
         yield evidence.in_values(severity, empty, message, feature, None)
+
+
+def _as_meant(found: MaskValues, feature: Feature) -> MaskValues:
+    """A palette has a colour for every index, used or not, and calls it by that index unless a file names it."""
+    if not found.are_colours:
+        return found
+    if feature.classes_from != PALETTE:
+        named = {colour: name for colour, name in found.classes.items() if not name.isdigit() or int(name) == IGNORED}
+        return replace(found, classes=named) if len(named) > 1 else found
+    colours, places = np.unique(found.values, return_inverse=True)
+    indices = [int(found.classes.get(own, own if own % GREY else own // GREY)) for own in colours.tolist()]
+    return replace(found, values=np.array(indices, np.int64)[places], classes={}, are_colours=False)
 
 
 def _first(evidence: Evidence, feature: Feature, masks: Array) -> str:
@@ -155,7 +169,8 @@ def _foreign(found: MaskValues, among: Array) -> Array:
     total = int(np.count_nonzero(found.distinct[among]))
     is_usual = masks >= USUAL * total
     is_rare = masks <= max(1, total // 50)
-    if total < LEAST_MASKS or not (is_usual | is_rare).all() or not is_usual.any() or is_rare.sum() > 3:
+    with_rare = np.count_nonzero(found.count(is_judged & np.isin(found.values, values[is_rare])))
+    if total < LEAST_MASKS or not (is_usual | is_rare).all() or not is_usual.any() or with_rare > 3:
         return np.zeros(len(among), bool)
-    strange = values[is_rare & (found.are_colours | (values > values[is_usual].max() + is_rare.sum()))]
-    return np.asarray(found.count(is_judged & np.isin(found.values, strange)) > 0)
+    is_far = found.are_colours | (values > values[is_usual].max() + is_rare.sum())
+    return np.asarray(found.count(is_judged & np.isin(found.values, values[is_rare & is_far])) > 0)
