@@ -30,6 +30,8 @@ def loaded(tmp_path, record, **options):
         ("x", (48, 48, 40), "height width depth"),
         ("mri", (48, 48, 10), "height width depth"),
         ("x", (48, 48, 10), "height width channel"),
+        ("image", (48, 48, 24), "height width depth"),
+        ("bands", (48, 48, 24), "height width channel"),
         ("x", (20, 24, 24, 1), "depth height width channel"),
         ("x", (24, 24, 20, 4), "height width depth channel"),
         ("x", (2, 20, 24, 24), "channel depth height width"),
@@ -44,6 +46,11 @@ def test_the_axes(tmp_path, name, shape, axes):
     assert "<img" in tfdebug.show(dataset, 0)._repr_html_()
 
 
+@pytest.mark.parametrize(("name", "is_image"), [("x", False), ("image", True)])
+def test_a_long_plane_of_floats_is_steps_unless_it_is_named_an_image(tmp_path, name, is_image):
+    assert loaded(tmp_path, {name: npy(np.ones((412, 80, 1)))}).feature(name).is_image == is_image
+
+
 STORED = {
     "npy": lambda: {"x": npy(VOLUME), "mask": npy(MASK)},
     "serialized": lambda: {"x": tf.io.serialize_tensor(VOLUME[..., None]).numpy(), "mask": npy(MASK)},
@@ -53,6 +60,7 @@ STORED = {
         "mask": np.moveaxis(MASK, 0, 2).tobytes(),
         **SIZES,
     },
+    "numbered sizes": lambda: {"x": VOLUME.tobytes(), "mask": MASK.tobytes(), "dim0": 12, "dim1": 24, "dim2": 24},
     "lists": lambda: {"x": VOLUME, "label": MASK, "shape": [12, 24, 24]},
     "PNGs": lambda: {"x": list(map(png, VOLUME)), "mask": list(map(png, MASK))},
 }

@@ -116,6 +116,8 @@ def _is_shaped_like_image(feature: Feature) -> bool:
     height, width, *channels = feature.reading.shape
     if any(side is not None and side < SHORTEST_SIDE for side in (height, width)):
         return False
+    if _is_steps_of_features(feature):
+        return False
     if channels:
         return channels[0] is None or channels[0] <= MOST_CHANNELS or feature.chosen_axes == GRID_AXES
     if feature.is_bytes or feature.reading.shape_from:
@@ -123,6 +125,16 @@ def _is_shaped_like_image(feature: Feature) -> bool:
     if height is None or width is None:
         return False
     return min(height, width) >= max(SHORTEST_MATRIX_SIDE, max(height, width) / WIDEST_MATRIX)
+
+
+def _is_steps_of_features(feature: Feature) -> bool:
+    """As a spectrogram is: one plane of floats, whose rows are far more than its columns or vary alone."""
+    rows, columns, *channels = feature.reading.shape
+    if "float" not in feature.reading.dtype or channels not in ([], [1]) or columns is None:
+        return False
+    if names.is_image(feature.name) or feature.is_meant_as_mask or feature.reading.shape_from:
+        return False
+    return rows is None or rows > WIDEST_MATRIX * columns
 
 
 def _masks(features: Features) -> list[Feature]:

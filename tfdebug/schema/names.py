@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 LABELS = (
-    r"labels?(_?ids?)?",
+    r"labels?([/_]?(ids?|index|idx))?",
     r"class(es)?(_?(id|idx|index|label)s?)?",
     r"categor(y|ies)(_ids?)?|targets?|y|digit",
     r"class/text|(class|label)_?(name|text)s?",
@@ -55,10 +55,10 @@ is_prose = _has(r"question|caption|prompt|query|sentence|instruction")
 is_band = _has(
     r"(^|[/_ -])((b|band_?)\d\d?a?|[rgb]|red|green|blue|nir|swir_?\d?|nd[a-z]i|evi|v[vh]|h[hv]|elevation)([/_ -]|$)"
 )
-is_about_channels = _has(r"channel|band|(^|[/_])n?c$")
+is_about_channels = _has(r"channel|band|spectral|(^|[/_])n?c$")
 is_volume = _has(r"(^|[^a-z])(vol(ume)?s?|voxels?|slices?|mri?|ct|scans?|flair|t[12](ce)?)([^a-z]|$)", snake_case)
 is_video = _has(r"(^|[^a-z])(videos?|frames?|clips?|movie|(time)?steps)([^a-z]|$)", snake_case)
-is_about_cover = _has(r"(^|[/_ -])(class(es)?|land_?(cover|use)|lulc)(_?ids?)?$")
+is_about_cover = _has(r"(^|[/_ -])(class(es)?|land_?(cover|use)|lulc|crop_?(land|type))(_?ids?)?$")
 """Earth Engine's users name a label so, whether it is one a record or one a pixel."""
 is_id = _has(ID, snake_case)
 is_file_or_key = _has(rf"(^|[/_ -])({FILE_OR_KEY})$", snake_case)

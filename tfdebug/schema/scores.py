@@ -6,7 +6,7 @@ import numpy as np
 
 from tfdebug.codecs import registry
 from tfdebug.results import Array
-from tfdebug.schema.content.photos import are_off_scale, level_scale, why_not_photos
+from tfdebug.schema.content.photos import are_off_scale, instead_of_photos, level_scale
 from tfdebug.schema.feature import Feature
 from tfdebug.table.pixel_columns import PATTERN_LEVELS, THUMBNAIL
 
@@ -45,7 +45,7 @@ def image_scores(feature: Feature, measures: Array, shapes: Array, formats: Arra
     if not feature.is_image:
         return {}
     scale = level_scale(feature, measures)
-    if why_not_photos(feature, measures) or not scale:
+    if instead_of_photos(feature, measures) or not scale:
         return {}
     is_photo = _are_photos(feature, measures, shapes, formats) & ~are_off_scale(measures, *scale)
     found = _photo_scores(measures[is_photo], shapes[is_photo, :2], *scale)

@@ -50,10 +50,14 @@ def page(n):
     return encoded(sheet, "PNG")
 
 
+def stroke(n):
+    ImageDraw.Draw(image := Image.new("RGB", (28, 28))).line((4 + n, 4, 22 - n, 22), (255 - 20 * n, 20 * n, 30), 3)
+    return encoded(image, "PNG")
+
+
 OTHERS = {
-    "reflectance": (lambda: map(npy, colour() / 255 * 0.3), "do not run from black to white"),
-    "normalised": (lambda: map(npy, (colour() / 255 - 0.45) / 0.22), "do not run from black to white"),
-    "16 bits": (lambda: (png(image * 16, np.uint16) for image in grey()), "do not run from black to white"),
+    "16 bits": (lambda: (png(image * 16, np.uint16) for image in grey()), "measurements from"),
+    "coloured strokes": (lambda: map(stroke, range(12)), "empty ground"),
     "patches of a scan": (lambda: map(png, scan_patches()), "empty ground"),
     "black and white": (lambda: (png((patch > 30) * 255) for patch in scan_patches()), "empty ground"),
     "documents": (lambda: map(page, range(8)), "marks on white"),
@@ -66,11 +70,18 @@ def scanned(tmp_path, images, name="x", **options):
 
 
 @pytest.mark.parametrize("kind", OTHERS)
-def test_other_images_are_not_judged_and_the_verdict_says_why(tmp_path, kind):
+def test_other_images_pass_and_the_verdict_says_as_what(tmp_path, kind):
     images, reason = OTHERS[kind]
     report = scanned(tmp_path, images())
     assert not PHOTO_CODES & found(report).keys()
-    assert reason in report.not_checked["exposure and sharpness of x"]
+    assert reason in report.checked[-1] and not report.not_checked
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.3, 0), (4.5, -2)])
+def test_colours_on_another_scale_may_be_photos_and_are_named_as_not_checked(tmp_path, gain, offset):
+    report = scanned(tmp_path, map(npy, colour() / 255 * gain + offset))
+    assert not PHOTO_CODES & found(report).keys()
+    assert "do not run from black to white" in report.not_checked["exposure and sharpness of x"]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +96,7 @@ def test_photos_in_any_form_are_judged_even_where_many_are_dark(tmp_path, stored
 
 def test_the_user_has_the_last_word_and_it_is_saved(tmp_path):
     images = [png(image * (0.1 if n == 3 else 1)) for n, image in enumerate(grey())]
-    assert "The name says depth" in str(scanned(tmp_path, images, "depth").not_checked)
+    assert "the name says depth" in scanned(tmp_path, images, "depth").checked[-1]
     report = scanned(tmp_path, images, "depth", read_as={"depth": "content=photo"})
     assert found(report)["dark"] == [3]
     report.dataset.schema.save(tmp_path / "schema.json")

@@ -17,27 +17,33 @@ Features = dict[str, Feature]
 
 
 def with_shared_shapes(features: Features) -> Features:
-    """A band of noise, of classes or of no data shows no shape, so it takes that of the lists that are as long."""
-    lists = [each for each in features.values() if _is_plain_list(each)]
+    """A band of noise, of classes or of no data shows no shape, so it takes that of the features that are as long."""
+    by_length: dict[int, list[Feature]] = {}
+    for feature in features.values():
+        if (length := _length(feature)) >= SHORTEST_SIDE**2:
+            by_length.setdefault(length, []).append(feature)
     changed = {}
-    for length in {each.parsed[0] or 0 for each in lists}:
-        alike = [each for each in lists if each.parsed[0] == length]
+    for length, alike in by_length.items():
         if len(alike) > 1 and (found := _shape_of(alike, length)):
             shape, evidence = found
-            for each in alike:
-                if len(each.reading.shape) == 1:
-                    reading = replace(each.reading, shape=shape)
-                    changed[each.name] = replace(each, reading=reading, confidence="likely", evidence=evidence)
+            for flat in [each for each in alike if len(each.reading.shape) == 1]:
+                reading = replace(flat.reading, shape=shape)
+                changed[flat.name] = replace(flat, reading=reading, confidence="likely", evidence=evidence)
     return features | changed
 
 
-def _is_plain_list(feature: Feature) -> bool:
-    is_list = not feature.is_bytes and not feature.key.sequence and len(feature.parsed) == 1
-    return is_list and (feature.parsed[0] or 0) >= SHORTEST_SIDE**2 and not feature.declared
+def _length(feature: Feature) -> int:
+    """How many numbers each record holds, where nothing stored gives their shape. Else 0."""
+    if feature.declared or feature.key.sequence:
+        return 0
+    if feature.is_bytes:
+        is_one_buffer = feature.reading.codec.is_raw and not feature.parsed
+        return math.prod(feature.reading.sizes) if is_one_buffer and None not in feature.reading.shape else 0
+    return (feature.parsed[0] or 0) if len(feature.parsed) == 1 else 0
 
 
 def _shape_of(alike: list[Feature], length: int) -> tuple[Shape, str] | None:
-    """The shape that lists of one length share, and the evidence."""
+    """The shape that features of one length share, and the evidence."""
     planes = {each.name: each.reading.shape for each in alike if _is_grey_grid(each.reading.shape)}
     if planes:
         [(shape, _)] = Counter(planes.values()).most_common(1)

@@ -15,8 +15,7 @@ OVERSHOOT = 0.05
 GREY = 0.02
 """Channels that differ by less, as a share of the scale, show no colour."""
 FIGURE_CONTRAST = 0.3
-ON_BLACK, ON_WHITE = (0.25, 0.25), (0.5, 0.6)
-"""The share of an image that is empty ground, and the share of a feature's images that must have so much."""
+"""An image with less does not show what kind it is."""
 SMOOTH = 0.8
 """The share of a field such as depth that has no texture."""
 
@@ -48,37 +47,48 @@ def are_off_scale(measures: Array, black: float, white: float) -> Array:
     )
 
 
-def why_not_photos(feature: Feature, measures: Array) -> str | None:
-    """What the images are instead, as a sentence. None where they are photos, or the user says so."""
+def instead_of_photos(feature: Feature, measures: Array) -> str | None:
+    """What the images are, as a phrase. None where they are photos, or the user says so."""
     if feature.chosen_content:
-        return None if feature.chosen_content == "photo" else "You declared that they are not photos."
+        return None if feature.chosen_content == "photo" else "what you declared"
     channels = measures["mean"].shape[1]
     if feature.is_band:
-        return "They are the bands of a scene."
+        return "bands of a scene"
     if channels > 4 or (channels == 2 and not feature.is_encoded_image):
-        return f"They have {channels} channels."
+        return f"measurements in {channels} channels"
     if word := names.measurement_in(feature.name):
-        return f"The name says {word}."
+        return f"measurements (the name says {word})"
     if not len(measures := measures[measures["decoded"]]):
         return None
     if measures["no_data"].any():
-        return "They have a mark for no data, as measurements do."
+        return "measurements with a mark for no data"
     if not (scale := level_scale(feature, measures)):
-        span = f"{measures['lowest'].min():.3g} to {measures['highest'].max():.3g}"
-        return f"Their values, about {span}, do not run from black to white on a usual scale."
-    return _why_not_grey_photos(feature, measures, scale[1] - scale[0])
+        return f"measurements from {measures['lowest'].min():.3g} to {measures['highest'].max():.3g}"
+    black, white = scale
+    return _by_appearance(feature, measures, white - black)
 
 
-def _why_not_grey_photos(feature: Feature, measures: Array, span: float) -> str | None:
+def may_be_rescaled_photos(feature: Feature, measures: Array) -> bool:
+    """Three colours on no usual scale are as likely normalised photos as reflectance, and the values cannot tell."""
+    is_told = feature.chosen_content or names.measurement_in(feature.name) or measures["no_data"].any()
+    is_colour = measures["mean"].shape[1] == 3
+    return is_colour and not is_told and measures["decoded"].any() and not level_scale(feature, measures)
+
+
+def _by_appearance(feature: Feature, measures: Array, span: float) -> str | None:
     """Only images with some contrast have a say, so that dark and blank photos stay photos."""
     contrast = (measures["highest"] - measures["lowest"]) / span
     clear = measures[contrast >= max(FIGURE_CONTRAST, np.percentile(contrast, 90) / 2)]
-    if not len(clear) or np.mean(measures["colour"][contrast > 0] > GREY * span) >= 0.25:
+    if not len(clear):
         return None
-    if np.mean(clear["floor"] >= ON_BLACK[0]) >= ON_BLACK[1]:
-        return "They are grey figures on an empty ground, as digits, masks and medical scans are."
-    if np.mean(clear["ceiling"] >= ON_WHITE[0]) >= ON_WHITE[1]:
-        return "They are grey marks on white, as documents and drawings are."
+    varied = measures[contrast > 0]
+    if np.mean(varied["colour"] > GREY * span) >= 0.25:
+        # Many photos may be underexposed, so in colour nearly all must be on black.
+        return "figures on an empty ground" if np.mean(varied["floor"] >= 0.5) >= 0.9 else None
+    if np.mean(clear["floor"] >= 0.25) >= 0.25:
+        return "grey figures on an empty ground"
+    if np.mean(clear["ceiling"] >= 0.5) >= 0.6:
+        return "grey marks on white"
     if not feature.reading.codec.is_lossy and np.median(clear["smooth"]) >= SMOOTH:
-        return "They are smooth fields of one channel, as depth maps are."
+        return "smooth fields of one channel"
     return None

@@ -12,8 +12,8 @@ from tfdebug.schema.readings.neighbours import USUAL_CHANNELS
 from tfdebug.schema.shapes import value_shapes
 from tfdebug.table.table import Table
 
-MOST_CHANNELS = 32
-"""Satellite images have a dozen or two. More are features or slices."""
+MOST_CHANNELS, MOST_UNNAMED_CHANNELS = 32, 15
+"""Satellite images have about a dozen. More are slices, unless a name says channels or bands."""
 SHORTEST_SIDE, WIDEST_SLICE = 8, 4
 """A smaller or longer slice is likelier a part of a table."""
 SHAPES_SEEN = 1000
@@ -72,19 +72,21 @@ def _usual_shape(table: Table, feature: Feature) -> tuple[int, ...]:
 
 def _axes(feature: Feature, shape: tuple[int, ...], has_mask: bool) -> Axes:
     """`has_mask` says that a mask has just this shape, so that the last axis holds no channels."""
-    said = " ".join([feature.name, *map(str, feature.reading.shape_from)])
+    spoken = [feature.name, *map(str, feature.reading.shape_from)]
+    said = " ".join(spoken)
     is_colour = len(shape) == 4 and shape[3] == 3
     is_video = names.is_video(said) or (is_colour and not names.is_volume(said))
     along = "frame" if is_video else "depth"
     if len(shape) == 4:
-        if shape[0] <= USUAL_CHANNELS and (shape[3] > MOST_CHANNELS or shape[3] == shape[2]):
+        if shape[0] <= USUAL_CHANNELS and (shape[3] > MOST_UNNAMED_CHANNELS or shape[3] == shape[2]):
             return ("channel", *_spatial_axes(shape[1:], along))
         return ("frame", *GRID_AXES) if is_video else (*_spatial_axes(shape[:3], along), "channel")
     axes = _spatial_axes(shape, along)
     height, width = (shape[axes.index(side)] for side in GRID_AXES[:2])
     is_sliceable = min(height, width) >= max(SHORTEST_SIDE, max(height, width) / WIDEST_SLICE)
     is_said = has_mask or is_video or names.is_volume(said)
-    ends_in_channels = axes[-1] == along and shape[-1] <= MOST_CHANNELS and not is_said
+    most_channels = MOST_CHANNELS if any(map(names.is_about_channels, spoken)) else MOST_UNNAMED_CHANNELS
+    ends_in_channels = axes[-1] == along and shape[-1] <= most_channels and not is_said
     if not is_sliceable or ends_in_channels or min(shape) <= USUAL_CHANNELS or feature.reading.channels_first:
         return GRID_AXES
     return axes

@@ -18,9 +18,9 @@ from tfdebug.table.column import Column
 from tfdebug.table.table import Table
 
 AXES = {
-    "height": r"height|rows?|nrows|h|ysize|size_?y",
-    "width": r"width|cols?|columns|ncols|w|xsize|size_?x",
-    "channels": r"depth|channels?|bands|c|d|nc",
+    "height": r"height|rows?|nrows|h|y_?(size|dim)|(size|dim)_?y|(size|dim|shape)_?0",
+    "width": r"width|cols?|columns|ncols|w|x_?(size|dim)|(size|dim)_?x|(size|dim|shape)_?1",
+    "channels": r"depth|channels?|bands|c|d|nc|z_?(size|dim)|(size|dim)_?z|(size|dim|shape)_?2",
     "frames": r"frames|slices|steps|timesteps|length|len",
     "shape": r"shape|dims|dimensions|size",
 }

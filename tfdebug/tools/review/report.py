@@ -19,7 +19,7 @@ from tfdebug.table.pixel_columns import pooled_moments
 from tfdebug.text import Shape, counted
 from tfdebug.tools.review.checks import run_checks
 from tfdebug.tools.review.checks.audio import audio_checked, audio_not_checked
-from tfdebug.tools.review.checks.images.quality import not_judged
+from tfdebug.tools.review.checks.images.quality import judged_as, not_judged
 from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config
 
@@ -100,7 +100,7 @@ class ScanReport(Result):
     def checked(self) -> list[str]:
         records = f"the structure of {counted(self.records, 'record')} in {counted(self.files, 'file')}"
         pixels = [f"the pixels of {counted(self.images_decoded, 'image')}"] if self.images_decoded else []
-        return [records, *pixels, *audio_checked(self.dataset)]
+        return [records, *pixels, *judged_as(self.dataset), *audio_checked(self.dataset)]
 
     @property
     def not_checked(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from tfdebug.dataset import Dataset
+from tfdebug.passes.content import clip_features
 from tfdebug.passes.job import Job
 from tfdebug.passes.pixels.units import image_features
 from tfdebug.render.blocks import Link, Verdict
@@ -37,8 +38,8 @@ def measured_if_ready(dataset: Dataset, asked: bool = True) -> Dataset:
 def _measured_or_progress(dataset: Dataset, asked: bool) -> Dataset:
     job = jobs.pixel_pass(dataset)
     if job is None:
-        if not asked and dataset.records > UNASKED_RECORDS and image_features(dataset):
-            draw([Link("Check the pixels", "Review")])
+        if not asked and dataset.records > UNASKED_RECORDS and (image_features(dataset) or clip_features(dataset)):
+            draw([Link("Check the pixels" if image_features(dataset) else "Check the clips", "Review")])
             return dataset
         job = jobs.start_pixel_pass(dataset, state.server_settings())
         job.wait(FIRST_WAIT_SECONDS)

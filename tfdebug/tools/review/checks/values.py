@@ -7,6 +7,7 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding
 from tfdebug.results import Array
+from tfdebug.schema import names
 from tfdebug.schema.content.photos import are_off_scale, level_scale
 from tfdebug.schema.feature import Feature
 from tfdebug.table.no_data import is_mark
@@ -77,19 +78,27 @@ def mixed_scales(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _has_scale(dataset: Dataset, feature: Feature) -> bool:
-    """Tokens, classes and places have none."""
-    is_grid = feature.is_image or feature.is_stack
-    is_quantity = is_grid or ("float" in feature.reading.dtype and not feature.role)
-    is_classes = is_grid and feature.is_meant_as_mask
-    is_tensor = bool(feature.static_shape) and not feature.describes_objects and feature.reading.dtype != "uint8"
-    return is_tensor and is_quantity and not is_classes and is_measured(dataset, feature)
+    """Tokens, classes and places have none. Nor has a single number, such as a price, unless it is a band."""
+    if not is_measured(dataset, feature) or feature.reading.dtype == "uint8" or feature.describes_objects:
+        return False
+    if feature.is_image or feature.is_stack:
+        return not feature.is_meant_as_mask
+    is_quantity = "float" in feature.reading.dtype and not feature.role
+    return is_quantity and (bool(feature.static_shape) or names.is_band(feature.name))
+
+
+def _ranges(dataset: Dataset, feature: Feature) -> tuple[Array, Array, Array]:
+    """Each record's lowest and highest value, and the rows that show a scale. A constant tensor shows none."""
+    low, high, *_ = extents_of(dataset, feature)
+    shows_scale = low < high if feature.static_shape else low != 0
+    return low, high, np.flatnonzero(shows_scale & np.isfinite(low) & np.isfinite(high))
 
 
 def _off_scale(dataset: Dataset, feature: Feature) -> Array:
-    low, high, *_ = extents_of(dataset, feature)
-    peaks = np.maximum(np.abs(low), np.abs(high))
-    varied = np.flatnonzero((low < high) & np.isfinite(peaks))
-    rows = varied[_are_apart(np.log(peaks[varied]))]
+    low, high, telling = _ranges(dataset, feature)
+    peaks = np.maximum(np.abs(low), np.abs(high))[telling]
+    is_larger, is_smaller = _are_apart(np.log(peaks))
+    rows = telling[is_larger | is_smaller if feature.static_shape else is_larger]  # one number may well be near 0
     if feature.name not in dataset.pixels or not dataset.scores(feature.name):
         return rows
     measures = dataset.pixels[feature.name].values
@@ -97,23 +106,23 @@ def _off_scale(dataset: Dataset, feature: Feature) -> Array:
     return np.union1d(rows, dataset.image_rows(feature.name)[are_off_scale(measures, *scale)]) if scale else rows
 
 
-def _are_apart(sizes: Array) -> Array:
-    """Whether each lies beyond a wide, empty gap from the largest group. `sizes` are logarithms."""
+def _are_apart(sizes: Array) -> tuple[Array, Array]:
+    """Whether each lies above, and below, a wide and empty gap from the largest group. `sizes` are logarithms."""
     ordered = np.sort(sizes)
     usual = max(np.split(ordered, np.flatnonzero(np.diff(ordered) >= np.log(LARGER)) + 1), key=len)
     if len(usual) < max(len(sizes) / 2, LEAST_RECORDS):
-        return np.zeros(len(sizes), bool)
+        return np.zeros(len(sizes), bool), np.zeros(len(sizes), bool)
     doubt = 1 + 4 / len(usual)  # a few records show less of their spread than there is
     gap = doubt * BEYOND_SPREAD * np.ptp(np.percentile(usual, [10, 90]))
     is_larger = sizes >= usual[-1] + max(doubt * np.log(LARGER), gap)
     is_smaller = sizes <= usual[0] - max(np.log(SMALLER), gap)
-    return np.asarray(is_larger | is_smaller)
+    return is_larger, is_smaller
 
 
 def _scale_finding(evidence: Evidence, rows: Array, features: list[Feature]) -> Finding:
     first, *others = features
-    low, high, *_ = extents_of(evidence.dataset, first)
-    rest = np.setdiff1d(np.flatnonzero(low < high), rows)
+    low, high, telling = _ranges(evidence.dataset, first)
+    rest = np.setdiff1d(telling, rows)
 
     def span(among: Array) -> str:
         return f"{low[among].min(initial=np.inf):.4g} to {high[among].max(initial=-np.inf):.4g}"

@@ -19,11 +19,17 @@ from tfdebug.tools.review.checks.duplicates.copies import Copies
 from tfdebug.tools.review.checks.duplicates.groups import CopyGroups, in_mixed_sets, leaders_of
 from tfdebug.tools.review.checks.duplicates.identity import stored_keys
 
-NUMBERED = r"_?(u?u?id|idx|index|n[or]|num(ber)?|name|key|code)"
+NUMBERED = r"_?((instance_)?u?u?id|idx|index|nb?r|no|num(ber)?|name|key|code)"
 SOURCES = "scene|subject|study|case|series|slide|video|recording|speaker|person|volume|scan|exam|lesion|specimen"
-NEVER_SHARED = re.compile(rf"(^|[/_ -])((patient|participant)({NUMBERED})?|({SOURCES}){NUMBERED})$")
-MAY_BE_ID = re.compile(rf"(^|[/_ -])({SOURCES}|group|session|episode|tile|site|clip|sequence)({NUMBERED})?$")
+NEVER_SHARED = re.compile(rf"(^|[/_ -])((patient|participant)({NUMBERED})?|({SOURCES}){NUMBERED}|mrn)$")
+MAY_BE_ID = re.compile(
+    rf"(^|[/_ -])(({SOURCES}|group|session|episode|tile|site|clip|sequence)({NUMBERED})?|(p|u|uu)?id)$"
+)
 """Without more, `scene` or `subject` is as often a category."""
+SHARED_BY_NATURE = re.compile(r"user|customer|item|product|movie|camera|device|sensor|frame|step|type|lang")
+"""A model is meant to meet these again."""
+MOST_CATEGORIES = 9
+"""A feature with no more values than this may sort the records into kinds, whatever its name."""
 PLACEHOLDERS = ("", "-1", "unknown", "none", "None", "nan", "N/A")
 LEAST_IDS = 3
 RECORDS_SEEN = 100_000
@@ -45,7 +51,7 @@ def _is_named_as_id(feature: Feature) -> bool:
     name = names.snake_case(feature.name)
     is_whole = feature.kind == Stored.INT or feature.may_be_whole
     is_one_value = feature.summary.count == (1, 1) and (is_whole or feature.reading.codec.is_text)
-    is_named = NEVER_SHARED.search(name) or MAY_BE_ID.search(name) or re.search(r"(^|[/_ -])u?u?id$", name)
+    is_named = NEVER_SHARED.search(name) or MAY_BE_ID.search(name)
     return is_one_value and bool(is_named) and not feature.role and not names.is_annotation(name)
 
 
@@ -53,7 +59,8 @@ def _leak(evidence: Evidence, feature: Feature, splits: Categories) -> Finding |
     dataset = evidence.dataset
     keys = stored_keys(dataset, feature)
     is_sure = bool(NEVER_SHARED.search(names.snake_case(feature.name)))
-    has_id = _has_id(dataset, feature) & np.array([name != "(none)" for name in splits.names])[splits.codes]
+    is_in_split = np.array([name != "(none)" for name in splits.names])[splits.codes]
+    has_id = _has_id(dataset, feature) & is_in_split
     seen = keys[has_id & (splits.codes == splits.counts.argmax())][:RECORDS_SEEN]
     if not is_sure and len(once_each(seen)) == len(seen):  # it names the record, and copies are found by content
         return None
@@ -61,23 +68,34 @@ def _leak(evidence: Evidence, feature: Feature, splits: Categories) -> Finding |
     if not (groups := CopyGroups(leaders, in_mixed_sets(leaders, splits.codes, has_id))):
         return None
     _, firsts, ids = np.unique(leaders[has_id], return_index=True, return_inverse=True)
-    width = len(splits.names)
-    counts = np.bincount(ids * width + splits.codes[has_id], minlength=len(firsts) * width).reshape(-1, width)
-    counts = counts[:, counts.any(axis=0)]
+    counts = _records_by_id_and_split(ids, splits.codes[has_id])
     if len(counts) < LEAST_IDS or _restarts(_numbers(dataset, feature, np.flatnonzero(has_id)[firsts]), counts):
         return None
-    if not _were_kept_apart(counts) and (not is_sure or _is_the_class(dataset, has_id, ids)):
+    should_be_apart = is_sure or _names_sources(dataset, feature, len(counts))
+    if not _were_kept_apart(counts) and (not should_be_apart or _is_the_class(dataset, has_id, ids)):
         return None
-    codes = once_each(splits.codes[groups.rows])
+    leaked = np.bincount(splits.codes[groups.rows], minlength=len(splits.names))
     message = f"{share(len(groups), len(counts), 'id')} in more than one split: "
-    message += f"{listed([splits.names[code] for code in codes])}. {len(groups.rows):,} records have them."
-    spoils = (
-        is_sure and (np.bincount(splits.codes[groups.rows], minlength=width) > SPOILING_SHARE * splits.counts).any()
-    )
-    evidence = evidence.saying(Advice(f"Split by {feature.name}, or keep each id in one split only", "drop"), WHY)
+    message += f"{listed([splits.names[code] for code in np.flatnonzero(leaked)])}. {leaked.sum():,} records have them."
+    spoils = is_sure and (leaked > SPOILING_SHARE * splits.counts).any()
+    condition = "Split" if is_sure else "If the model is to work on new ones, split"
+    evidence = evidence.saying(Advice(f"{condition} by {feature.name}, or keep each id in one split only", "drop"), WHY)
     finding = evidence.in_records("error" if spoils else "warning", groups.rows, message, feature.name)
     copies = Copies(dataset, feature, leaders, leaders)
     return copies.mendable(replace(finding, detail=lambda row: splits.of(row)[0]), groups, surplus=copies.leaked)
+
+
+def _records_by_id_and_split(ids: Array, splits: Array) -> Array:
+    """[ids, splits], without the splits that have no id."""
+    width = splits.max() + 1
+    counts = np.bincount(ids * width + splits, minlength=(ids.max() + 1) * width).reshape(-1, width)
+    return counts[:, counts.any(axis=0)]
+
+
+def _names_sources(dataset: Dataset, feature: Feature, ids: int) -> bool:
+    """Whether an id of any name says where images or signals came from. In a table it is usually an input."""
+    is_table = not any(each.static_shape for each in dataset.features.values())
+    return ids > MOST_CATEGORIES and not is_table and not SHARED_BY_NATURE.search(feature.name.lower())
 
 
 def _has_id(dataset: Dataset, feature: Feature) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array
-from tfdebug.schema.content.photos import level_scale, why_not_photos
+from tfdebug.schema.content.photos import instead_of_photos, level_scale, may_be_rescaled_photos
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.scores import BLANK, BLURRY, DARK, LIGHT, NOISE
 from tfdebug.text import listed, share
@@ -33,30 +33,38 @@ def scored_features(dataset: Dataset) -> list[Feature]:
 
 
 def _not_photos(dataset: Dataset) -> dict[str, str]:
-    """By name, why each measured image feature holds no photos."""
-    images = (image for image in dataset.schema.images if image.name in dataset.pixels)
-    reasons = {image.name: why_not_photos(image, dataset.pixels[image.name].values) for image in images}
-    return {name: reason for name, reason in reasons.items() if reason}
+    """By name, what each measured image feature holds in place of photos."""
+
+    def find() -> dict[str, str]:
+        images = [image for image in dataset.schema.images if image.name in dataset.pixels]
+        kinds = {image.name: instead_of_photos(image, dataset.pixels[image.name].values) for image in images}
+        return {name: kind for name, kind in kinds.items() if kind}
+
+    return dataset.remember("not photos", find)
+
+
+def judged_as(dataset: Dataset) -> list[str]:
+    """For the verdict: what was taken for something other than photos."""
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in _not_photos(dataset).items():
+        by_kind.setdefault(kind, []).append(name)
+    if volumes := [stack.name for stack in dataset.schema.stacks if "depth" in stack.axes]:
+        by_kind["volumes"] = volumes
+    return [f"{listed(names)} as {kind} rather than photos" for kind, names in by_kind.items()]
 
 
 def not_judged(dataset: Dataset) -> dict[str, str]:
-    """For the verdict: where the photo checks did not run, and why. What the user has declared is settled."""
-    are_bands_settled = any(band.chosen_content == "other" for band in dataset.schema.bands)
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in dataset.remember("not photos", lambda: _not_photos(dataset)).items():
-        feature = dataset.feature(name)
-        if not feature.chosen_content and not (feature.is_band and are_bands_settled):
-            by_reason.setdefault(reason, []).append(name)
-    left_out = {
-        f"exposure and sharpness of {listed(names)}": (
-            f"Those checks are for photos. {reason} Read {names[0]} as content=photo to run them, "
-            "or as content=other to agree."
-        )
-        for reason, names in by_reason.items()
-    }
-    if stacks := [stack.name for stack in dataset.schema.stacks if stack.stack_axes]:
-        left_out[f"exposure, sharpness and near copies of {listed(stacks)}"] = "Slices are not measured as images."
-    return left_out
+    """For the verdict: what may be photos, though the photo checks could not run on it."""
+    gaps = {}
+    for name in _not_photos(dataset):
+        if may_be_rescaled_photos(dataset.feature(name), dataset.pixels[name].values):
+            gaps[f"exposure and sharpness of {name}"] = (
+                "Its values do not run from black to white on a usual scale. "
+                f"Read {name} as content=photo if they are photos, and as content=other if not."
+            )
+    if videos := [stack.name for stack in dataset.schema.stacks if "frame" in stack.stack_axes]:
+        gaps[f"exposure and sharpness of {listed(videos)}"] = "The frames of one tensor are not measured as images."
+    return gaps
 
 
 def _past_threshold(evidence: Evidence, feature: Feature, threshold: Threshold, fault: str) -> Iterator[Finding]:
@@ -104,11 +112,10 @@ def _weighed(evidence: Evidence, excess: Array, contrast: Array) -> tuple[Eviden
 def _constant_among_others(evidence: Evidence) -> Iterator[Finding]:
     """Images that are no photos may be empty by nature, as patches of a scan are. That is neither rare nor the rule."""
     dataset = evidence.dataset
-    for name in dataset.remember("not photos", lambda: _not_photos(dataset)):
+    for name in _not_photos(dataset):
         measures = dataset.pixels[name].values
-        is_constant = (measures["highest"] == measures["lowest"]) & (
-            measures["spread"] <= 1e-6 * abs(measures["lowest"])
-        )
+        is_constant = measures["highest"] == measures["lowest"]
+        is_constant &= measures["spread"] <= 1e-6 * abs(measures["lowest"])  # the lines sampled may miss a mark
         constant = np.flatnonzero(is_constant & measures["decoded"] & (measures["no_data"] == 0))
         is_rare = len(constant) <= max(RARE * len(measures), 1)
         if len(constant) and (is_rare or len(constant) == len(measures)) and not dataset.feature(name).is_band:
