@@ -38,12 +38,20 @@ def label_map(n, level=1):
     return encoded(mask, "PNG")
 
 
+def under_a_bright_sky(photo):
+    dark = gamma(ImageOps.equalize(photo), 2).point(lambda level: max(level * 0.4 - 4, 0))
+    dark.paste("white", (0, 0, photo.width, photo.height // 5))
+    dark.paste("black", (0, photo.height * 7 // 8, photo.width, photo.height))
+    return encoded(dark)
+
+
 FAULTS = {
     "30% of the light": ("dark", lambda photo: encoded(levels(photo, 0.3))),
     "black but for a lamp": (
         "dark",
         lambda photo: encoded(photo.point(lambda v: 255 if v > np.percentile(photo, 98) else 6)),
     ),
+    "lost shadows under a bright sky": ("dark", under_a_bright_sky),
     "overexposed": ("light", lambda photo: encoded(levels(photo, 4))),
     "gamma": ("light", lambda photo: encoded(gamma(photo, 0.15))),
     "lifted": ("light", lambda photo: encoded(levels(photo, 1, 140))),

@@ -76,6 +76,14 @@ def test_records_on_another_scale(tmp_path, kind):
     assert "light" not in codes
 
 
+def test_a_row_of_bands_on_another_scale_but_not_a_high_price(tmp_path):
+    rows = np.random.default_rng(0).uniform(0.02, 0.3, (20, 2))
+    rows[3, 0] = rows[5, 1] = 2500
+    rows[7, 0] = -9999
+    path = write(tmp_path / "table.tfrecord", [{"B4": float(band), "price": float(price)} for band, price in rows])
+    assert found(tfdebug.scan(path, quick=True)) == {"mixed_scales": [3], "no_data": [7]}
+
+
 def test_a_photo_from_minus_one_among_those_from_zero(tmp_path):
     images = colour() / 255
     images[4] = images[4] * 2 - 1

@@ -89,24 +89,25 @@ def read_declared(
     sized = {row: tuple(declared[row].tolist()) for row in samples if declared[row].prod() == len(samples[row])}
     # Only an image that is not square can show that its sides are swapped.
     shape = max(sized.values(), key=lambda shape: (len(set(shape[:2])), list(sized.values()).count(shape)), default=())
+    flats = [samples[row] for row in sized if sized[row] == shape]
     is_examined = len(shape) > 1 and is_worth_a_look(column)
-    grid = find_grid([samples[row] for row in sized if sized[row] == shape]) if is_examined else None
+    grid = find_grid(flats) if is_examined else None
     if is_examined and not grid and flat.dtype != "uint8" and describe_another(column, match):
         return None
     notes = [f"The number of values is {' × '.join(map(str, parts))} in {match.agreeing:.0%} of the records checked."]
     seen = grid.shape if grid and grid.is_sure else ()
-    are_planes = (
-        len(shape) == 3
-        and len(parts) == 3
-        and _are_planes([samples[row] for row in sized if sized[row] == shape], shape)
-    )
+    is_ordered = match.names[-1][-1].isdigit()  # as dim0, dim1 and dim2 are
+    are_planes = len(shape) == len(parts) == 3 and not is_ordered and _are_planes(flats, shape)
     if are_planes and not names.is_about_channels(str(parts[2])):
         parts = (parts[2], *parts[:2])
         notes.append(f"Each slice is stored whole, so {parts[0]} is the first axis.")
-        shape, seen, are_planes = (shape[2], *shape[:2]), (), False
+        shape = (shape[2], *shape[:2])
+        seen = ()
+        are_planes = False
     image = (*shape, 1)[:3]
     if len(shape) < 4 and len(match.names) > 1 and seen != image and seen == (image[1], image[0], image[2]):
-        parts, image = (parts[1], parts[0], *parts[2:]), seen
+        parts = (parts[1], parts[0], *parts[2:])
+        image = seen
         notes.append(f"The rows are {match.names[0]} long, so the two sides are swapped.")
     channels_first = are_planes or bool(grid and grid.channels_first and seen == image)
     common = common_shape(declared_shapes(column.table, parts))

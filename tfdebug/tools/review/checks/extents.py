@@ -38,7 +38,11 @@ def is_measured(dataset: Dataset, feature: Feature) -> bool:
 def extents_of(dataset: Dataset, feature: Feature) -> Extents:
     if not feature.is_bytes:
         column = dataset.column(feature.name)
-        return Extents(*(column[name] for name in Extents._fields))
+        found = Extents(*(column[name] for name in Extents._fields))
+        if feature.static_shape or feature.summary.count != (1, 1):
+            return found
+        numbers = np.where(found.no_data, np.nan, column.first_numbers())  # the table keeps no range of one number
+        return found._replace(low=numbers, high=numbers)
     known: dict[str, Extents] = dataset.remember("extents", dict)
     if feature.name not in known:
         is_decoded = feature.name in dataset.pixels and "complex" not in feature.reading.dtype

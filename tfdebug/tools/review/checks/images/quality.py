@@ -7,9 +7,10 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array
+from tfdebug.schema.content.exposure import BLANK, DARK, LIGHT
 from tfdebug.schema.content.photos import instead_of_photos, level_scale, may_be_rescaled_photos
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.scores import BLANK, BLURRY, DARK, LIGHT, NOISE
+from tfdebug.schema.scores import BLURRY, NOISE
 from tfdebug.text import listed, share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Threshold
 from tfdebug.tools.review.checks.images.decoding import frame_of
