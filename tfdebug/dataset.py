@@ -18,6 +18,7 @@ from tfdebug.results import Array, Locations
 from tfdebug.schema import categories, declaration
 from tfdebug.schema.boxes import Boxes
 from tfdebug.schema.categories import Categories
+from tfdebug.schema.content.scores import Scores, image_scores
 from tfdebug.schema.coordinates import Coordinates, find_coordinates
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.inference import infer_schema, with_image_role
@@ -25,7 +26,6 @@ from tfdebug.schema.joined import features_of
 from tfdebug.schema.masks import MaskValues
 from tfdebug.schema.roles import Label
 from tfdebug.schema.schema import Schema, saved_features
-from tfdebug.schema.scores import Scores, image_scores
 from tfdebug.schema.shapes import Distinct, distinct, record_shapes, value_shapes
 from tfdebug.table.column import Column
 from tfdebug.table.fetch import fetch

@@ -25,6 +25,8 @@ DATA_SUFFIXES = (
     ".nii", ".exr", ".ppm", ".pgm", ".mp4", ".avi", ".mov", ".wav", ".flac", ".mp3",
 )  # fmt: skip
 DOCUMENT = re.compile(r"(?i)read.?me|licen[cs]e|copying|copyright|notice|citation|change(log|s)|notes|requirements")
+MIXER = "mixer.json"
+"""Earth Engine writes it beside patches, to say where on the map they lie."""
 DESCRIPTIONS = ("features.json", "dataset_info.json", "*.labels.txt", "*.pbtxt")
 DESCRIPTION = re.compile("|".join(map(fnmatch.translate, DESCRIPTIONS)))
 """Files that describe the shards beside them, and that are read with them."""
@@ -95,7 +97,9 @@ def matters(format: Format, path: str) -> bool:
     """Whether a file of no format may say something of the records that tfdebug does not see."""
     name = names.name_of(path).lower()
     is_read = format.has_shards and DESCRIPTION.fullmatch(name)
-    return not (name.startswith(".") or DOCUMENT.match(name) or name == REPAIR_REPORT or is_read)
+    return not (
+        name.startswith(".") or DOCUMENT.match(name) or name == REPAIR_REPORT or name.endswith(MIXER) or is_read
+    )
 
 
 def with_descriptions(source: Source) -> Source:
@@ -122,7 +126,7 @@ def among_shards(shards: Sequence[File], skipped: Sequence[Entry]) -> Iterator[F
     for entry in skipped:
         folder, name = os.path.split(entry.path)
         is_from_tfds = name in TFDS_EXTRAS and entry.path.removesuffix(name) + "dataset_info.json" in paths
-        is_expected = is_from_tfds or name == REPAIR_REPORT or DESCRIPTION.fullmatch(name)
+        is_expected = is_from_tfds or name == REPAIR_REPORT or name.endswith(MIXER) or DESCRIPTION.fullmatch(name)
         # An empty file, such as _SUCCESS, reads as an empty shard.
         if folder in folders and entry.size > 0 and not is_expected:
             yield File(*entry)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from tfdebug.results import Array, once_each
 from tfdebug.schema.categories import Categories
+from tfdebug.schema.content.scores import Scores
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.scores import Scores
 from tfdebug.schema.shapes import record_shapes
 from tfdebug.table.column import Column
 from tfdebug.table.ids import record_ids

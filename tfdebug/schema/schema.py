@@ -11,7 +11,7 @@ from typing import Any
 from tfdebug import storage
 from tfdebug.errors import TfdebugError
 from tfdebug.formats.source import Source
-from tfdebug.schema import declaration
+from tfdebug.schema import declaration, role_words
 from tfdebug.schema.boxes import LAYOUTS, YXYX, Boxes
 from tfdebug.schema.content.stacks import with_chosen_axes
 from tfdebug.schema.feature import Feature, feature_named
@@ -124,7 +124,7 @@ class Schema:
 def _entry(feature: Feature) -> Entry:
     entry: Entry = {"reading": declaration.reading_text(feature.reading)}
     if role := feature.role or feature.chosen_role:
-        entry |= declaration.role_settings(role)
+        entry |= role_words.role_settings(role)
     if feature.axes and (isinstance(role, Image | Mask) or feature.is_spatial or feature.is_stack):
         entry["axes"] = list(feature.axes)
     if feature.classes:
@@ -199,8 +199,8 @@ def _applied(feature: Feature, entry: Entry, features: Mapping[str, Feature], pa
         feature = declaration.with_chosen_reading(feature, reading)
     if "axes" in entry and not tuple(entry["axes"]) == inferred_axes == feature.axes:
         feature = with_chosen_axes(feature, [str(axis) for axis in entry["axes"]])
-    if settings := {key: entry[key] for key in declaration.ROLE_KEYS if key in entry}:
-        feature = declaration.with_chosen_role(replace(feature, role=None), settings)
+    if settings := {key: entry[key] for key in role_words.ROLE_KEYS if key in entry}:
+        feature = role_words.with_chosen_role(replace(feature, role=None), settings)
     classes = {int(label): name for label, name in entry.get("classes", {}).items()}
     if not classes or classes == feature.classes:
         return feature

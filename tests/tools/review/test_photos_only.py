@@ -109,6 +109,14 @@ def test_the_user_has_the_last_word_and_it_is_saved(tmp_path):
             report.dataset.declare("x", wrong)
 
 
+def test_spectrograms_that_share_their_padding_are_no_near_copies(tmp_path):
+    spectrograms = np.full((10, 64, 48, 1), -14.0)
+    spectrograms[:, :24] = np.random.default_rng(0).normal(-3, 1, (10, 24, 48, 1))
+    spectrograms[9] = spectrograms[2]
+    report = scanned(tmp_path, map(npy, spectrograms))
+    assert found(report) == {"exact_duplicate": [2, 9]} and "near copies" in report.checked[-1]
+
+
 def test_a_lone_blank_among_other_images_is_named_but_no_drop_is_advised(tmp_path):
     images = colour() / 255 * 0.3
     images[7] = 0.1

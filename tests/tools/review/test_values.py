@@ -19,7 +19,10 @@ def test_bands_as_earth_engine_writes_them(tmp_path):
         {"B2": scene[..., 2], "B3": scene[..., 1], "B4": scene[..., 0], "QA": qa, "class": np.floor(qa * 3)}
         for scene, qa in zip(scenes, noise, strict=True)
     ]
-    report = tfdebug.scan(write(tmp_path / "patches.tfrecord.gz", records, "GZIP"))
+    write(tmp_path / "export/patches.tfrecord.gz", records, "GZIP")
+    (tmp_path / "export/patches-mixer.json").write_text('{"patchDimensions": [64, 64], "totalPatches": 8}')
+    report = tfdebug.scan(tmp_path / "export")
+    assert not report.not_checked
     dataset = report.dataset
     assert [band.name for band in dataset.schema.bands] == ["B2", "B3", "B4", "QA"]
     assert (dataset.feature("class").is_mask, dataset.feature("class").static_shape) == (True, (64, 64, 1))

@@ -62,9 +62,12 @@ def _is_grey_grid(shape: Shape) -> bool:
 def with_bands(features: Features) -> Features:
     """The planes are bands if one is named so, or if there are too many to be anything else."""
     planes = [each for each in features.values() if each.is_image and each.is_one_image and _is_plane(each)]
-    are_named = len(planes) > 1 and any(names.is_band(each.name) for each in planes)
-    measured = [each for each in planes if each.reading.dtype != "uint8"]
-    bands = {each.name for each in (planes if are_named else measured if len(measured) >= LEAST_UNNAMED else [])}
+    wider_than_bytes = [each for each in planes if each.reading.dtype != "uint8"]
+    bands = set()
+    if len(planes) > 1 and any(names.is_band(each.name) for each in planes):
+        bands = {each.name for each in planes}
+    elif len(wider_than_bytes) >= LEAST_UNNAMED:
+        bands = {each.name for each in wider_than_bytes}
     return {name: replace(feature, is_band=name in bands) for name, feature in features.items()}
 
 

@@ -26,16 +26,22 @@ def level_scale(feature: Feature, measures: Array) -> tuple[float, float] | None
         return None
     # A few images that were left unscaled must not set the scale for the rest.
     low = np.percentile(measures["lowest"][decoded], 10)
-    highs = np.percentile(measures["highest"][decoded], [90, 60])
-    if feature.reading.dtype == "uint8" and (feature.is_encoded_image or highs[0] != 1):
+    high, usual_high = np.percentile(measures["highest"][decoded], [90, 60])
+    if feature.reading.dtype == "uint8" and (feature.is_encoded_image or high != 1):
         return 0, 255
-    for high in highs:
-        for black, white in SCALES:
-            shadows, highlights = (np.array([low, high]) - black) / (white - black)
-            if -OVERSHOOT <= shadows < NEAR_BLACK and NEAR_WHITE < highlights <= 1 + OVERSHOOT:
-                return black, white
-    if feature.chosen_content == "photo" and highs[0] > low:
-        return (0, 65535) if feature.reading.dtype == "uint16" else (float(low), float(highs[0]))
+    if scale := _scale_filled_by(low, high) or _scale_filled_by(low, usual_high):
+        return scale
+    if feature.chosen_content == "photo" and high > low:
+        return (0, 65535) if feature.reading.dtype == "uint16" else (float(low), float(high))
+    return None
+
+
+def _scale_filled_by(low: float, high: float) -> tuple[float, float] | None:
+    for black, white in SCALES:
+        shadows = (low - black) / (white - black)
+        highlights = (high - black) / (white - black)
+        if -OVERSHOOT <= shadows < NEAR_BLACK and NEAR_WHITE < highlights <= 1 + OVERSHOOT:
+            return black, white
     return None
 
 
@@ -66,6 +72,13 @@ def instead_of_photos(feature: Feature, measures: Array) -> str | None:
         return f"measurements from {measures['lowest'].min():.3g} to {measures['highest'].max():.3g}"
     black, white = scale
     return _by_appearance(feature, measures, white - black)
+
+
+def is_measured_plane(feature: Feature, measures: Array) -> bool:
+    """One channel of numbers with no black and white, as a spectrogram has. Thumbnails do not tell such apart."""
+    if feature.is_encoded_image or feature.chosen_content == "photo" or measures["mean"].shape[1] > 1:
+        return False
+    return bool(names.measurement_in(feature.name)) or not level_scale(feature, measures)
 
 
 def may_be_rescaled_photos(feature: Feature, measures: Array) -> bool:

@@ -27,10 +27,10 @@ def with_stack_axes(table: Table, features: dict[str, Feature]) -> dict[str, Fea
     shapes = {name: _usual_shape(table, each) for name, each in features.items() if _may_be_stack(each)}
     masks = {name for name in shapes if features[name].is_meant_as_mask}
     mask_shapes = {shapes[name] for name in masks}
-    axes = {
-        name: features[name].chosen_axes or _axes(features[name], shape, name not in masks and shape in mask_shapes)
-        for name, shape in shapes.items()
-    }
+    axes = {}
+    for name, shape in shapes.items():
+        has_mask = name not in masks and shape in mask_shapes
+        axes[name] = features[name].chosen_axes or _axes(features[name], shape, has_mask)
     for mask in masks:
         fitting = (name for name in shapes if name not in masks and shapes[name][:3] == shapes[mask][:3])
         if (partner := next(fitting, None)) and not features[mask].chosen_axes:
@@ -82,14 +82,19 @@ def _axes(feature: Feature, shape: tuple[int, ...], has_mask: bool) -> Axes:
             return ("channel", *_spatial_axes(shape[1:], along))
         return ("frame", *GRID_AXES) if is_video else (*_spatial_axes(shape[:3], along), "channel")
     axes = _spatial_axes(shape, along)
-    height, width = (shape[axes.index(side)] for side in GRID_AXES[:2])
-    is_sliceable = min(height, width) >= max(SHORTEST_SIDE, max(height, width) / WIDEST_SLICE)
-    is_said = has_mask or is_video or names.is_volume(said)
-    most_channels = MOST_CHANNELS if any(map(names.is_about_channels, spoken)) else MOST_UNNAMED_CHANNELS
-    ends_in_channels = axes[-1] == along and shape[-1] <= most_channels and not is_said
-    if not is_sliceable or ends_in_channels or min(shape) <= USUAL_CHANNELS or feature.reading.channels_first:
+    if feature.reading.channels_first or not _has_slices(shape, axes):
         return GRID_AXES
-    return axes
+    if has_mask or is_video or names.is_volume(said):
+        return axes
+    most_channels = MOST_CHANNELS if any(map(names.is_about_channels, spoken)) else MOST_UNNAMED_CHANNELS
+    ends_in_channels = axes[-1] == along and shape[-1] <= most_channels
+    return GRID_AXES if ends_in_channels else axes
+
+
+def _has_slices(shape: tuple[int, ...], axes: Axes) -> bool:
+    """Whether, with these axes, there are more slices than channels, and each could be an image."""
+    short, long = sorted([shape[axes.index("height")], shape[axes.index("width")]])
+    return min(shape) > USUAL_CHANNELS and short >= SHORTEST_SIDE and long <= WIDEST_SLICE * short
 
 
 def _spatial_axes(shape: tuple[int, ...], along: str) -> Axes:

@@ -47,7 +47,9 @@ def read_quantised(column: Column, samples: list[bytes]) -> Candidate | None:
         return None
     # Signed numbers gather around 0, where the bytes wrap. Unsigned ones that are clipped pile up on 0 and 255 alone.
     inner = data[(data > 0) & (data < 255)]
-    below, middle, above = (np.count_nonzero((inner >= low) & (inner < low + 32)) for low in (224, 112, 0))
-    dtype = "int8" if min(below, above) > 3 * middle else "uint8"
+    just_negative = np.count_nonzero(inner >= 224)
+    just_positive = np.count_nonzero(inner < 32)
+    middle = np.count_nonzero((inner >= 112) & (inner < 144))
+    dtype = "int8" if min(just_negative, just_positive) > 3 * middle else "uint8"
     evidence = f"Each is {size:,} bytes that show no wider type and no image, and are too uneven for a hash"
     return Candidate(Reading(RAW.name, dtype, (size,)), "likely", f"{evidence}: a vector of one byte a value.")

@@ -19,7 +19,7 @@ from tfdebug.table.pixel_columns import pooled_moments
 from tfdebug.text import Shape, counted
 from tfdebug.tools.review.checks import run_checks
 from tfdebug.tools.review.checks.audio import audio_checked, audio_not_checked
-from tfdebug.tools.review.checks.images.quality import judged_as, not_judged
+from tfdebug.tools.review.checks.images.verdict import judged_as, not_judged
 from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config
 

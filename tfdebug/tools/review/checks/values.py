@@ -125,10 +125,12 @@ def _scale_finding(evidence: Evidence, rows: Array, features: list[Feature]) -> 
     rest = np.setdiff1d(telling, rows)
 
     def span(among: Array) -> str:
-        return f"{low[among].min(initial=np.inf):.4g} to {high[among].max(initial=-np.inf):.4g}"
+        lowest = low[among].min(initial=np.inf)
+        highest = high[among].max(initial=-np.inf)
+        return f"{lowest:.4g}" if lowest == highest else f"{lowest:.4g} to {highest:.4g}"
 
     message = f"{evidence.records_that('are', rows)} on another scale."
-    message += f" The first has values from {span(rows[:1])}, and the others from {span(rest)}."
+    message += f" The first holds {span(rows[:1])}, and the others {span(rest)}."
     if others:
         message += f" So it is in {listed([each.name for each in others])}."
     return evidence.in_records("warning", rows, message, first.name, lambda at: span(rows[at : at + 1]))

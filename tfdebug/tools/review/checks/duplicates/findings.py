@@ -10,7 +10,7 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array
-from tfdebug.schema.content.photos import level_scale
+from tfdebug.schema.content.photos import is_measured_plane, level_scale
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Find, Threshold
@@ -74,6 +74,8 @@ def _copies(dataset: Dataset, subject: Feature | None, exact: Array, threshold: 
     if not subject or subject.name not in dataset.pixels or has_frames:
         return Copies(dataset, subject, exact, exact)
     values = dataset.pixels[subject.name].values
+    if is_measured_plane(subject, values):
+        return Copies(dataset, subject, exact, exact)
     rows = dataset.image_rows(subject.name)
     scale = level_scale(subject, values) or (values["lowest"].min(initial=0), values["highest"].max(initial=1e-9))
     among = np.flatnonzero(values["decoded"] & (exact[rows] == rows))

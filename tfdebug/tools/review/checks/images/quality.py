@@ -8,12 +8,13 @@ from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array
 from tfdebug.schema.content.exposure import BLANK, DARK, LIGHT
-from tfdebug.schema.content.photos import instead_of_photos, level_scale, may_be_rescaled_photos
+from tfdebug.schema.content.photos import level_scale
+from tfdebug.schema.content.scores import BLURRY, NOISE
 from tfdebug.schema.feature import Feature
-from tfdebug.schema.scores import BLURRY, NOISE
-from tfdebug.text import listed, share
+from tfdebug.text import share
 from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Threshold
 from tfdebug.tools.review.checks.images.decoding import frame_of
+from tfdebug.tools.review.checks.images.verdict import not_photos
 
 LOOK_THEN_DROP = Advice("Look at the worst, move the threshold if need be, then", "drop")
 KEEP_THEM = Advice("Keep them. If the worst look faulty, move the threshold to single those out.")
@@ -31,41 +32,6 @@ GREY_LEVELS = 1 / 255
 
 def scored_features(dataset: Dataset) -> list[Feature]:
     return [dataset.feature(name) for name in dataset.pixels if dataset.scores(name)]
-
-
-def _not_photos(dataset: Dataset) -> dict[str, str]:
-    """By name, what each measured image feature holds in place of photos."""
-
-    def find() -> dict[str, str]:
-        images = [image for image in dataset.schema.images if image.name in dataset.pixels]
-        kinds = {image.name: instead_of_photos(image, dataset.pixels[image.name].values) for image in images}
-        return {name: kind for name, kind in kinds.items() if kind}
-
-    return dataset.remember("not photos", find)
-
-
-def judged_as(dataset: Dataset) -> list[str]:
-    """For the verdict: what was taken for something other than photos."""
-    by_kind: dict[str, list[str]] = {}
-    for name, kind in _not_photos(dataset).items():
-        by_kind.setdefault(kind, []).append(name)
-    if volumes := [stack.name for stack in dataset.schema.stacks if "depth" in stack.axes]:
-        by_kind["volumes"] = volumes
-    return [f"{listed(names)} as {kind} rather than photos" for kind, names in by_kind.items()]
-
-
-def not_judged(dataset: Dataset) -> dict[str, str]:
-    """For the verdict: what may be photos, though the photo checks could not run on it."""
-    gaps = {}
-    for name in _not_photos(dataset):
-        if may_be_rescaled_photos(dataset.feature(name), dataset.pixels[name].values):
-            gaps[f"exposure and sharpness of {name}"] = (
-                "Its values do not run from black to white on a usual scale. "
-                f"Read {name} as content=photo if they are photos, and as content=other if not."
-            )
-    if videos := [stack.name for stack in dataset.schema.stacks if "frame" in stack.stack_axes]:
-        gaps[f"exposure and sharpness of {listed(videos)}"] = "The frames of one tensor are not measured as images."
-    return gaps
 
 
 def _past_threshold(evidence: Evidence, feature: Feature, threshold: Threshold, fault: str) -> Iterator[Finding]:
@@ -113,7 +79,7 @@ def _weighed(evidence: Evidence, excess: Array, contrast: Array) -> tuple[Eviden
 def _constant_among_others(evidence: Evidence) -> Iterator[Finding]:
     """Images that are no photos may be empty by nature, as patches of a scan are. That is neither rare nor the rule."""
     dataset = evidence.dataset
-    for name in _not_photos(dataset):
+    for name in not_photos(dataset):
         measures = dataset.pixels[name].values
         is_constant = measures["highest"] == measures["lowest"]
         is_constant &= measures["spread"] <= 1e-6 * abs(measures["lowest"])  # the lines sampled may miss a mark
