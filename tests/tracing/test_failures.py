@@ -11,6 +11,7 @@ from PIL import Image
 
 import tfdebug
 from tests.support import write
+from tfdebug.formats.tfrecord.writer import write_shard
 from tfdebug.lessons.demo import demo_folder
 from tfdebug.pipeline.steps import Step
 from tfdebug.tracing.notebook import trace_steps
@@ -191,3 +192,17 @@ def test_the_notebook_names_the_cell_that_was_removed(names, words):
     failure = trace_steps(tfdebug.load(demo_folder()), list(map(Step, names.split())), 4).trace.failure
     assert (failure.cause, failure.confirmed) == ("graph_mode", True)
     assert words in failure.message
+
+
+@pytest.mark.parametrize(("elements", "is_part"), [(4, True), (100, False)])
+def test_a_search_of_the_first_files_says_so(tmp_path, elements, is_part):
+    paths = [tmp_path / f"{name}.tfrecord" for name in "ab"]
+    for path in paths:
+        write_shard(path, [{"raw": bytes(range(12))}] * 10)
+
+    def parse(record):
+        raw = tf.io.parse_single_example(record, {"raw": tf.io.FixedLenFeature([], tf.string)})["raw"]
+        return tf.reshape(tf.io.decode_raw(raw, tf.uint8), [5, 5])
+
+    failure = tfdebug.trace(tf.data.TFRecordDataset(list(map(str, paths))).map(parse), elements=elements).failure
+    assert ("Only the files that the trace had read" in failure.message) == is_part

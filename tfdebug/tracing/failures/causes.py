@@ -59,7 +59,10 @@ def verdict_on(raised: Raised) -> Verdict | None:
         return None
     if raised.in_building and suspect.cause in UNKNOWN_SHAPES:
         return Verdict(_with_real_shape(suspect, raised))
+    is_of_a_part = suspect in searched and not all(root.run.saw_all for root in raised.tried.above)
     suspect = _with_known_channels(shapes.as_written(suspect, raised), raised)
+    if is_of_a_part:
+        suspect = replace(suspect, message=f"{suspect.message} Only the files that the trace had read were searched.")
     if suspect.confirmed:
         return Verdict(suspect)
     # Where the rules have looked for the evidence of a cause and found none, the words do not confirm it.
