@@ -9,7 +9,7 @@ FIXED = "Fixed, and checked by running it"
 
 def test_a_student_predicts_runs_and_fixes(page, url):
     visit(page, url, "Learn")
-    click(page.get_by_title("Bytes, dtype and reshape"))
+    click(page.get_by_role("link", name="Bytes, dtype and reshape"))
     click(page.get_by_text("8 images of shape [64, 64]"))
     click(page.get_by_role("button", name="Run it"))
     expect(page.get_by_text("No. It gives an error once records flow through it.")).to_be_visible()

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tfdebug.lessons.course import LESSONS
+from tfdebug.lessons.examples import Card, Cards, View
 from tfdebug.lessons.lesson import Lesson
 from tfdebug.lessons.scenes import scene
 from tfdebug.pipeline.steps import to_text
-from tfdebug.render.blocks import Block, Gallery, Link, Section, Text, Tile
+from tfdebug.render.blocks import Block, Link, Section, Text
 
 
 def link_to(lesson: Lesson, text: str = "") -> Link:
@@ -18,11 +19,12 @@ def contents() -> Iterator[Block]:
         "Each lesson is a small dataset and a pipeline that is broken on purpose. Predict what it does, run it, see "
         "why, and fix it. A lesson's address is a link that you can hand out."
     )
-    covers = [
-        Tile(scene(number, 130, 220, number + number // 4), f"{number + 1}. {lesson.title}", link_to(lesson))
-        for number, lesson in enumerate(LESSONS.values())
-    ]
-    yield Gallery(lambda: covers, 220)
+    yield Cards([_card(number, lesson) for number, lesson in enumerate(LESSONS.values(), 1)])
+
+
+def _card(number: int, lesson: Lesson) -> Card:
+    cover = View(scene(number, 70, 300, number), "")
+    return Card(link_to(lesson, f"{number}. {lesson.title}"), [cover], "audit" if lesson.edits else "cells")
 
 
 def hint(lesson: Lesson, guess: str) -> Section:
