@@ -35,7 +35,8 @@ def tune(dataset: Dataset, config: Config) -> Config:
     """Each score's slider, histogram and borderline images."""
     if not (scored := scored_features(dataset)):
         return config
-    draw([Heading("Thresholds"), Text("Moving one needs no new scan. The images are those nearest it.", quiet=True)])
+    note = "Moving one needs no new scan, and only near_duplicate searches again. The images are those nearest it."
+    draw([Heading("Thresholds"), Text(note, quiet=True)])
     feature = pick_feature(dataset, scored.__contains__, "") if len(scored) > 1 else scored[0]
     columns = st.columns(2, gap="large")
     moved = {}
@@ -53,8 +54,9 @@ with frame("Review"):
     answer = st.container()  # the findings come first on the page, and depend on the sliders below them
     with st.container():  # empty until the pixel pass ends
         config = tune(dataset, read_config())
-    report = overview(dataset, config)
     with answer:
+        with st.container(), st.spinner("Checking the records"):
+            report = overview(dataset, config)
         draw(review(report, address.current().get("finding")))
         downloads(report)
     draw([Code(scan_code(report), folded="Show code"), Code(report.config.toml(), "toml", "Show tfdebug.toml")])

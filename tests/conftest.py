@@ -45,8 +45,9 @@ def private_cache(tmp_path_factory):
 def forget_s3_clients():
     """fsspec caches a client with its endpoint, and each test file starts its own server on a new port."""
     yield
-    if s3fs := sys.modules.get("s3fs"):
-        s3fs.S3FileSystem.clear_instance_cache()
+    if "s3fs" in sys.modules:
+        for protocol in ("s3", "simplecache"):  # generated readers wrap the first in the second
+            sys.modules["fsspec"].get_filesystem_class(protocol).clear_instance_cache()
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from tensorflow.data import AUTOTUNE, Dataset
 
 import tfdebug
 from tests.support import cli, cli_json, write
+from tfdebug.lessons.scenes import encode, scene
 from tfdebug.pipeline.steps import Step
 from tfdebug.render.blocks import Verdict, blocks_of
 from tfdebug.results import Location
@@ -232,8 +233,11 @@ def test_a_notebook_that_stops_early_is_not_green(tmp_path):
     assert (headline(one_split).tone, list(one_split.not_checked)) == ("info", ["the split test"])
 
 
-def test_a_notebook_names_the_label_files_that_were_not_read(shared):
-    dataset = tfdebug.load(shared / "data" / "labelled" / "voc-blood-cells")
+def test_a_notebook_names_the_label_files_that_were_not_read(tmp_path):
+    for number in range(4):
+        (tmp_path / f"{number}.jpg").write_bytes(encode(scene(number, 24, 32)))
+    (tmp_path / "labels.csv").write_text("file,label\nelsewhere.jpg,cat\nabsent.jpg,dog\n")
+    dataset = tfdebug.load(tmp_path)
     notebook = trace_steps(dataset, [Step("parse"), Step("decode")])
     assert dataset.not_checked and notebook.not_checked == dataset.not_checked
     assert headline(notebook).tone == "info"

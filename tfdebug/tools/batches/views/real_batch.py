@@ -13,7 +13,8 @@ LETTERS_SHOWN = 60
 
 
 def real_batch_view(real: RealBatch) -> Iterator[Block]:
-    yield BatchImage(real.epoch, real.plan, real.batch, real)
+    if real.components or real.error:  # else its code has left every record out
+        yield BatchImage(real.epoch, real.plan, real.batch, real)
     yield from tensors(real)
 
 

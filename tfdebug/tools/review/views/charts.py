@@ -80,7 +80,7 @@ def _link(feature: Feature, condition: str) -> Link:
 
 def borderline(dataset: Dataset, feature: Feature, code: str, values: Array, threshold: float) -> Gallery:
     """The images nearest the threshold, which show whether it is in the right place."""
-    nearest = np.argsort(np.abs(values - threshold))[:BORDERLINE]
+    nearest = np.argpartition(np.abs(values - threshold), min(BORDERLINE, len(values)) - 1)[:BORDERLINE]
     nearest = nearest[np.argsort(values[nearest])][: np.isfinite(values).sum()]
     is_flagged = values < threshold if THRESHOLDS[code].flags_below else values > threshold
     notes = [f"{values[index]:.3f}, {'flagged' if is_flagged[index] else 'passes'}" for index in nearest]

@@ -16,7 +16,6 @@ from tfdebug.render.records import (
     record_link,
 )
 from tfdebug.render.result import claim
-from tfdebug.render.signals import listening
 from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 from tfdebug.schema.feature import Feature
@@ -113,6 +112,8 @@ def _galleries(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]
         notes = [detail(row) for row in rows.tolist()] if detail else []
         yield record_gallery(dataset, rows, drawn_feature(dataset, finding), notes)
     if (named := dataset.features.get(finding.feature or "")) and named.reading.codec.is_audio:
+        from tfdebug.render.signals import listening  # Pillow is not needed without clips
+
         yield listening(dataset, worst_rows(finding), named)
 
 
