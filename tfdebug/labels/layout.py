@@ -81,18 +81,20 @@ class Beside:
     """Where to look for labels."""
 
     root: str
-    images: Sequence[str]
-    """The sorted paths of the image files, masks too."""
+    image_files: Sequence[File]
+    """Sorted. Masks are among them until a layout has claimed them."""
     others: Sequence[Entry]
     """Every other file that is not hidden, sorted."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The user's choice of a table's columns, by what they hold."""
     chosen: Sequence[str] = ()
     """The label files and folders that the user named."""
-    image_files: Sequence[File] = ()
-    """The sizes and stamps of `images`, for a layout whose files are images."""
     above: Sequence[Entry] = ()
     """The files of the dataset around the root, where that is only a part of one, such as `train`."""
+
+    @cached_property
+    def images(self) -> list[str]:
+        return [file.path for file in self.image_files]
 
     @cached_property
     def index(self) -> ImageIndex:
@@ -106,8 +108,6 @@ class Beside:
 class LabelSet(ABC):
     """One label file, or one folder with a file for each image. A subclass is a layout, and is listed in `LAYOUTS`."""
 
-    layout: ClassVar[str]
-    """As people call it."""
     holds_images: ClassVar[bool] = False
     """Its files are images, and no records."""
     lists_every_image: ClassVar[bool] = True

@@ -38,8 +38,9 @@ def find_sets(beside: Beside) -> list[LabelSet]:
     for layout in LAYOUTS:
         if own := list(layout.find(beside)):
             claimed = {path for labels in own for path in labels.files}
-            images = [path for path in beside.images if path not in claimed] if layout.holds_images else beside.images
-            beside = replace(beside, images=images, others=[each for each in beside.others if each.path not in claimed])
+            images = [file for file in beside.image_files if file.path not in claimed]
+            others = [file for file in beside.others if file.path not in claimed]
+            beside = replace(beside, image_files=images, others=others)
             found += own
     return found
 

@@ -39,10 +39,10 @@ def open_source(
         found = replace(survey([*sources, *outside]), asked=found.asked)
     visible = [entry for entry in found.skipped if not names.is_hidden(names.name_of(entry.path))]
     drawings = _drawings(found)
-    images = found.without(set(drawings)).files if drawings else found.files
+    records = found.without(set(drawings)) if drawings else found
     around = [] if inside_only else _around(found)
     above = [entry for entry in map(storage.stat, around) if entry]
-    sets = find_sets(Beside(found.root, [file.path for file in images], visible, columns, chosen, images, above))
+    sets = find_sets(Beside(found.root, records.files, visible, columns, chosen, above))
     for path in chosen:
         if not any(is_chosen(own, [path]) for own in sets):
             raise TfdebugError(f"{path} is no label file or folder that tfdebug reads.")
@@ -51,8 +51,7 @@ def open_source(
         source = replace(source, notices=(*source.notices, *_labels_outside(source, around)))
         return _with_unused_columns_refused(source, columns)
 
-    source = _joined(found.without(set(drawings)), sets, chosen, columns)
-    source = replace(source, skipped=(*source.skipped, *drawings))
+    source = _joined(records, sets, chosen, columns)
     known = replace(
         labels_of(source),
         stamps=hash((*visible, *above)),
@@ -60,7 +59,7 @@ def open_source(
         columns=tuple(columns.items()),
         choices=[name_from(found.root, own.path) for own in sets if not own.holds_images],
     )
-    source = replace(source, labels=known)
+    source = replace(source, labels=known, skipped=(*source.skipped, *drawings))
     return _with_unused_columns_refused(source, columns)
 
 

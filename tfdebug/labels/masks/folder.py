@@ -61,7 +61,6 @@ def read_masks(feature, folder, suffixes, start="", end="", image_start="", imag
 
 @dataclass(frozen=True)
 class MaskFolder(LabelSet):
-    layout = "masks"
     holds_images = True
 
     folder: str

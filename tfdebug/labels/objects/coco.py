@@ -62,8 +62,6 @@ class Document(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Coco(LabelSet):
-    layout = "COCO"
-
     @classmethod
     def find(cls, beside: Beside) -> Iterable[Self]:
         folders = names.by_folder(beside.ending(".json")).values()

@@ -55,7 +55,6 @@ def voc_objects(data: bytes, complain: Callable[[str], None]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Voc(LabelFolder):
-    layout = "VOC"
     suffix = ".xml"
 
     class_lists: tuple[str, ...] = ()

@@ -55,7 +55,6 @@ def yolo_objects(data: bytes, complain: Callable[[str], None], points: int = 0, 
 
 @dataclass(frozen=True)
 class Yolo(LabelFolder):
-    layout = "YOLO"
     suffix = ".txt"
     lists_every_image = False
 

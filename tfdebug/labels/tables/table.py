@@ -41,8 +41,6 @@ HEAD_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class LabelTable(LabelSet):
-    layout = "table"
-
     entry: Entry
     plan: Plan | ReadError = field(compare=False)
 
