@@ -101,7 +101,7 @@ def hostile(tmp_path_factory):
         for n in range(4)
     ]
     return write(
-        tmp_path_factory.mktemp("text") / "<u>\x1b[1m'\".tfrecord", [*records, {HOSTILE: b"junk", "label": "x"}]
+        tmp_path_factory.mktemp("text") / "<blink>\x1b[1m'\".tfrecord", [*records, {HOSTILE: b"junk", "label": "x"}]
     )
 
 
@@ -119,13 +119,13 @@ COMMANDS = [
 def test_text_stays_text_on_the_terminal(hostile, command):
     _, out, message = cli(command[0], hostile, *command[1:])
     assert "\x1b" not in out + message
-    assert "\\x1b[2J[bold]a[/bold]" in out or "<u>\\x1b[1m" in message
+    assert "\\x1b[2J[bold]a[/bold]" in out or "<blink>\\x1b[1m" in message
 
 
 def test_text_stays_text_in_html(hostile):
     class Tags(HTMLParser):
         def handle_starttag(self, tag, _):
-            assert tag not in ("script", "u")
+            assert tag not in ("script", "blink")
 
     for result in (tfdebug.scan(hostile), tfdebug.show(hostile, 0), tfdebug.batch(hostile), tfdebug.patches(hostile)):
         Tags().feed(html := result._repr_html_())
