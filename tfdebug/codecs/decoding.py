@@ -41,8 +41,9 @@ def tensorflow_decodes(value: bytes) -> Decoded:
     try:
         check_pixels(value)
         if startup.current.is_dashboard:  # where the shared child may be busy with a pixel pass
-            return _decode(value)
-        (decoded,) = isolation.stream(map, _decode, [value])
+            decoded = _decode(value)
+        else:
+            (decoded,) = isolation.stream(map, _decode, [value])
     except LimitError as error:
         return Decoded(None, str(error))
     except isolation.Crashed as crash:

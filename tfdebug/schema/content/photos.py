@@ -85,7 +85,7 @@ def may_be_rescaled_photos(feature: Feature, measures: Array) -> bool:
     """Three colours on no usual scale are as likely normalised photos as reflectance, and the values cannot tell."""
     is_told = feature.chosen_content or names.measurement_in(feature.name) or measures["no_data"].any()
     is_colour = measures["mean"].shape[1] == 3
-    return is_colour and not is_told and measures["decoded"].any() and not level_scale(feature, measures)
+    return is_colour and not is_told and bool(measures["decoded"].any()) and not level_scale(feature, measures)
 
 
 def _by_appearance(feature: Feature, measures: Array, span: float) -> str | None:
