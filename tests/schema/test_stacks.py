@@ -48,7 +48,9 @@ def test_the_axes(tmp_path, name, shape, axes):
 
 @pytest.mark.parametrize(("name", "is_image"), [("x", False), ("image", True)])
 def test_a_long_plane_of_floats_is_steps_unless_it_is_named_an_image(tmp_path, name, is_image):
-    assert loaded(tmp_path, {name: npy(np.ones((412, 80, 1)))}).feature(name).is_image == is_image
+    dataset = loaded(tmp_path, {name: npy(np.ones((412, 80, 1)))})
+    assert dataset.feature(name).is_image == is_image
+    assert ("412 vectors from left to right" in tfdebug.show(dataset, 0)._repr_html_()) != is_image
 
 
 STORED = {

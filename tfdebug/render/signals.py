@@ -27,6 +27,7 @@ from tfdebug.text import counted, size_text
 
 CLIPS_SHOWN = 4
 STEPS_DRAWN = 1000
+SHORTEST_VECTOR = 8
 HEAT_MAP = 512
 PLAYED_BYTES = 4 << 20
 EXCERPT_BYTES = 1 << 18
@@ -49,17 +50,30 @@ class Player(Diagram):
 def is_signal(feature: Feature) -> bool:
     reading = feature.reading
     is_vector = reading.codec.is_raw and len(reading.shape) == 1 and None not in reading.shape
-    return reading.codec.is_audio or (is_vector and len(feature.parsed) == 1)
+    return reading.codec.is_audio or (is_vector and len(feature.parsed) == 1) or _is_matrix(feature)
+
+
+def _is_matrix(feature: Feature) -> bool:
+    """Steps of floats in one tensor, as a spectrogram is."""
+    shape = feature.static_shape
+    if feature.role or shape != feature.reading.shape or "float" not in feature.reading.dtype:
+        return False
+    return len(shape) > 1 and shape[2:] in ((), (1,)) and (shape[1] or 0) >= SHORTEST_VECTOR
 
 
 def signal_tile(record: Record, feature: Feature, side: int) -> Tile:
     """Time runs to the right."""
     if feature.reading.codec.is_audio:
         return _waveform_tile(record, feature, side)
-    vectors = decode_feature(record, feature, STEPS_DRAWN)
-    if not vectors:
+    return Tile(resize_nearest(heat(_vectors(record, feature).T), side // 2, side))
+
+
+def _vectors(record: Record, feature: Feature) -> Array:
+    """[steps, values], of the first steps."""
+    arrays = decode_feature(record, feature, STEPS_DRAWN)
+    if not arrays or not arrays[0].size:
         raise TfdebugError("There is nothing to draw.")
-    return Tile(resize_nearest(heat(np.stack(vectors, axis=1)), side // 2, side))
+    return np.atleast_3d(arrays[0])[:STEPS_DRAWN, :, 0] if _is_matrix(feature) else np.stack(arrays)
 
 
 def signal_blocks(record: Record, features: Iterable[Feature]) -> Iterator[Block]:
@@ -86,9 +100,9 @@ def listening(dataset: Dataset, rows: Array, feature: Feature) -> Section:
 def _large_heat_map(record: Record, feature: Feature) -> list[Tile]:
     try:
         pixels = signal_tile(record, feature, HEAT_MAP).pixels
+        steps = len(_vectors(record, feature))
     except TfdebugError as error:
         return [Tile(None, str(error))]
-    steps = min(len(record.values[feature.key]), STEPS_DRAWN)
     return [Tile(pixels, f"{feature.name}: {counted(steps, 'vector')} from left to right, each from top to bottom")]
 
 

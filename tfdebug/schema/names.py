@@ -52,6 +52,7 @@ is_annotation = _has(r"label|class|categor|object|box|synset|format|mask|segment
 is_target = _has(r"box|mask|segment|key_?point|landmark|polygon|joint|object|(^|[/_ -])(points?|targets?|labels?|y)$")
 """Something to be learned."""
 is_prose = _has(r"question|caption|prompt|query|sentence|instruction")
+is_about_tokens = _has(r"token|word|text|input|target|position|(^|[/_ -])(ids?|idx|ind(ex|ices))$")
 is_band = _has(
     r"(^|[/_ -])((b|band_?)\d\d?a?|[rgb]|red|green|blue|nir|swir_?\d?|nd[a-z]i|evi|v[vh]|h[hv]|elevation)([/_ -]|$)"
 )

@@ -87,6 +87,15 @@ def test_a_row_of_bands_on_another_scale_but_not_a_high_price(tmp_path):
     assert found(tfdebug.scan(path, quick=True)) == {"mixed_scales": [3], "no_data": [7]}
 
 
+def test_whole_readings_on_another_scale_but_not_a_rare_token(tmp_path):
+    lists = np.random.default_rng(0).integers(0, 100, (20, 32))
+    lists[3] *= 1000
+    path = write(
+        tmp_path / "data.tfrecord", [{"pressure": a, "input_ids": b} for a, b in zip(lists, lists[::-1], strict=True)]
+    )
+    assert found(tfdebug.scan(path, quick=True)) == {"mixed_scales": [3]}
+
+
 def test_a_photo_from_minus_one_among_those_from_zero(tmp_path):
     images = colour() / 255
     images[4] = images[4] * 2 - 1

@@ -19,6 +19,7 @@ LEAST_RECORDS = 5
 """Fewer do not show what scale is usual."""
 LARGER, SMALLER = 10, 30
 """The ratio that sets records apart. It is higher downwards, since a faint or nearly empty record is more usual."""
+SHORTEST_READINGS = 16
 BEYOND_SPREAD = 1.5
 """The gap must also be wider than the others vary by themselves, in logarithms."""
 
@@ -83,8 +84,17 @@ def _has_scale(dataset: Dataset, feature: Feature) -> bool:
         return False
     if feature.is_image or feature.is_stack:
         return not feature.is_meant_as_mask
-    is_quantity = "float" in feature.reading.dtype and not feature.role
-    return is_quantity and (bool(feature.static_shape) or names.is_band(feature.name))
+    if feature.role:
+        return False
+    if not feature.static_shape:
+        return names.is_band(feature.name)
+    return "float" in feature.reading.dtype or _holds_readings(feature)
+
+
+def _holds_readings(feature: Feature) -> bool:
+    """Of integers: a long list of one length, as from a sensor, whose name says nothing of tokens or classes."""
+    is_long = (feature.static_shape[-1] or 0) >= SHORTEST_READINGS
+    return is_long and not names.is_annotation(feature.name) and not names.is_about_tokens(feature.name)
 
 
 def _ranges(dataset: Dataset, feature: Feature) -> tuple[Array, Array, Array]:
@@ -98,7 +108,9 @@ def _off_scale(dataset: Dataset, feature: Feature) -> Array:
     low, high, telling = _ranges(dataset, feature)
     peaks = np.maximum(np.abs(low), np.abs(high))[telling]
     is_larger, is_smaller = _are_apart(np.log(peaks))
-    rows = telling[is_larger | is_smaller if feature.static_shape else is_larger]  # one number may well be near 0
+    # One number, or a list of counts, may well be near 0.
+    is_continuous = feature.is_image or feature.is_stack or (feature.static_shape and "float" in feature.reading.dtype)
+    rows = telling[is_larger | is_smaller] if is_continuous else telling[is_larger]
     if feature.name not in dataset.pixels or not dataset.scores(feature.name):
         return rows
     measures = dataset.pixels[feature.name].values
