@@ -51,7 +51,6 @@ class Check:
     needs_pixels: bool = False
     """Without the pixel pass it finds only a part, or nothing."""
     threshold: Threshold | None = None
-    counts: str = "record"
     is_droppable: bool = True
     """False where the fault lies in the dataset as a whole, so that leaving out records mends nothing."""
     page: Page | None = None

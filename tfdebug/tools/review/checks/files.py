@@ -28,7 +28,6 @@ def corrupt_record(evidence: Evidence) -> Iterator[Finding]:
     "truncated_file",
     "Everything after the cut is lost. TensorFlow raises DataLossError, or reads the shard short without a word.",
     COPY_AGAIN,
-    counts="file",
 )
 def truncated_file(evidence: Evidence) -> Iterator[Finding]:
     return _damage(evidence, lambda cuts: (len(cuts), f"{counted(len(cuts), 'file is', 'files are')} cut short."))
@@ -63,7 +62,6 @@ def _corrupt(stretches: list[Damage]) -> tuple[int, str]:
     "missing_shard",
     "A file pattern matches the shards that exist, so training sees part of the data and raises nothing.",
     Advice("Finish the download, or the job that writes them."),
-    counts="shard",
 )
 def missing_shard(evidence: Evidence) -> Iterator[Finding]:
     source = evidence.dataset.source
@@ -97,7 +95,6 @@ def not_example(evidence: Evidence) -> Iterator[Finding]:
     "mixed_compression",
     "A TFRecordDataset takes one compression_type, and raises DataLossError on the other shards.",
     Advice("Read each kind with its own compression_type, as tfdebug code does, or write them all alike."),
-    counts="shard",
     is_droppable=False,
 )
 def mixed_compression(evidence: Evidence) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ MOVE_OR_DROP = f"{MOVE_OR_COPY.words}: tfdebug repair SOURCE --out DIR --drop st
 """The same for an explanation, which fills in the paths."""
 
 
-@Check("stray_file", STRAY_IMAGE_WHY, MOVE_OR_COPY, counts="file")
+@Check("stray_file", STRAY_IMAGE_WHY, MOVE_OR_COPY)
 def stray_file(evidence: Evidence) -> Iterator[Finding]:
     source = evidence.dataset.source
     paths = [file.path for file in source.strays]
@@ -60,7 +60,6 @@ def _hidden_images(evidence: Evidence) -> Iterator[Finding]:
     "class_mismatch",
     f"{KERAS} numbers the classes of each call on its own, and sizes one-hot labels by their count.",
     Advice("Give every split the same class folders, empty ones if need be. tfdebug code numbers all splits alike."),
-    counts="folder",
     is_droppable=False,
 )
 def class_mismatch(evidence: Evidence) -> Iterator[Finding]:
@@ -127,7 +126,6 @@ def _difference(main: str, expected: list[str], split: str, found: list[str]) ->
     "empty_class",
     f"{KERAS} gives every folder a number, so the later labels shift and the model needs more outputs.",
     Advice("Move folders that are no class elsewhere, or name the classes with class_names=. Both change the numbers."),
-    counts="folder",
     is_droppable=False,
 )
 def empty_class(evidence: Evidence) -> Iterator[Finding]:

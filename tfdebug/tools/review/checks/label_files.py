@@ -29,7 +29,6 @@ FEW_MASKS = Advice("That is right where only some images were segmented, as in P
     "missing_file",
     "A pipeline that goes by the labels raises NotFoundError at the first of them, in the middle of an epoch.",
     Advice("Restore the images, or make a copy whose label files do not name them", "copy"),
-    counts="image",
 )
 def missing_file(evidence: Evidence) -> Iterator[Finding]:
     """The locations are where the images would be."""
@@ -99,7 +98,6 @@ def listed_twice(evidence: Evidence) -> Iterator[Finding]:
     "bad_label_file",
     "Other readers raise there, or read something else. tfdebug and its code go on without what they cannot read.",
     Advice("Correct the file, or export it again."),
-    counts="file",
     is_droppable=False,
 )
 def bad_label_file(evidence: Evidence) -> Iterator[Finding]:

@@ -90,7 +90,6 @@ def class_imbalance(evidence: Evidence) -> Iterator[Finding]:
     "sorted_by_label",
     "Dataset.shuffle mixes only within its buffer, so each batch holds few classes and the model forgets the others.",
     Advice("Shuffle the examples before writing them. Until then, use a shuffle buffer as large as the dataset."),
-    counts="run",
     is_droppable=False,
     page=Page("Batches", "See how well a shuffle buffer mixes them"),
 )
