@@ -22,7 +22,7 @@ ERRORS = [
     "Received a label value of 9 which is outside the valid range of [0, 9).",
     "Input to reshape is a tensor with 196 values, but the requested shape has 784",
 ]
-SLIDER_KEYS = ("PageUp", "PageUp", "PageDown", "ArrowLeft", "ArrowLeft")
+SLIDER_KEYS = ("ArrowLeft",) * 5
 CONTROLS = {
     "Overview": {"Read it as": ("role=none", "role=label", "role=none", "role=label", "role=none")},
     "Records": {"Page": (2, 3, 4, 5, 6), "Go to record": (9000, 17, 5000, 400, 7777)},
@@ -31,7 +31,7 @@ CONTROLS = {
     "Batches": {"Batch size": (32, 16, 24, 20, 12), "Batch": (700, 3, 400, 55, 801)},
     "Patches": {"Size": ("8,8", "16,16", "12,12", "20,20", "24,24"), "Record": (9000, 17, 5000, 400, 7777)},
     "Explain": {"Error or traceback": ERRORS},
-    "Review": {"dark: brightness below": SLIDER_KEYS},
+    "Review": {"dark:": SLIDER_KEYS},
 }
 WATCH = """() => { window.finished = new Promise((resolve) => {
     const app = document.querySelector("[data-testid=stApp]");
@@ -53,22 +53,25 @@ WATCH = """() => { window.finished = new Promise((resolve) => {
 
 def control_seconds(page, label, value):
     """From the key that commits `value` to the new answer, and to the end of the run, real tf.data output included."""
-    control = page.get_by_label(label, exact=True).last
-    key = "Enter"
-    if value in SLIDER_KEYS:
-        key = value
-    elif label == "Read it as":
-        if not control.is_visible():
-            driver.click(page.get_by_text("Change a reading"))
-        driver.fill(page, label, value)
-        control = page.get_by_role("button", name="Use on every page")
-    else:
-        control.fill(str(value))
-        key = "Control+Enter" if value in ERRORS else key
+    control, key = prepared(page, label, value)
     control.focus()
     page.evaluate(WATCH)
-    control.press(key)
+    page.keyboard.press(key)
     return page.evaluate("Promise.race([window.finished, new Promise((_, fail) => setTimeout(fail, 60000))])")
+
+
+def prepared(page, label, value):
+    """The control, with `value` typed but not sent, and the key that sends it."""
+    if value in SLIDER_KEYS:
+        return page.get_by_role("slider", name=label), value
+    box = page.get_by_label(label, exact=True)
+    if label == "Read it as":
+        if not box.is_visible():
+            driver.click(page.get_by_text("Change a reading"))
+        driver.fill(page, label, value)
+        return page.get_by_role("button", name="Use on every page"), "Enter"
+    box.fill(str(value))
+    return box, "Control+Enter" if value in ERRORS else "Enter"
 
 
 def spread(seconds):
@@ -87,7 +90,10 @@ def measure(browser, name, folder):
             time.sleep(15)  # TensorFlow loads, and the pixel pass runs, behind the page
             page.wait_for_selector("[data-testid=stProgress]", state="detached")
             for title, controls in CONTROLS.items():
-                driver.visit(page, url, title.removesuffix("Overview"))
+                page.goto(f"{url}/{title.removesuffix('Overview')}")
+                if title == "Review":  # which starts the pixel pass of a large dataset
+                    page.get_by_role("slider").first.wait_for(state="attached", timeout=0)
+                driver.settle(page)
                 for label, values in controls.items():
                     answer, whole = zip(*(control_seconds(page, label, value) for value in values), strict=True)
                     print(f"  {title}, {label}: answer {spread(answer)}; whole page {spread(whole)}", flush=True)

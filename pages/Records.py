@@ -45,7 +45,8 @@ def band_controls(dataset: Dataset) -> Viewing | None:
 
 
 def one_record(dataset: Dataset, number: int) -> None:
-    draw([Link("All records", "Records")])
+    with top_row, st.container(key="all-records"):
+        draw([Link("All records", "Records")])
     verdicts = st.container()
     report = show_record(dataset, number, tensorflow=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -4,7 +4,7 @@ from tfdebug.pipeline.chosen_steps import default_steps
 from tfdebug.tracing.budget import MOST_ELEMENTS
 from tfdebug.tracing.notebook import ELEMENTS
 from tfdebug.tracing.views import shapes
-from tfdebug.ui import state
+from tfdebug.ui import address, state
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.widgets import controls
 from tfdebug.ui.widgets.notebook import notebook
@@ -12,7 +12,8 @@ from tfdebug.ui.widgets.script import traced_script
 
 with frame("Shapes"):
     script = state.server_settings().pipeline
-    if script and not controls.toggle("Open the notebook instead", "notebook"):
+    names_steps = address.current().get("steps") is not None
+    if script and not controls.toggle("Open the notebook instead", "notebook", names_steps):
         traced_script(script, shapes.view)
     else:
         dataset = open_dataset()

@@ -1,3 +1,4 @@
+import re
 from urllib.parse import parse_qs, urlparse
 
 from playwright.sync_api import expect
@@ -56,9 +57,13 @@ def test_a_script_is_traced_again_when_it_is_saved(page, tmp_path):
     with driver.server("--pipeline", f"{script}:make") as url:
         page.goto(url)
         expect(page.get_by_role("heading", name="Training", exact=True)).to_be_visible()
+        assert "Add a step" in driver.visit(page, url, "Shapes", steps='[1,["parse",{}]]')
         assert "No fault in 2 stages" in driver.visit(page, url, "Shapes")
         script.write_text(SCRIPT.format(".batch("))
         expect(page.get_by_text("is not valid Python")).to_be_visible()
         script.write_text(SCRIPT.format(".batch(2)"))
         expect(page.get_by_text("double_batch")).to_be_visible()
-        assert "model is broken: double_batch" in driver.visit(page, url, "Training")
+        driver.visit(page, url, "Training")
+        expect(page.locator("summary", has_text="model is broken: ")).to_contain_text(
+            re.compile(r"batch.+double_batch")
+        )

@@ -17,9 +17,14 @@ from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.table.no_data import no_data_in
 from tfdebug.tools.browse.record import RecordReport
 
-LARGE, BESIDE, SMALL = 560, 420, 110
-"""The side on screen of the main image, of one with small ones beside it, and of a slice or a channel."""
-PLANES, SLICES = 32, 12
+LARGE = 480
+"""The side on screen of the main image, which then fits the first screen."""
+BESIDE = 420
+"""Of one with small ones beside it."""
+SMALL = 110
+"""Of a slice or a channel."""
+PLANES = 32
+SLICES = 12
 WINDOW = 448
 """The zoomed part's side on screen."""
 CELLS = 4

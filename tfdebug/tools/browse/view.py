@@ -30,7 +30,8 @@ def page_view(page: RecordPage, as_table: bool = False, as_composite: bool = Fal
         return
     matching = counted(page.matching, "record")
     if page.matching < dataset.records:
-        matching += f" that pass, of {dataset.records:,}"
+        verb = "passes" if page.matching == 1 else "pass"
+        matching += f" that {verb}, of {dataset.records:,}"
     shown = f"{first + 1:,} to {first + len(page.records):,}"
     yield Text(f"{shown} of {matching}. Page {page.page:,} of {page.pages:,}.", quiet=True)
     if as_table or page.filters.feature is None:

@@ -6,8 +6,9 @@ from tfdebug.render.blocks import Block, Heading
 from tfdebug.render.result import claim
 from tfdebug.tracing.report import Trace
 from tfdebug.tracing.views.diagram import diagram_of
+from tfdebug.tracing.views.findings import finding_section
 from tfdebug.tracing.views.stages import stage_sections
-from tfdebug.tracing.views.trace import coverage_blocks, failure_blocks, finding_section, headline
+from tfdebug.tracing.views.trace import coverage_blocks, failure_blocks, headline
 
 
 def view(trace: Trace) -> Iterator[Block]:

@@ -1,18 +1,17 @@
 """The verdict, what the model sees, the properties as a checklist, and the stages."""
 
-import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from tfdebug.findings import Finding, Fix
-from tfdebug.render.blocks import Block, Code, Heading, Section, Sheet, Text, Tone, Verdict
+from tfdebug.findings import Fix
+from tfdebug.render.blocks import Block, Code, Heading, Section, Sheet, Text, Tone
 from tfdebug.render.fix import fix_blocks
-from tfdebug.render.records import LOCATIONS_SHOWN
 from tfdebug.render.result import claim
-from tfdebug.results import Location, Status
+from tfdebug.results import Status
 from tfdebug.text import counted
-from tfdebug.tracing.report import Failure, Judgement, Trace, Traced, WholeFile
+from tfdebug.tracing.report import Failure, Judgement, Trace, Traced
 from tfdebug.tracing.views import images
+from tfdebug.tracing.views.findings import FaultCards, finding_section, location_blocks
 from tfdebug.tracing.views.stages import stages_blocks
 from tfdebug.tracing.views.tensors import tensor_row
 
@@ -29,10 +28,12 @@ def view(trace: Trace) -> Iterator[Block]:
         yield from failure_blocks(trace.failure)
         yield from map(finding_section, trace.findings)
     else:
+        yield FaultCards(trace.findings)
         for dataset in trace.datasets:
             yield from _first_batch(dataset, is_first=dataset is trace.datasets[0])
         yield Heading("What must hold")
-        yield from (_property_section(each, trace) for each in sorted(trace.properties, key=_is_settled))
+        for judgement in sorted(trace.properties, key=_is_settled):
+            yield from _property_blocks(judgement, trace)
     yield from (Text(f"Not checked: {what}. {why}", quiet=True) for what, why in trace.left_out.items())
     for dataset in (dataset for dataset in trace.datasets if dataset.stages):
         yield Heading(f"Stages of the {dataset.name} data" if dataset.name else "Stages")
@@ -101,44 +102,26 @@ def _is_settled(judgement: Judgement) -> tuple[bool, bool]:
     return not judgement.is_broken, not judgement.gaps
 
 
-def _property_section(judgement: Judgement, trace: Trace) -> Section:
-    findings = [finding for finding in trace.findings if finding.property is judgement.property]
-    blocks = functools.partial(_property_blocks, judgement, findings)
+def _property_blocks(judgement: Judgement, trace: Trace) -> Iterator[Block]:
     name = judgement.property
+    findings = [finding for finding in trace.findings if finding.property is name]
+    if not (judgement.is_broken and findings):
+        yield _property_section(judgement)
+    for finding in findings:
+        yield finding_section(finding, f"A note on {name}: " if finding.severity == "info" else f"{name} is broken: ")
     if judgement.is_broken and findings:
-        return Section(f"{name} is broken: {', '.join(map(_title, findings))}", blocks, findings[0].severity, True)
-    if judgement.is_broken:
-        return Section(f"{name} is broken, and that is ignored", blocks, "info")
-    if judgement.gaps:
-        return Section(f"{name} was not checked" + (" in full" if judgement.measured else ""), blocks, "info")
-    if findings:
-        return Section(f"{name} holds, with a note", blocks, "info")
-    return Section(f"{name} holds", blocks, "success")
+        yield from (Text(gap, quiet=True) for gap in judgement.gaps)
 
 
-def _property_blocks(judgement: Judgement, findings: list[Finding]) -> list[Block]:
-    blocks = [block for finding in findings for block in _finding_blocks(finding)]
+def _property_section(judgement: Judgement) -> Section:
+    name = judgement.property
     measured = [] if judgement.is_broken else judgement.measured
-    return [*blocks, *map(Text, judgement.gaps), *(Text(text, quiet=True) for text in measured)]
-
-
-def _title(finding: Finding, with_lines: bool = True) -> str:
-    return finding.code + (f" on line {finding.line}" if finding.line and with_lines else "")
-
-
-def finding_section(finding: Finding, with_lines: bool = True) -> Section:
-    return Section(_title(finding, with_lines), lambda: _finding_blocks(finding, with_lines), finding.severity, True)
-
-
-def _finding_blocks(finding: Finding, with_lines: bool = True) -> list[Block]:
-    where = f" ({os.path.basename(finding.file)}, line {finding.line})" if finding.file and with_lines else ""
-    return [
-        Verdict(finding.severity, finding.message),
-        Text(f"{finding.why}{where}", quiet=True),
-        *images.evidence(finding),
-        *fix_blocks(finding.best_fix),
-        *_locations(finding.locations),
-    ]
+    blocks = [*map(Text, judgement.gaps), *(Text(text, quiet=True) for text in measured)]
+    if judgement.is_broken:
+        return Section(f"{name} is broken, and that is ignored", lambda: blocks, "info")
+    if judgement.gaps:
+        return Section(f"{name} was not checked" + (" in full" if measured else ""), lambda: blocks, "info")
+    return Section(f"{name} holds", lambda: blocks, "success")
 
 
 def failure_blocks(failure: Failure, with_lines: bool = True) -> Iterator[Block]:
@@ -149,15 +132,5 @@ def failure_blocks(failure: Failure, with_lines: bool = True) -> Iterator[Block]
     if failure.cause:
         yield Text(f"Cause: {failure.cause}" + ("." if failure.confirmed else ", likely but not confirmed."))
     yield Text(failure.origin)
-    yield from _locations(failure.locations if len(failure.locations) > 1 else ())
+    yield from location_blocks(failure.locations if len(failure.locations) > 1 else ())
     yield from fix_blocks(failure.remedy or Fix(failure.fix))
-
-
-def _locations(locations: Sequence[Location]) -> Iterator[Block]:
-    def row(place: Location) -> dict[str, object]:
-        within = {} if isinstance(place, WholeFile) else {"record": place.record, "byte offset": place.offset}
-        return {"file": place.file, **{title: number for title, number in within.items() if number is not None}}
-
-    yield Sheet([row(place) for place in locations[:LOCATIONS_SHOWN]])
-    if len(locations) > LOCATIONS_SHOWN:
-        yield Text(f"The first {LOCATIONS_SHOWN} of {len(locations):,}.", quiet=True)
