@@ -165,7 +165,7 @@ def _tally(categories: Categories | None) -> dict[str, int]:
 def _describe(dataset: Dataset, feature: Feature) -> FeatureReport:
     summary = feature.summary
     reading = feature.reading
-    channels = _channels(dataset, feature)
+    channels = dataset.remember(("channels", feature.name), lambda: _channels(dataset, feature))
     is_plain_text = reading.codec.is_text and not reading.wrappers
     statistics = {
         "values_per_record": summary.count,
