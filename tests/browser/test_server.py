@@ -178,7 +178,7 @@ def test_visitors_open_only_what_the_server_was_started_with(page, classroom):
     assert "of 5 records" in visit(page, url, "Records")
     assert not page.get_by_label("Path, glob or URL").count()
     text = visit(page, url, "Welcome", folder=folder)
-    assert "Upload files" in text and "private" not in text and "Open this folder" not in text
+    assert "Upload files" in text and "temporary" not in text and "Open this folder" not in text
     assert not page.get_by_label("Path, glob or URL").count()
     assert not list(folder.rglob("recent.json"))
     for source in (

@@ -32,12 +32,12 @@ CHANGES = {
     "Patches": {"Feature": "other", "Size": 12, "Stride": 8, "Rate": 2, "Padding": "SAME", "Record": 2, "Patch": 1},
     "Reshape": {"Feature": "other", "Read the bytes as": "int16", "Shape": "5,7", "Batch size": 2},
     "Records": {
+        "Page": 2,  # before the filters leave only one
         "Feature": "other",
         "Shape": "[30, 40, 3]",
         "Label": "1",
         "Split": "val",
         "Where": "label > 0",
-        "Page": 2,
         "As a table": True,
         "Go to record": 3,
         "Image": "other",
@@ -56,7 +56,7 @@ CHANGES = {
 def twins(tmp_path_factory):
     """Two datasets with the same records, so that any difference between their pages is state."""
     root = tmp_path_factory.mktemp("twins")
-    for split, taken in (("train", photos()[:6]), ("val", photos()[6:12])):
+    for split, taken in (("train", photos()[:6] * 4), ("val", photos()[6:12])):
         images = [(encoded(photo.resize((64, 48))), encoded(photo.resize((40, 30)))) for photo in taken]
         records = [{"image": image, "other": other, "label": n % 2} for n, (image, other) in enumerate(images)]
         write(root / "first" / f"{split}.tfrecord", records)
@@ -246,4 +246,6 @@ def test_overview_agrees_with_a_threshold_moved_on_review(page, url):
     assert "images are dark" in click(page.get_by_test_id("stSidebar").get_by_role("link", name="Overview"))
     page.reload()
     assert "images are dark" in settle(page)
+    click(page.locator("g.role-mark path").first)
+    assert query(page).items() >= {"source": "example:channels", "dark": "1", "label": "desert"}.items()
     assert "images are dark" not in visit(page, url, source="example:channels", dark="nan")

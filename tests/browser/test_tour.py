@@ -9,7 +9,7 @@ ANSWERS = {
     "tfrecords/roboflow-chess": {
         "Records": "1 to 24 of 29 records",
         "Review": "29 records",
-        "Shapes": "[None, 128, 128, 3]",
+        "Shapes": "No fault in 5 cells. It gave 4 batches.",
         "Reshape": "[416, 416, 3]",
         "Batches": "plain batches of 8 run: 4 batches",
         "Patches": "29 images, cut into 261 patches",
@@ -20,12 +20,10 @@ ANSWERS = {
     "images/exif-orientation": {
         "Records": "1 to 11 of 11 records",
         "Review": "exif_rotation",
-        "Shapes": "[1800, 1200, 3]",
-        "Reshape": "Records that fit",
+        "Shapes": "1200 or 1800",
+        "Reshape": "All 11 records fit",
         "Batches": "plain batches of 8 fail",
         "Patches": "11 images, cut into",
-        "Explain": "Paste an error",
-        "Learn": "Bytes, dtype and reshape",
         "Overview": "exif_rotation",
     },
 }

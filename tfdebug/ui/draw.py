@@ -101,7 +101,7 @@ def _draw_live(block: Block) -> None:
         case Gallery():
             st.html(fragment([block], state.href))
         case Chart():
-            st.vega_lite_chart(spec=vega_lite(block, state.href), width="stretch")
+            st.vega_lite_chart(spec=vega_lite(block, state.mark_href), width="stretch")
         case Section():
             _section(block)
         case Columns() if block.columns:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -50,7 +51,8 @@ def frame(title: str) -> Iterator[None]:
     st.html(f"<style>{PAGE_STYLE}</style>")
     with st.sidebar:
         sidebar()
-        _run_in_the_browser(PAGE_SCRIPT + visitors.script())
+        carried = urlencode(address.current().carried, doseq=True, errors="replace")
+        _run_in_the_browser(f'window.carried = "{carried}";\n{PAGE_SCRIPT}{visitors.script()}')
         if target := st.session_state.get("next address"):
             _run_in_the_browser(f'follow("{target}")')
     draw(_top(title))

@@ -152,6 +152,11 @@ def href(link: Link) -> str:
     return _address(link.page, query_for(link.page, link.query))
 
 
+def mark_href(link: Link) -> str:
+    """For a chart's bar or point. A click adds what is carried, so that one threshold does not redraw every chart."""
+    return _address(link.page, link.query)
+
+
 def _address(page: str, query: Query) -> str:
     return f"./{page.removesuffix('Overview')}?{urlencode(query, doseq=True, errors='replace')}"
 

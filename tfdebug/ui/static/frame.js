@@ -32,7 +32,7 @@ window.holdLink ??= (event) => linkOf(event)?.setPointerCapture(event.pointerId)
 window.followClick ??= (event) => {
     const link = linkOf(event);
     const mark = event.target.__data__?.datum?.link; // a chart's bar or point
-    if (mark) return follow(mark);
+    if (mark) return follow(carried ? `${mark}&${carried}` : mark);
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     event.stopPropagation();
