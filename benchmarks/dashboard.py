@@ -31,7 +31,7 @@ CONTROLS = {
     "Batches": {"Batch size": (32, 16, 24, 20, 12), "Batch": (700, 3, 400, 55, 801)},
     "Patches": {"Size": ("8,8", "16,16", "12,12", "20,20", "24,24"), "Record": (9000, 17, 5000, 400, 7777)},
     "Explain": {"Error or traceback": ERRORS},
-    "Review": {"dark:": SLIDER_KEYS},
+    "Review": {"dark": SLIDER_KEYS},
 }
 WATCH = """() => { window.finished = new Promise((resolve) => {
     const app = document.querySelector("[data-testid=stApp]");
