@@ -1,14 +1,13 @@
 """The Review page: every finding at a glance, and then each with its records."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
 from tfdebug.findings import SEVERITIES, Finding, Severity
-from tfdebug.render.blocks import Block, Diagram, Facts, Heading, Link, Text
+from tfdebug.render.blocks import Block, Facts, Heading, Link, Text
+from tfdebug.render.finding_cards import CARD_IMAGES, Card, FindingCards
 from tfdebug.render.records import has_gallery, record_gallery
 from tfdebug.results import Array
 from tfdebug.text import counted
@@ -19,21 +18,6 @@ NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 RECORDS_SHOWN = 18
 CARDS = 12
 """As many as fit on one screen."""
-CARD_IMAGES = 3
-
-
-class Card(NamedTuple):
-    title: str
-    code: str
-    tone: Severity
-    images: list[Array]
-    link: Link
-
-
-@dataclass(frozen=True)
-class FindingCards(Diagram):
-    template = "finding_cards.html"
-    cards: Sequence[Card]
 
 
 def review(report: ScanReport, opened_code: str | None = None) -> Iterator[Block]:
