@@ -1,6 +1,8 @@
 """What every page has: the navigation, the open dataset, and messages in place of tracebacks."""
 
 import contextlib
+import functools
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -62,7 +64,15 @@ def frame(title: str) -> Iterator[None]:
         choice_of_labels(error)
     except (TfdebugError, OSError) as error:
         draw([Verdict("error", str(error))])
-    pool.pages.warm_up()
+    _load_tensorflow_behind_the_page()
+
+
+@functools.cache
+def _load_tensorflow_behind_the_page() -> None:
+    """A moment later, or it would take a core from the first page's scan and from the browser."""
+    loader = threading.Timer(1.5, pool.pages.warm_up)
+    loader.daemon = True
+    loader.start()
 
 
 def open_dataset() -> Dataset:
