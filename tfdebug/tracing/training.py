@@ -7,6 +7,7 @@ from typing import Any
 
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.report import Purpose
+from tfdebug.tracing.script.opening import Opened
 from tfdebug.tracing.script.recording import Call
 from tfdebug.tracing.script.shuffling import Shuffled
 
@@ -64,6 +65,8 @@ class Training:
     """The loop's own code stands between the dataset and the model."""
     shuffled: list[Shuffled] = field(default_factory=list, compare=False, repr=False)
     """The lists and arrays that the code shuffled on the way."""
+    opened: list[Opened] = field(default_factory=list, compare=False, repr=False)
+    """The data files that a whole script read on the way, and that its generators read for their first batches."""
     batches_run: list[Any] = field(default_factory=list, compare=False, repr=False)
     """Through the model. Edited copies share the list, so that trying a fix seldom runs the model again."""
 

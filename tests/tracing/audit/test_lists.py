@@ -70,7 +70,7 @@ CASES = [
     ("mixing", lambda: fit(Batches(images())), "warning unshuffled"),
     ("completeness", lambda: fit(Batches(images()[:34])), "warning too_few_steps: 4 of its 34"),
     ("completeness", lambda: fit(Arrays(IMAGES / 255, stride=1)), "warning too_few_steps: the same 21 of them"),
-    ("completeness", lambda: fit(Arrays(np.concatenate([IMAGES[:30] / 255] * 4), stride=12)), "held"),
+    ("completeness", lambda: fit(Arrays(np.concatenate([IMAGES[:30] / 255] * 4), stride=12)), "unchecked"),
 ]
 
 

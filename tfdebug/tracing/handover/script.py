@@ -20,6 +20,7 @@ from tfdebug.tracing.script.cells import pieces_of
 from tfdebug.tracing.script.guards.sparing import Spared, sparing
 from tfdebug.tracing.script.guards.unattended import nothing, unattended
 from tfdebug.tracing.script.loading import Script
+from tfdebug.tracing.script.opening import openings_noted
 from tfdebug.tracing.script.recording import current_recording, failed_call
 from tfdebug.tracing.script.source import raised_at
 from tfdebug.tracing.script.stopping import Stopped, skipping_saves
@@ -45,7 +46,8 @@ class WholeScript:
     def __call__(self) -> Training:
         if self._outcome is None:
             try:
-                self._outcome = self._training()
+                with openings_noted(self.script.path) as openings:
+                    self._outcome = replace(self._training(), opened=list(openings.by_call.values()))
             except Exception as error:
                 self._outcome = error
         if isinstance(self._outcome, Exception):

@@ -14,6 +14,7 @@ from tfdebug.text import counted
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.completeness.classes import lacks_a_class, untrained_classes
 from tfdebug.tracing.audit.checks.completeness.dropped import dropping_stages, merges
+from tfdebug.tracing.audit.checks.completeness.unseen import left_out_in_python
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.lists import lists_of, records_in
 from tfdebug.tracing.audit.records import (
@@ -50,6 +51,8 @@ FOLDER = rb"[^/\n]*$"
     needs_epochs=True,
 )
 def unlisted_files(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    if tried.examples and (outcome := left_out_in_python(check, tried)):
+        yield outcome
     if not tried.examples or not are_whole([each.examples for each in tried.all_feeds]):
         return
     records = records_in(tried)

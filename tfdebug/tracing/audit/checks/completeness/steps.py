@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from tfdebug.findings import Property
+from tfdebug.results import Array
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing.epochs import has_fixed_batches
 from tfdebug.tracing.audit.checks.mixing.shuffles import shuffles_of
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.lists import examples_kept, lists_of
 from tfdebug.tracing.audit.records import NO_PASS, among, are_whole, distinct, located, main_records
-from tfdebug.tracing.audit.roles import Kind, roles
+from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.replay import endless_repeats
 from tfdebug.tracing.fixes import rewrites
@@ -22,6 +24,8 @@ SLIGHT = 0.02
 """Leaving out a last batch with less than this share hardly moves a score."""
 MOST_GIVEN = 0.55
 """Of what a `PyDataset` keeps. With more, the rest may be another split."""
+RICH = 64
+"""Inputs of so many values are not equal by chance."""
 
 
 @PipelineCheck(
@@ -85,18 +89,30 @@ def _short_length(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
 
 def _few_given(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """A `PyDataset` with a wrong length, or whose batches overlap."""
-    images = roles(tried, Kind.IMAGE)
-    if not images or not tried.examples or not tried.examples.is_whole or not (kept := examples_kept(tried)):
+    inputs = roles(tried, Kind.IMAGE) or [
+        role for role in roles(tried, Side.INPUT) if role.rows and role.rows[0].size >= RICH
+    ]
+    if not inputs or not tried.examples or not tried.examples.is_whole or not (kept := examples_kept(tried)):
         return
-    column = tried.examples.columns.get(images[0].index)
+    column = tried.examples.columns.get(inputs[0].index)
     is_shared = any(examples_kept(other) == kept for other in tried.all_feeds if other is not tried and not other.error)
     if column is None or is_shared or len(column.fingerprints) > kept:
         return
     given = pd.Series(column.fingerprints)
     is_repeat = given.duplicated() & (column.low < column.high)
     count = kept - int((~is_repeat).sum())
-    if kept - count <= MOST_GIVEN * kept and has_fixed_batches(tried):
-        message = (
-            f"{tried.root.call.name} keeps {kept:,} examples, and every epoch gives the same {kept - count:,} of them."
-        )
+    if kept - count > MOST_GIVEN * kept:
+        return
+    keeps = f"{tried.root.call.name} keeps {kept:,} examples"
+    if has_fixed_batches(tried):
+        message = f"{keeps}, and every epoch gives the same {kept - count:,} of them."
         yield check.found(tried.root.call, message, count=count, fix=BY_BATCH)
+    elif is_repeat.any() and _overlap(column.fingerprints, tried.examples.elements):
+        message = f"{keeps}, and its batches overlap: an epoch gives only {kept - count:,} of them, again and again."
+        yield check.found(tried.root.call, message, count=count, fix=BY_BATCH)
+
+
+def _overlap(examples: Array, batches: Array) -> bool:
+    """Examples come again beside the same neighbour. A sampler that balances the classes gives them new ones."""
+    neighbours = np.stack([examples[:-1], examples[1:]], axis=1)[batches[:-1] == batches[1:]]
+    return 0 < len(np.unique(neighbours, axis=0)) <= MOST_GIVEN * len(neighbours)

@@ -1,6 +1,7 @@
 """Batches differ from epoch to epoch."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from tfdebug.tracing.audit.checks.mixing.shuffles import (
     shuffles_of,
 )
 from tfdebug.tracing.audit.evidence import data_name
+from tfdebug.tracing.audit.lists import lists_of
 from tfdebug.tracing.audit.records import NO_PASS, among, are_whole, distinct, replaced
 from tfdebug.tracing.capture.attempt import Attempt, many_epochs
 from tfdebug.tracing.capture.probes import Probe
@@ -27,6 +29,7 @@ from tfdebug.tracing.epochs.examples import Epoch
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.fixes.rewrites import Suggestion
 from tfdebug.tracing.report import Purpose
+from tfdebug.tracing.script.source import is_users
 
 AFTER_THE_CACHE = "Unbatch after the cache, shuffle, and batch again. A shuffle before the cache would run only once."
 WHY = "Each batch holds the same examples in every epoch."
@@ -92,16 +95,28 @@ def has_fixed_batches(tried: Attempt) -> bool:
 
 
 def _of_generator(check: PipelineCheck, tried: Attempt) -> Outcome:
-    """Keras shuffles only the order of a `PyDataset`'s batches. Few make new ones, so that is no warning."""
+    """Keras shuffles only the order of a `PyDataset`'s batches. Few make new ones, so it warns only if one tries."""
     name = data_name(tried)
     count = len(tried.epochs[0].origins)
     if not has_fixed_batches(tried):
         return check.held(f"A second epoch of {name} has other batches than the first.")
-    if may_need_order(tried) or count < 2:
+    if count > 1 and _means_to_shuffle(tried.feed.given):
+        message = f"Every epoch of {name} has the same {count:,} batches, though on_epoch_end shuffles."
+        fix = "Keep the result of the shuffle, and let __getitem__ take its examples in that order."
+        return check.found(tried.root.call, message, count=count, fix=fix)
+    if (may_need_order(tried) and not lists_of(tried)) or count < 2:  # a file for each example is no series
         return check.unchecked("Every epoch has the same batches, which suits a series, but little else.")
     message = f"Every epoch of {name} has the same {count:,} batches."
     fix = "Shuffle the examples before each epoch: in a PyDataset, in on_epoch_end."
     return check.found(tried.root.call, message, count=count, severity="info", fix=fix)
+
+
+def _means_to_shuffle(sequence: Any) -> bool:
+    code = getattr(getattr(sequence, "on_epoch_end", None), "__code__", None)
+    names = code.co_names if code and is_users(code.co_filename) else ()
+    settings = (getattr(sequence, name, True) for name in names)
+    is_switched_off = any(isinstance(value, int | None) and not value for value in settings)
+    return ("shuffle" in names or "permutation" in names) and not is_switched_off
 
 
 def _is_live(shuffle: Probe) -> bool:

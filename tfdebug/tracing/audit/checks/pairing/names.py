@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tfdebug.results import Array
-from tfdebug.tracing.audit.records import among, distinct, replaced, thumbnail
+from tfdebug.tracing.audit.records import among, distinct, replaced, short, thumbnail
 
+SORTED = "Derive each path from its partner's, or sort both lists in the same way and see that no file is missing."
 COMPARED = 12
 SIDE = 16
 DIGITS = b"0123456789"
@@ -27,6 +28,14 @@ def partners(files: Array, others: Array) -> Array | None:
             named = pd.Series(other, keys[1]).reindex(keys[0], fill_value=b"").to_numpy()
             return np.asarray(named[pd.Index(one).get_indexer(pd.Index(files))])
     return None
+
+
+def differing(files: Array, others: Array, is_wrong: Array) -> str:
+    row = int(is_wrong.argmax())
+    return (
+        f"{is_wrong.sum():,} of {len(files):,} pairs of files differ in name: "
+        f"{short(files[row])} comes with {short(others[row])}."
+    )
 
 
 def _keys(names: Array) -> Array:

@@ -14,7 +14,8 @@ from tfdebug.tracing.audit.checks.pairing.blends import blended_apart
 from tfdebug.tracing.audit.checks.pairing.content import is_augmented, link_in, relabelled
 from tfdebug.tracing.audit.checks.pairing.labels import named_classes
 from tfdebug.tracing.audit.checks.pairing.lengths import count_mismatch
-from tfdebug.tracing.audit.checks.pairing.names import look_alike, partners
+from tfdebug.tracing.audit.checks.pairing.names import SORTED, differing, look_alike, partners
+from tfdebug.tracing.audit.checks.pairing.opened import opened_apart
 from tfdebug.tracing.audit.checks.pairing.rows import reordered_apart
 from tfdebug.tracing.audit.checks.pairing.zips import ZIP_FIRST, is_supervised, shuffled_apart
 from tfdebug.tracing.audit.checks.values.course import lineage
@@ -36,7 +37,6 @@ from tfdebug.tracing.audit.roles import Kind, label_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.script.recording import Call
 
-SORTED = "Derive each path from its partner's, or sort both lists in the same way and see that no file is missing."
 FROM_PATHS = "Derive each label from its file's path, or keep both lists in one order."
 FEWEST_CHANGED = 4
 
@@ -56,7 +56,7 @@ def wrong_pairs(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if any(count_mismatch.find(count_mismatch, tried)):
         return
     zips = [shuffled_apart(check, tried, probe) for probe in tried.probes(NodeKind.ZIP)]
-    measures = (reordered_apart, blended_apart, _by_names, _by_folders, _by_texts, _by_passes)
+    measures = (reordered_apart, blended_apart, _by_names, _by_folders, _by_texts, _by_passes, opened_apart)
     others = [measure(check, tried) for measure in measures]
     outcomes = [each for each in (*zips, *others) if each]
     yield from [each for each in outcomes if isinstance(each, Found)][:1] or outcomes or [_unnamed(check, tried)]
@@ -100,11 +100,7 @@ def _by_names(check: PipelineCheck, tried: Attempt) -> Outcome | None:
         if not is_wrong.any():
             held = check.held(f"The files of all {len(files):,} pairs in {data_name(tried)} agree in name.")
         elif has_masks or (not label_of(tried) and (is_supervised(tried) or look_alike(files, named))):
-            row = int(is_wrong.argmax())
-            message = (
-                f"{is_wrong.sum():,} of {len(files):,} pairs of files differ in name: "
-                f"{short(files[row])} comes with {short(other[row])}."
-            )
+            message = differing(files, other, is_wrong)
             places = located(np.stack([files, other], axis=1)[is_wrong].ravel())
             return check.found(_joint(tried), message, count=int(is_wrong.sum()), fix=SORTED, locations=places)
         else:

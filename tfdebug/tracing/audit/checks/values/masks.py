@@ -16,6 +16,7 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course
 from tfdebug.tracing.audit.checks.values.grids import Grid, blamed, grids
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, jitters
+from tfdebug.tracing.audit.checks.values.stored import blended_pixels
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
@@ -25,6 +26,7 @@ from tfdebug.tracing.fixes import rewrites, scalings
 JPEG = b"\xff\xd8"
 PNG = b"\x89PNG"
 IGNORED = 255
+NEAREST_IN_PYTHON = "Resize masks with interpolation=cv2.INTER_NEAREST, or with PIL's Image.NEAREST."
 
 
 def _masks(tried: Attempt) -> Iterator[Grid]:
@@ -87,6 +89,13 @@ def _numbers(levels: Array | None) -> str:
 )
 def interpolated_mask(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     for grid in _masks(tried):
+        if grid.steps and (count := blended_pixels(grid.steps[0])):
+            message = (
+                f"{grid.subject} is a mask, and {grid.steps[0].name} blends its classes: {count:,} sampled pixels on "
+                "borders have a class in between, which their file does not have there."
+            )
+            yield blamed(check, grid.steps[0], message, fix=NEAREST_IN_PYTHON)
+            continue
         step = next(filter(_blends, grid.steps), None)
         classes = len(step.before.levels) if step and step.before.levels is not None else 0
         after = grid.role.part.sampled_values
