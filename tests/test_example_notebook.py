@@ -18,5 +18,5 @@ def test_the_example_runs_and_every_result_has_a_rich_and_a_text_form():
     _, record, failing, unscaled, sound = shown
     assert "<img" in record["text/html"] and "<img" in sound["text/html"]
     assert "batch on line 12 fails" in failing["text/plain"] and "Fix, checked on 48" in failing["text/plain"]
-    assert "unscaled_pixels on line 3" in unscaled["text/plain"] and "Fix, checked on 48" in unscaled["text/plain"]
+    assert all(words in unscaled["text/plain"] for words in ("[unscaled_pixels]", "line 3", "Fix, checked on 48"))
     assert "No fault" in sound["text/plain"]

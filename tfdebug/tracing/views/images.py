@@ -17,6 +17,8 @@ DRAWN_SIDE = 2 * SIDE
 FILES_SHOWN = 8
 POINT = 0.015
 """Half the side of a keypoint's mark, as a share of the image's."""
+OVERSHOOT = 32
+"""The levels by which a change of brightness may push an image past black or white."""
 NORMALISATIONS = (
     ((127.5,) * 3, (127.5,) * 3, (0, 1, 2)),  # from -1 to 1
     ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375), (0, 1, 2)),  # ImageNet's mean and deviation
@@ -64,11 +66,13 @@ def unnormalised(image: Array) -> Array:
 
     >>> unnormalised(np.array([[[-1.0, 0, 1], [1, 1, 1]]])).tolist()
     [[[0, 128, 255], [255, 255, 255]]]
+    >>> unnormalised(np.array([[[-0.9, 0.1, 1.1], [1.1, 1.1, 1.1]]])).tolist()
+    [[[13, 140, 255], [255, 255, 255]]]
     """
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype.kind != "f" or not image.min() < 0:
         return image
     for mean, deviation, order in NORMALISATIONS:
         levels = image * deviation + mean
-        if levels.min() > -1 and levels.max() < 256 and np.ptp(levels, axis=(0, 1)).max() > 32:
+        if levels.min() > -OVERSHOOT and levels.max() < 255 + OVERSHOOT and np.ptp(levels, axis=(0, 1)).max() > 32:
             return np.asarray(levels[..., order].round().clip(0, 255), np.uint8)
     return image
