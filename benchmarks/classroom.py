@@ -38,7 +38,7 @@ async def student(page, url, number):
     ran = await until("Not yet", guess())
     await page.get_by_text("A hint").click()
     await until("Fixed, and checked", page.get_by_role("link", name="Show a solution").click())
-    checked = await until(f"[None, {40 + number}, 90, 3]", resize())
+    checked = await until(f"{40 + number}, 90", resize())
     assert not await page.get_by_test_id("stException").count()
     return opened, ran, checked
 
