@@ -15,7 +15,7 @@ VALIDATION_NAME = re.compile(r"(^|[^a-z])(val|valid|validation|dev|test|testing|
 TRAINING_NAME = re.compile(r"(^|[^a-z])(train|training|trn)($|[^a-z])")
 
 
-class RefusedError(ValueError):
+class RefusedByFit(ValueError):
     """`fit` would raise this on its data, before any step."""
 
     advice = "Give fit a dataset, a PyDataset, or arrays of numbers that all have as many rows."

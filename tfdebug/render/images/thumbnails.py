@@ -68,10 +68,6 @@ def composite_tile(
     return replace(annotated(dataset, record, shrink(pixels, side), pixels.shape, side), caption=caption)
 
 
-def record_pixels(dataset: Dataset, record: Record, feature: Feature, side: int = THUMBNAIL) -> Array:
-    return np.asarray(record_tile(dataset, record, feature, side).pixels)
-
-
 def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Feature], record: Record, note: str) -> Tile:
     """It links to the record. One that cannot be drawn says why."""
     number = dataset.table.number(record.row)

@@ -24,7 +24,7 @@ from tfdebug.tracing.handover.building import built
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import Recording, failed_call
 from tfdebug.tracing.script.source import raised_at
-from tfdebug.tracing.training import Feed, RefusedError, Training
+from tfdebug.tracing.training import Feed, RefusedByFit, Training
 
 PROBED_SHARE = 0.5
 """Of the time, where the rest is run too."""
@@ -38,7 +38,7 @@ def probed(builder: Callable[[], Any], record: Recording, budget: Budget) -> lis
         training, stop = built(builder, record)
     except TfdebugError:
         raise
-    except RefusedError as error:
+    except RefusedByFit as error:
         return [Attempt([], error, error.call)]
     except (Exception, SystemExit) as error:
         return [_unbuilt(error, record, budget)]

@@ -12,13 +12,13 @@ from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.capture.graphs import op_types, operations_up_to
 from tfdebug.tracing.failures import features, files, functions, shapes, strings
 from tfdebug.tracing.failures.raised import Raised, Verdict, static_shape
-from tfdebug.tracing.training import RefusedError
+from tfdebug.tracing.training import RefusedByFit
 
 
 def _refused(raised: Raised) -> Verdict | None:
-    if not isinstance(raised.tried.error, RefusedError):
+    if not isinstance(raised.tried.error, RefusedByFit):
         return None
-    return Verdict(Suspect(Cause.MODEL_INPUT, "Keras refuses this data.", fix=RefusedError.advice, confirmed=True))
+    return Verdict(Suspect(Cause.MODEL_INPUT, "Keras refuses this data.", fix=RefusedByFit.advice, confirmed=True))
 
 
 RULES: tuple[Callable[[Raised], Verdict | None], ...] = (

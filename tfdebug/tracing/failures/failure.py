@@ -30,7 +30,7 @@ from tfdebug.tracing.fixes.rewrites import Suggestion
 from tfdebug.tracing.report import Failure
 from tfdebug.tracing.script.recording import Call
 from tfdebug.tracing.script.source import Place, PythonFile, place_fields
-from tfdebug.tracing.training import RefusedError
+from tfdebug.tracing.training import RefusedByFit
 
 SCANNED_BYTES = 256 << 20
 SCANNED_RECORDS = 2000
@@ -85,7 +85,7 @@ def words_of(error: BaseException) -> str:
     if metadata := getattr(error, "ag_error_metadata", None):
         return str(metadata.cause_message).strip()
     text = message_of(error).partition("\nTraceback (most recent call last)")[0].strip()
-    return text if isinstance(error, tf.errors.OpError | RefusedError) else f"{type(error).__name__}: {text}"
+    return text if isinstance(error, tf.errors.OpError | RefusedByFit) else f"{type(error).__name__}: {text}"
 
 
 def _promise(blame: Blame) -> Place | None:

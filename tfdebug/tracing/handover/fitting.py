@@ -14,7 +14,7 @@ from tfdebug.tracing.handover.watching import Watch
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import Call
 from tfdebug.tracing.script.stopping import Stopped
-from tfdebug.tracing.training import RefusedError, Training, purpose_of
+from tfdebug.tracing.training import RefusedByFit, Training, purpose_of
 
 
 def fitted(stop: Stopped, watch: Watch) -> Training:
@@ -38,7 +38,7 @@ def fitted(stop: Stopped, watch: Watch) -> Training:
         if validation is not None:
             feeds.append(feed_of(validation, Purpose.VALIDATION, "validation", reading))
     except ValueError as error:
-        raise RefusedError(error, Call("fit", stop.place)) from error
+        raise RefusedByFit(error, Call("fit", stop.place)) from error
     if test := _evaluated_later(stop, [data[0], *tf.nest.flatten(validation)]):
         with contextlib.suppress(ValueError):  # that is for `evaluate` to say
             feeds.append(feed_of(test, Purpose.VALIDATION, "test", Reading(stop.place, is_keras_2=is_keras_2)))

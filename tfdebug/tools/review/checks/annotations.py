@@ -7,7 +7,7 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.results import Array, once_each
-from tfdebug.schema.boxes import FAULTS, faults
+from tfdebug.schema.boxes import FAULTS, faults, image_sides
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.roles import CORNERS
 from tfdebug.text import listed, share
@@ -33,7 +33,9 @@ def bad_box(evidence: Evidence) -> Iterator[Finding]:
     if (boxes := dataset.boxes) is None:
         return
     numbers, rows = boxes.stored(dataset.table)
-    found = faults(numbers, boxes.layout, _image_sides(dataset)[rows] if boxes.in_pixels else None)
+    found = faults(
+        numbers, boxes.layout, image_sides(dataset.table, dataset.schema.main_image)[rows] if boxes.in_pixels else None
+    )
     if not len(bad := np.flatnonzero(found)):
         return
     bad = bad[np.argsort(-found[bad], kind="stable")]
@@ -177,7 +179,7 @@ def mask_size(evidence: Evidence, mask: Feature) -> Iterator[Finding]:
         wanted = _stack_sides(dataset)[dataset.image_rows(mask.name)]
     else:
         own = dataset.image_shapes(mask.name)[:, :2]
-        wanted = _image_sides(dataset)[dataset.image_rows(mask.name)]
+        wanted = image_sides(dataset.table, dataset.schema.main_image)[dataset.image_rows(mask.name)]
     is_known = (own > 0).all(axis=1) & np.isfinite(wanted).all(axis=1)
 
     def detail(index: int) -> str:
@@ -200,13 +202,4 @@ def _stack_sides(dataset: Dataset) -> Array:
     if (stack := dataset.main_feature) not in dataset.schema.stacks or not stack:
         return np.full((dataset.records, 3), np.inf)
     sides = dataset.shapes(stack.name)[:, _spatial(stack)]
-    return np.where(sides > 0, sides, np.inf)
-
-
-def _image_sides(dataset: Dataset) -> Array:
-    """[records, 2]: the height and width of the main image; infinite where they are not known."""
-    if (image := dataset.schema.main_image) is None:
-        return np.full((dataset.records, 2), np.inf)
-    name = image.name
-    sides = dataset.column(name).per_record(dataset.image_shapes(name)[:, :2], dataset.image_rows(name))
     return np.where(sides > 0, sides, np.inf)

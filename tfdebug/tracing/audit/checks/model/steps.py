@@ -13,7 +13,7 @@ from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.source import raised_at
-from tfdebug.tracing.training import RefusedError
+from tfdebug.tracing.training import RefusedByFit
 
 
 def _argument(tried: Attempt) -> str:
@@ -96,7 +96,7 @@ def endless_epoch(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
 )
 def failing_step(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """Where the batch alone makes the model or the loss raise, the other checks say why."""
-    if isinstance(refusal := tried.error, RefusedError):
+    if isinstance(refusal := tried.error, RefusedByFit):
         yield check.found(refusal.call, f"Keras refuses this data: {complaint(refusal)}", fix=refusal.advice)
     if tried.error or not tried.root.count:
         return
