@@ -1,6 +1,6 @@
 """The `tfdebug` command. Each subcommand is a module with a function `command`, and imports its work when it runs."""
 
-import importlib
+import importlib.util
 import io
 import json
 import sys
@@ -13,7 +13,7 @@ from tfdebug.redaction import redacted
 from tfdebug.runtime import startup
 from tfdebug.text import printable
 
-COMMANDS = ("ui", "scan", "show", "reshape", "explain", "code", "batch", "patches", "trace", "repair", "cache")
+COMMANDS = "ui scan show find reshape explain code batch patches trace profile decide repair convert diff cache".split()  # noqa: SIM905
 COULD_NOT_RUN = 2
 """As in `results.Status`, which would make `--help` wait for NumPy."""
 
@@ -24,12 +24,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for name in COMMANDS:
+for name in filter(lambda name: importlib.util.find_spec(f"tfdebug.cli.{name}"), COMMANDS):
     app.command(name)(importlib.import_module(f"tfdebug.cli.{name}").command)
 
 
 def main() -> None:
-    startup.as_command(runs_users_code=sys.argv[1:2] in (["ui"], ["trace"]))
+    startup.as_command(runs_users_code=sys.argv[1:2] in (["ui"], ["trace"], ["profile"]))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a character that a dataset uses
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
