@@ -7,7 +7,7 @@ from tfdebug.errors import TfdebugError
 
 if TYPE_CHECKING:
     from tfdebug.tools.batches.api import batch
-    from tfdebug.tools.browse.api import show
+    from tfdebug.tools.browse.api import find, show
     from tfdebug.tools.code.api import code
     from tfdebug.tools.curate.api import repair
     from tfdebug.tools.explain.api import explain

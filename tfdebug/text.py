@@ -1,11 +1,13 @@
 """Shapes, counts and sizes, as people type and read them."""
 
+import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tfdebug.errors import TfdebugError
 from tfdebug.redaction import redacted
 
+CHOICES_LISTED = 40
 Shape = tuple[int | None, ...]
 
 
@@ -58,6 +60,15 @@ def listed(names: list[str], most: int = 3) -> str:
     """
     words = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
+
+
+def one_of(word: str, known: Collection[str], what: str) -> str:
+    """The word if it is known. Otherwise raises `TfdebugError`, with the nearest one or a list."""
+    if isinstance(word, str) and word in known:
+        return word
+    close = difflib.get_close_matches(str(word), known, 1)
+    hint = f"Did you mean {close[0]}?" if close else f"Choose from: {listed(list(known), CHOICES_LISTED)}."
+    raise TfdebugError(f"{word!r} is not a {what}. {hint}")
 
 
 def sentence(text: str) -> str:

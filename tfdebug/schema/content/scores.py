@@ -16,6 +16,7 @@ NOISE = 2 / 255
 """Rounding and the steps between JPEG's blocks bend a smooth line by about this much."""
 LEAST_CONTRAST, LEAST_SIDE, LEAST_EDGES = 0.15, 24, 0.06
 """With less, sharpness cannot be judged. Edges are needed in a direction to judge that one alone."""
+SCORES = ("dark", "light", "blurry", "low_information")
 Scores = dict[str, Array]
 """By code, a score from 0 to 1 for each image; NaN where it has none."""
 

@@ -1,5 +1,14 @@
+from collections.abc import Mapping
+
+from tfdebug.passes.content import ContentPass
+from tfdebug.passes.job import Job
+from tfdebug.passes.progress import OnProgress
+from tfdebug.tools.browse.filters import Filters, needs_pixels
+from tfdebug.tools.browse.matches import Matches, find_records
 from tfdebug.tools.browse.record import RecordReport, show_record
-from tfdebug.tools.load import Sources, load
+from tfdebug.tools.load import Path, Sources, load
+from tfdebug.tools.review.checks import run_checks
+from tfdebug.tools.review.config import read_config
 
 
 def show(sources: Sources, record: int) -> RecordReport:
@@ -17,3 +26,39 @@ def show(sources: Sources, record: int) -> RecordReport:
     [(48, 64, 1)]
     """
     return show_record(load(sources), record)
+
+
+def find(
+    sources: Sources,
+    where: str = "",
+    sort: str = "",
+    *,
+    limit: int | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    config: Path | None = None,
+    on_progress: OnProgress | None = None,
+) -> Matches:
+    """Find the records that pass a filter. Images are decoded only if it names a score or a finding.
+
+    Args:
+        sources: Files, folders, patterns or URLs, or a loaded dataset.
+        where: Conditions, as in `height > 300 and label in (cat, dog)`.
+        sort: Names to sort by, as in `label, blurry desc`.
+        limit: Give only the first so many. `matching` still counts them all.
+        thresholds: They decide the findings, as in `scan`. So does `config`.
+        config: The path of a `tfdebug.toml`.
+        on_progress: Called as the records are read and measured.
+
+    Returns:
+        How many pass, and where they are.
+
+    >>> from tfdebug.lessons.demo import demo_folder
+    >>> find(demo_folder(), "split = val and not label in (0, 1)", sort="bytes desc").matching
+    6
+    """
+    filters = Filters(where=where, sort=sort)
+    settings = read_config(config).amended(thresholds=thresholds)
+    dataset = load(sources, on_progress=on_progress)
+    if needs_pixels(dataset, filters):
+        dataset = Job(ContentPass(dataset)).run(on_progress)
+    return find_records(dataset, filters, lambda: run_checks(dataset, settings.thresholds), limit)

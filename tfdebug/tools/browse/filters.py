@@ -1,23 +1,21 @@
-"""Choosing records: filters over the table, and one page of those that pass."""
+"""Choosing records: those that pass the filters, in the order asked for, and one page of them."""
 
 import math
-import re
 from dataclasses import dataclass
-from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
-from tfdebug.errors import TfdebugError
 from tfdebug.formats.cells import Record
 from tfdebug.results import Array
 from tfdebug.text import parse_shape, shape_text
+from tfdebug.tools.browse.where.fields import Fields, GetFindings
+from tfdebug.tools.browse.where.syntax import parse_filter, parse_sort
+from tfdebug.tools.browse.where.values import Values
+from tfdebug.tools.review.checks import run_checks
 
 PAGE_RECORDS = 24
-SIDES = ("height", "width", "channels")
-OPERATORS = {"<=": le, ">=": ge, "!=": ne, "==": eq, "=": eq, "<": lt, ">": gt}
-CONDITION = re.compile(rf"\s*(.+?)\s*({'|'.join(OPERATORS)})\s*(.*?)\s*")
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,15 @@ class Filters:
     split: str | None = None
     shape: str | None = None
     where: str = ""
-    """Conditions such as `height > 300 and format = png`."""
+    """Conditions such as `height > 300 and label in (cat, dog)`."""
+    sort: str = ""
+    """Names such as `label, blurry desc`."""
+
+    @property
+    def names(self) -> list[str]:
+        """Those that `sort` and `where` use."""
+        conditions = expression.conditions() if (expression := parse_filter(self.where)) else ()
+        return list(dict.fromkeys([*(name for name, _ in parse_sort(self.sort)), *(each.name for each in conditions)]))
 
 
 class RecordPage(NamedTuple):
@@ -40,20 +46,40 @@ class RecordPage(NamedTuple):
     records: list[Record]
 
 
-def browse(dataset: Dataset, filters: Filters, page: int = 1) -> RecordPage:
-    rows = matching_rows(dataset, filters)
-    pages = page_count(dataset, filters)
+def browse(dataset: Dataset, filters: Filters, page: int = 1, findings: GetFindings | None = None) -> RecordPage:
+    rows = matching_rows(dataset, filters, findings)
+    pages = page_count(dataset, filters, findings)
     page = min(max(page, 1), pages)
     records = dataset.read(rows[(page - 1) * PAGE_RECORDS : page * PAGE_RECORDS])
     return RecordPage(len(rows), page, pages, filters, dataset, records)
 
 
-def matching_rows(dataset: Dataset, filters: Filters) -> Array:
-    return dataset.remember(filters, lambda: np.flatnonzero(_passing(dataset, filters)))
+def matching_rows(dataset: Dataset, filters: Filters, findings: GetFindings | None = None) -> Array:
+    """In the order of `sort`. `findings` is called only for the name `finding`, in place of the default checks."""
+
+    def choose() -> Array:
+        fields = fields_of(dataset, findings)
+        rows = np.flatnonzero(_passing(dataset, filters, fields))
+        keys = [key for name, descends in parse_sort(filters.sort) for key in _keys(fields[name], rows, descends)]
+        return rows[np.lexsort(keys[::-1])] if keys else rows
+
+    if any(name.lower() == "finding" for name in filters.names):  # thresholds and decisions change them
+        return choose()
+    return dataset.remember(filters, choose)
 
 
-def page_count(dataset: Dataset, filters: Filters) -> int:
-    return max(1, math.ceil(len(matching_rows(dataset, filters)) / PAGE_RECORDS))
+def page_count(dataset: Dataset, filters: Filters, findings: GetFindings | None = None) -> int:
+    return max(1, math.ceil(len(matching_rows(dataset, filters, findings)) / PAGE_RECORDS))
+
+
+def fields_of(dataset: Dataset, findings: GetFindings | None = None) -> Fields:
+    return Fields(dataset, findings or (lambda: run_checks(dataset)))
+
+
+def needs_pixels(dataset: Dataset, filters: Filters) -> bool:
+    """Whether the filters name a score or a finding. Raises `TfdebugError` for a name that is unknown."""
+    fields = fields_of(dataset)
+    return any([fields.needs_pixels(name) for name in filters.names])  # noqa: C419
 
 
 def common_shapes(dataset: Dataset, feature: str, most: int = 200) -> list[str]:
@@ -62,12 +88,12 @@ def common_shapes(dataset: Dataset, feature: str, most: int = 200) -> list[str]:
     return [shape_text(shape) for shape in commonest if -1 not in shape]
 
 
-def _passing(dataset: Dataset, filters: Filters) -> Array:
+def _passing(dataset: Dataset, filters: Filters, fields: Fields) -> Array:
     passing = np.ones(dataset.records, bool)
     for categories, name in ((dataset.labels, filters.label), (dataset.splits, filters.split)):
         if categories and name is not None:
             code = categories.names.index(name) if name in categories.names else -1
-            passing &= _any_in_record(dataset, categories.rows, categories.codes == code)
+            passing &= np.bincount(categories.rows[categories.codes == code], minlength=dataset.records) > 0
     if filters.shape and filters.feature:
         shapes = dataset.shapes(filters.feature)
         wanted = parse_shape(filters.shape)
@@ -75,57 +101,18 @@ def _passing(dataset: Dataset, filters: Filters) -> Array:
         for axis, size in zip(shapes.T, wanted, strict=False):
             if size is not None:
                 passing &= axis == size
-    for condition in filter(str.strip, re.split(r"\s+and\s+(?=[^=<>]+[=<>])", filters.where)):
-        passing &= _satisfying(dataset, condition)
+    if expression := parse_filter(filters.where):
+        passing &= expression.passing(lambda condition: fields[condition.name].passing(condition, dataset.records))
     return passing
 
 
-def _satisfying(dataset: Dataset, condition: str) -> Array:
-    """A record with several values passes if any of them does."""
-    if not (match := CONDITION.fullmatch(condition)):
-        raise TfdebugError(f"{condition!r} is not a condition. Write it as: height > 300")
-    name = match[1].strip("'\"`")
-    compare = OPERATORS[match[2]]
-    text = match[3].strip("'\"")
-    if name not in dataset.features and (measured := _measured(dataset, name)):
-        values, rows = measured
-        return _any_in_record(dataset, rows, compare(values, _number(name, text)) & (values >= 0))
-    feature = dataset.feature(name)
-    column = dataset.column(name)
-    if feature.is_bytes:
-        if compare not in (eq, ne):
-            raise TfdebugError(f"{name} is not a number, so it can only be compared with = or !=.")
-        return _any_in_record(dataset, column.value_rows, compare(column.equals_text(text), True))
-    is_annotation = bool(feature.role and not feature.has_pixels) or feature.describes_objects
-    if len(column.numbers) < column.summary.values["numbers"] and not is_annotation:
-        raise TfdebugError(f"{name} holds long or mixed lists, which cannot be filtered on.")
-    number = _number(name, text)
-    numbers, rows = dataset.numbers(name)
-    if feature.reading.dtype == "float32":  # compared at the stored precision, a float32 0.1 equals 0.1
-        numbers = numbers.astype(np.float32)
-    passes = compare(np.isnan(numbers), True) if math.isnan(number) else compare(numbers, number)
-    return _any_in_record(dataset, rows, passes)
-
-
-def _number(name: str, text: str) -> float:
-    try:
-        return int(text) if re.fullmatch(r"[+-]?\d+", text) else float(text)
-    except ValueError:
-        raise TfdebugError(f"{name} holds numbers, and {text!r} is not one.") from None
-
-
-def _measured(dataset: Dataset, name: str) -> tuple[Array, Array] | None:
-    """A side or a score of each image, and its row. `image.height` names a feature, and `height` means the main one."""
-    owner, _, measure = name.rpartition(".")
-    feature = dataset.features.get(owner) if owner else dataset.schema.main_image
-    if not feature or not feature.has_pixels:
-        return None
-    measures = dict(zip(SIDES, dataset.image_shapes(feature.name).T, strict=True))
-    measures |= dataset.scores(feature.name) if feature.name in dataset.pixels else {}
-    return (measures[measure], dataset.image_rows(feature.name)) if measure in measures else None
-
-
-def _any_in_record(dataset: Dataset, rows: Array, passes: Array) -> Array:
-    found = np.zeros(dataset.records, bool)
-    found[rows[passes]] = True
-    return found
+def _keys(values: Values, rows: Array, descends: bool) -> list[Array]:
+    """The keys that sort `rows` by each one's first value, with those that have none at the end."""
+    if not len(values.rows):
+        return []
+    places = np.searchsorted(values.rows, rows).clip(max=len(values.rows) - 1)
+    is_missing = values.rows[places] != rows
+    ranks = np.where(is_missing, 0, values.ranks()[places])
+    if descends:
+        ranks = -ranks if ranks.dtype.kind == "f" else ~ranks
+    return [is_missing, ranks] if is_missing.any() else [ranks]

@@ -1,0 +1,32 @@
+from typing import Annotated
+
+import typer
+
+import tfdebug
+from tfdebug.cli import common
+from tfdebug.cli.scan import Thresholds
+
+
+def command(
+    sources: common.Sources,
+    where: Annotated[str, typer.Option(metavar="FILTER", help='As in "height > 300 and label in (cat, dog)".')] = "",
+    sort: Annotated[str, typer.Option(metavar="NAMES", help='As in "label, blurry desc".')] = "",
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Give only the first N.")] = None,
+    threshold: Thresholds = None,
+    config: common.ConfigFile = None,
+    labels: common.Labels = None,
+    column: common.Columns = None,
+    read_as: common.ReadAs = None,
+    as_json: common.Json = False,
+    all_locations: common.AllLocations = False,
+) -> None:
+    """List the records that pass a filter."""
+    from tfdebug.tools.review.config import parse_thresholds
+
+    thresholds = parse_thresholds(threshold or ())
+    dataset = common.open_dataset(sources, read_as, labels=labels, column=column)
+    with common.progress_line() as on_progress:
+        matches = tfdebug.find(
+            dataset, where, sort, limit=limit, thresholds=thresholds, config=config, on_progress=on_progress
+        )
+    common.finish(matches, as_json, all_locations)
