@@ -10,6 +10,8 @@ from tfdebug.codecs import registry
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding
+from tfdebug.passes.content import clip_features
+from tfdebug.passes.pixels.units import image_features
 from tfdebug.results import Array, once_each
 from tfdebug.schema import categories
 from tfdebug.schema.content.scores import SCORES
@@ -147,7 +149,8 @@ class Fields:
         dataset = self._dataset
 
         def relative_paths() -> list[str]:
-            return [dataset.source.relative(file.path).replace(os.sep, "/") for file in dataset.source.files]
+            root = os.path.join(dataset.source.root, "")  # `Source.relative` takes too long for a million files
+            return [file.path.removeprefix(root).replace(os.sep, "/") for file in dataset.source.files]
 
         return Paths(np.arange(dataset.records), dataset.table.file, dataset.remember("paths", relative_paths))
 
@@ -159,7 +162,7 @@ class Fields:
     def _flagged(self) -> Values:
         """Before the pixel pass, a check that needs it is no choice, and neither is `none`."""
         dataset = self._dataset
-        is_measured = dataset.pixels_measured or not dataset.schema.with_pixels
+        is_measured = dataset.pixels_measured or not (image_features(dataset) or clip_features(dataset))
         codes = [code for code, check in CHECKS.items() if is_measured or not check.needs_pixels]
         flagged = [(finding.code, finding.rows) for finding in self._findings() if finding.code in codes]
         if is_measured:
