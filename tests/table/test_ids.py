@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tfdebug
+from tests.labels.joined import folder
 from tests.support import example, sequence_example, write
 from tfdebug.lessons.scenes import encode, scene
 from tfdebug.table.ids import record_ids
@@ -83,3 +84,48 @@ def test_a_row_of_an_array_keeps_its_id_in_any_place(tmp_path):
     np.savez_compressed(tmp_path / "packed.npz", x=rows[:0:-1])
     assert len(set(ids(tmp_path / "plain.npz"))) == 4
     assert ids(tmp_path / "packed.npz") == ids(tmp_path / "plain.npz")[:0:-1]
+
+
+def test_ids_of_each_kind_of_value_and_format_are_pinned(tmp_path, expected):
+    """Decisions files hold them. A change here loses every decision that anyone has made."""
+    assert [f"{expected[n]:016x}" for n in (3, 4, 6, 7, 10, 13, 15, 18)] == [
+        "9553333809895869",
+        "9acf418923c51b63",
+        "a10132ac553ba288",
+        "42b7570479529930",
+        "90b116f59012d357",
+        "1ae9ae9268968f2f",
+        "d3a3ff2760d33117",
+        "02df12ccb374c185",
+    ]
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images/a.gif").write_bytes(b"GIF89a\x01\x00\x01\x00\x00\x00\x00;")
+    assert ids(tmp_path / "images") == [16428571799296372122]
+    np.savez(tmp_path / "a.npz", x=np.arange(6, dtype=np.uint8).reshape(2, 3), size=[0.5, 2], name=["a", "b"], y=[0, 1])
+    assert ids(tmp_path / "a.npz") == [7101749122583442947, 10873631945552523384]
+
+
+def test_label_files_do_not_count(tmp_path):
+    bare = ids(folder(tmp_path / "bare", ["1.png", "2.png"], {}))
+    labelled = folder(tmp_path / "table", ["1.png", "2.png"], {"labels.csv": "file,label\n1.png,cat\n2.png,dog\n"})
+    assert tfdebug.load(labelled).labels
+    assert ids(labelled) == bare
+
+
+def test_arrays_keep_their_ids_under_other_names_labels_shards_and_layouts(tmp_path):
+    rows = np.arange(24.0).reshape(4, 2, 3)
+    layouts = {
+        "alone": {"images.npy": rows},
+        "labelled": {"x_train.npy": rows, "y_train.npy": np.eye(4)},
+        "sharded": {"part-0.npy": rows[:1], "part-1.npy": np.asfortranarray(rows[1:]).astype(">f8")},
+    }
+    for name, arrays in layouts.items():
+        (tmp_path / name).mkdir()
+        for file, array in arrays.items():
+            np.save(tmp_path / name / file, array)
+    assert ids(tmp_path / "alone") == ids(tmp_path / "labelled") == ids(tmp_path / "sharded")
+
+
+def test_arrays_that_swap_their_values_are_other_records(tmp_path):
+    np.savez(tmp_path / "a.npz", a=[0, 1, 0, 1], b=[1, 0, 0, 1])
+    assert len(set(ids(tmp_path / "a.npz"))) == 4

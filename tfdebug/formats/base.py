@@ -96,8 +96,6 @@ class Format(ABC):
     """`read()` yields serialized Examples. Otherwise it yields dicts."""
     states_shapes: ClassVar[bool] = False
     """The files give each feature's type and shape, and `read()` yields every feature so: see `stated_spec`."""
-    content_key: ClassVar[Key | None] = None
-    """The one feature that a record is, where the others only say where it lies."""
 
     # Detecting
 
@@ -196,6 +194,10 @@ class Format(ABC):
     def _records_at(self, file: File, places: Array) -> Iterator[Record]:
         for run in self.fetch([Chosen(file, places["offset"], places["size"])]):
             yield from split_records(run, [0] * len(run.payload))
+
+    def content_keys(self, keys: Sequence[Key]) -> list[Key] | None:
+        """The features that a record's id is made from, where files beside it give it others. None for the whole."""
+        return None
 
     def stated_spec(self, source: Source, name: str) -> tuple[Shape, str]:
         """The shape and dtype of a feature in one record."""

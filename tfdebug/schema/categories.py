@@ -66,12 +66,17 @@ def categories(table: Table, feature: Feature) -> Categories:
         codes = (present.cumsum() - 1)[numbers]
     else:
         values, codes = np.unique(numbers, return_inverse=True)
-    names = [feature.classes.get(value, str(value)) for value in values.tolist()]
+    return Categories(feature.name, names_of_classes(feature, values.tolist()), codes, rows)
+
+
+def names_of_classes(feature: Feature, values: list[int]) -> list[str]:
+    """A different name for each of a label's values."""
+    names = [feature.classes.get(value, str(value)) for value in values]
     # A folder's name need not be valid UTF-8, and a widget cannot show one that is not.
     names = [name.encode(errors="backslashreplace").decode() for name in names]
     if len(set(names)) < len(names):
-        names = [f"{name} ({value})" for name, value in zip(names, values.tolist(), strict=True)]
-    return Categories(feature.name, names, codes, rows)
+        names = [f"{name} ({value})" for name, value in zip(names, values, strict=True)]
+    return names
 
 
 def splits(table: Table) -> Categories | None:

@@ -1,6 +1,14 @@
-"""A stable id for each record, so that what is known of one can be found again in another copy of the dataset."""
+"""A stable id for each record, so that what is known of one can be found again in another copy of the dataset.
 
+Decisions files hold these ids, so they must be the same in every release. Tests pin them for each format.
+"""
+
+import numpy as np
+
+from tfdebug.formats.cells import Stored
 from tfdebug.results import Array
+from tfdebug.table.column import Column
+from tfdebug.table.measure import mix
 from tfdebug.table.table import Table
 
 
@@ -8,7 +16,24 @@ def record_ids(table: Table) -> Array:
     """A uint64 for each record, from its features and their values alone. Equal records share one.
 
     The file's name, place, sharding and compression do not count, nor does the order of the keys.
-    An image file's id is from its bytes, whichever class folder it lies in.
+    An image file's id is from its bytes, whichever class folder it lies in and whatever label files say of it.
+    A row of arrays has its id from all but the labels, and not from their names, which follow those of the files.
     """
-    key = table.source.format.content_key
-    return table.content if key is None else table.get(key, "digest")
+    keys = table.source.format.content_keys(list(table.summaries))
+    if keys is None:
+        return table.content
+    ids = np.zeros(table.rows, np.uint64)
+    for column in (Column(table, key) for key in keys if key in table.summaries):
+        ids = np.where(column["count"] > 0, mix(ids) + _digests(column), ids)
+    return ids
+
+
+def _digests(column: Column) -> Array:
+    """One for each record. A single value stands for itself."""
+    if column.summary.kind != Stored.BYTES:
+        return np.where(column["count"] > 1, column["list_digest"], column.first_numbers().view(np.uint64))
+    rows = column.value_rows
+    places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    digests = np.zeros(column.table.rows, np.uint64)
+    np.add.at(digests, rows, column["digest"] * (2 * places + 1).astype(np.uint64))
+    return digests

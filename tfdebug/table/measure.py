@@ -40,8 +40,9 @@ def measure(records: Records, offsets: Array) -> Part:
         own, summaries[key], digests = _measure_feature(key, cells, records)
         columns |= {(key, attribute): compact(values) for attribute, values in own.items()}
         # A sum does not depend on the order of the keys, which differs between equal Examples.
-        salt = np.uint64(xxh3_64_intdigest(repr(key).encode(errors="replace")))
-        np.add(content, _mix(_mix(digests + salt) + cells.kind), out=content, where=cells.kind != Stored.ABSENT)
+        # Decisions files hold this hash as a record's id, so no part of it may ever change.
+        salt = np.uint64(xxh3_64_intdigest(f"Key(name={key.name!r}, sequence={key.sequence})".encode(errors="replace")))
+        np.add(content, mix(mix(digests + salt) + cells.kind), out=content, where=cells.kind != Stored.ABSENT)
     other = records.payload == Payload.OTHER
     content[other] = _digests(records.data, records.starts[other], records.ends[other])
     whole = {"offset": offsets, "size": sizes, "payload": records.payload, "content": content}
@@ -75,7 +76,7 @@ def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str
                 _measure_extents(numbers, counts, facts["number"], columns)
     if cells.steps is not None:
         if len(cells.step_counts):  # the same values can be cut into other steps
-            digests += _mix(_list_digests(cells.step_counts, cells.steps) + cells.steps.astype(np.uint64))
+            digests += mix(_list_digests(cells.step_counts, cells.steps) + cells.steps.astype(np.uint64))
         columns |= {"steps": cells.steps, "step_low": _reduce(np.minimum, cells.step_counts, cells.steps)}
         columns["step_high"] = _reduce(np.maximum, cells.step_counts, cells.steps)
         facts |= {"steps": _range(cells.steps[cells.kind != Stored.ABSENT]), "step_count": _range(cells.step_counts)}
@@ -181,7 +182,7 @@ def _list_digests(values: Array, counts: Array) -> Array:
     return digests
 
 
-def _mix(words: Array) -> Array:
+def mix(words: Array) -> Array:
     words = (words ^ words >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
     return np.asarray(words ^ words >> np.uint64(29))
 

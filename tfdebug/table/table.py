@@ -122,6 +122,10 @@ class Table:
         records, offsets = self._places(rows, self.file)
         return {"number": rows + self._lost_before_row(rows), "record": records, "offset": offsets}
 
+    def record_numbers(self, rows: Array) -> Array:
+        """The `record` of each row's location, or -1."""
+        return self._places(rows, self.file[rows])[0]
+
     def _places(self, rows: Numbers, files: Numbers) -> tuple[Array, Array]:
         records = self.get(None, "place")[rows] if self.is_sample else rows - self.first_rows[files]
         if self.damage:

@@ -29,6 +29,8 @@ from tfdebug.text import Shape
 
 MAGIC = re.compile(rb"(?s)\x93NUMPY|PK\x03\x04.{26}[^\0]+\.npy")
 DERIVED = names.any_word("embed[a-z]*|feat[a-z]*|pred[a-z]*|logits|scores|cache|y|labels?|targets?|weights|vocab")
+NOT_IN_ID = re.compile(r"(?i)(^|[/_-])(y|labels?|targets?)$")
+"""Decisions files hold ids, so this must never change."""
 FAR_SMALLER = 10
 CHUNKS_PER_PORTION = 16
 
@@ -92,6 +94,9 @@ class NumpyArrays(Format):
 
     def number_lists(self, file: File, key: Key, places: Array, dtype: str) -> Iterator[bytes]:
         return (row.astype(dtype).tobytes() for row in _rows(file, key, places["offset"]))
+
+    def content_keys(self, keys: Sequence[Key]) -> list[Key]:
+        return sorted([key for key in keys if not NOT_IN_ID.search(names.without_split(key.name))] or keys)
 
     def stated_spec(self, source: Source, name: str) -> tuple[Shape, str]:
         """An example is flat where the files disagree on its rank, or some lack it."""

@@ -34,7 +34,6 @@ class ImageFolder(Format):
     is_file_a_record = True
     holds_image_files = True
     needs_parsing = False
-    content_key = Key("image")
 
     def recognises(self, name: str, head: bytes) -> bool:
         header = read_header(head)
@@ -75,6 +74,9 @@ class ImageFolder(Format):
 
     def bytes_values(self, file: File, key: Key, places: Array) -> Iterator[bytes]:
         return self.read_within(file, places["offset"], places["size"])
+
+    def content_keys(self, keys: Sequence[Key]) -> list[Key]:
+        return [Key("image")]
 
     def files_to_read(self, source: Source) -> Sequence[File]:
         named = set(source.names)

@@ -1,1 +1,1 @@
-"""A copy of a dataset without its bad records."""
+"""Deciding record by record, and a copy of a dataset without its bad records."""

@@ -26,7 +26,8 @@ from tfdebug.storage import credentials
 from tfdebug.table.table import Table
 
 
-def check_output(out: Path, source: Source) -> None:
+def enclosing_source(out: Path, source: Source) -> str | None:
+    """The name of the source that a path lies in, if any."""
     real = out.resolve()
     for name in source.names:
         # A link can bring any folder into a source, so the folders of its files count too.
@@ -34,8 +35,14 @@ def check_output(out: Path, source: Source) -> None:
         is_inside = any(real.is_relative_to(Path(folder).resolve()) for folder in {name, *linked})
         is_matched = glob.has_magic(name) and any(fnmatch.fnmatch(str(path), name) for path in (out, real))
         if is_inside or is_matched:
-            fact = f"{out} lies inside the source {name}, which is never written to."
-            raise TfdebugError(f"{fact} Choose another folder.")
+            return name
+    return None
+
+
+def check_output(out: Path, source: Source) -> None:
+    if name := enclosing_source(out, source):
+        raise TfdebugError(f"{out} lies inside the source {name}, which is never written to. Choose another folder.")
+    real = out.resolve()
     if real.exists() and (not real.is_dir() or any(real.iterdir())):
         raise TfdebugError(f"{out} is not an empty folder. Choose a new one.")
     if os.path.ismount(real) or real == Path.cwd():

@@ -1,16 +1,16 @@
 """`tfdebug.toml`: thresholds, and what fails a CI run."""
 
-import difflib
 import json
 import os
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tfdebug.errors import TfdebugError
 from tfdebug.findings import SEVERITIES, TRACE_CODES
+from tfdebug.text import one_of
 from tfdebug.tools.review.checks import CHECKS, DEFAULTS, THRESHOLDS
 
 FILE_NAME = "tfdebug.toml"
@@ -24,6 +24,8 @@ class Config:
     ignore: tuple[str, ...] = ()
     thresholds: Mapping[str, float] = field(default_factory=DEFAULTS.copy)
     path: str | None = None
+    decisions: str | None = field(default=None, repr=False)
+    """The decisions file that the settings name."""
     moved: tuple[str, ...] = field(default=(), repr=False)
     """The codes whose thresholds were moved from what the file, or else the default, gives."""
 
@@ -37,8 +39,8 @@ class Config:
         moved = [code for code, value in given.items() if value != self.thresholds[code]]
         return replace(
             self,
-            fail_on=self.fail_on if fail_on is None else _one_of(fail_on, FAIL_ON, "severity to fail on"),
-            ignore=tuple(dict.fromkeys([*self.ignore, *(_one_of(code, known, "finding code") for code in codes)])),
+            fail_on=self.fail_on if fail_on is None else one_of(fail_on, FAIL_ON, "severity to fail on"),
+            ignore=tuple(dict.fromkeys([*self.ignore, *(one_of(code, known, "finding code") for code in codes)])),
             thresholds={**self.thresholds, **given},
             moved=tuple(dict.fromkeys([*self.moved, *moved])),
         )
@@ -58,7 +60,9 @@ def read_config(path: str | os.PathLike[str] | None = None) -> Config:
         return Config()
     try:
         document = tomllib.loads(Path(path).read_text("utf-8-sig"))  # Windows editors put a mark first
-        return replace(Config(path=os.fspath(path)).amended(**_settings(document)), moved=())
+        settings = _settings(document)
+        decisions = os.path.join(os.path.dirname(path), name) if (name := settings.pop("decisions", None)) else None
+        return replace(Config(path=os.fspath(path), decisions=decisions).amended(**settings), moved=())
     except OSError as error:
         raise TfdebugError(f"Could not read {path}: {error.strerror}.") from error
     except (TfdebugError, ValueError) as error:
@@ -81,26 +85,20 @@ def parse_thresholds(texts: Iterable[str]) -> dict[str, float]:
 
 
 def _settings(document: dict[str, Any]) -> dict[str, Any]:
-    names = ("fail_on", "ignore", "thresholds")
-    settings = {_one_of(key.replace("-", "_"), names, "setting"): value for key, value in document.items()}
+    names = ("fail_on", "ignore", "thresholds", "decisions")
+    settings = {one_of(key.replace("-", "_"), names, "setting"): value for key, value in document.items()}
     ignore = settings.get("ignore", [])
     if not isinstance(ignore, list) or not all(isinstance(code, str) for code in ignore):
         raise TfdebugError('ignore must be a list of codes, as in ignore = ["grayscale"].')
     if not isinstance(settings.get("thresholds", {}), dict):
         raise TfdebugError("thresholds must be a table: a line [thresholds], then lines such as dark = 0.2.")
+    if not isinstance(settings.get("decisions", ""), str):
+        raise TfdebugError('decisions must name a file, as in decisions = "review/decisions.jsonl".')
     return settings
 
 
 def _threshold(code: str, value: object) -> float:
-    limits = THRESHOLDS[_one_of(code, THRESHOLDS, "code with a threshold")]
+    limits = THRESHOLDS[one_of(code, THRESHOLDS, "code with a threshold")]
     if isinstance(value, bool) or not isinstance(value, int | float) or not limits.lowest <= value <= limits.highest:
         raise TfdebugError(f"{code} takes a number from {limits.lowest} to {limits.highest:,}, not {value!r}.")
     return value
-
-
-def _one_of(word: str, known: Collection[str], what: str) -> str:
-    if isinstance(word, str) and word in known:
-        return word
-    close = difflib.get_close_matches(str(word), known, 1)
-    hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
-    raise TfdebugError(f"{word!r} is not a {what}. {hint}")
