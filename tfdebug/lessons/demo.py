@@ -45,11 +45,30 @@ def demo_folder() -> str:
     return generated("demo", write)
 
 
-def _record(seed: int) -> dict[str, object]:
-    label = seed * 7 // 3 % len(CLASSES)
+def earlier_demo_folder() -> str:
+    """A version before the demo: other class numbers, a few wrong labels, and dim images that were shot again."""
+
+    def record(seed: int) -> dict[str, object]:
+        own = _record(seed, exposure=0.3 if seed % 5 < 3 else 0.95 if seed in (4, 19, 34) else 1)
+        label = (_label(seed) + (seed in (3, 14, 28, 39))) % len(CLASSES)
+        return own | {"label": len(CLASSES) - 1 - label, "label_text": CLASSES[label]}
+
+    def write(folder: Path) -> None:
+        write_shard(folder / "train.tfrecord", map(record, [*range(44), 53, 54, *range(100, 103)]))
+        write_shard(folder / "val.tfrecord", map(record, [*range(48, 53), *range(55, 58)]))
+
+    return generated("demo-earlier", write)
+
+
+def _label(seed: int) -> int:
+    return seed * 7 // 3 % len(CLASSES)
+
+
+def _record(seed: int, exposure: float = 1) -> dict[str, object]:
+    label = _label(seed)
     height, width = SIZES[seed % len(SIZES)]
     return {
-        "image": encode(scene(seed, height, width, label)),
+        "image": encode((scene(seed, height, width, label) * exposure).astype(np.uint8)),
         "label": label,
         "label_text": CLASSES[label],
         "grey_raw": scene(seed, 48, 64, label).mean(axis=2).astype(np.float64).tobytes(),

@@ -1,8 +1,10 @@
 """A dataset's features, by name and by role, and the JSON file that saves them. What a file leaves out is inferred."""
 
+import contextlib
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +36,9 @@ TYPES = {
 """The keys of a feature's entry. `more_classes` says that labels beyond `classes` are valid."""
 JSON_NAMES = {str: "a string", list: "a list", dict: "an object", bool: "true or false"}
 Entry = dict[str, Any]
+LINE_BREAK = r"\n *"
+FLAT_LIST = re.compile(r"\[\n *((?:.*[^\[{\n]\n)+?) *\]")
+"""A list that holds no list or object, as `json.dumps` spreads it over lines."""
 
 
 @dataclass(frozen=True)
@@ -102,23 +107,31 @@ class Schema:
         Args:
             path: A new file, or a schema that was saved before. No other file is overwritten.
         """
-        path = os.fspath(path)
-        if storage.is_remote(path):
-            raise TfdebugError(f"A schema is saved to a local file, and {path} is not one.")
-        if os.path.lexists(path):
-            try:
-                _read_entries(path)
-            except TfdebugError:
-                raise TfdebugError(
-                    f"{path} exists and is no saved schema, so it is kept. Choose another name."
-                ) from None
-        entries = {name: _entry(feature) for name, feature in self.features.items()}
-        text = json.dumps({"format_version": FORMAT_VERSION, "features": entries}, indent=2, ensure_ascii=False)
+        write_schema(os.fspath(path), self.features, {})
+
+
+def check_target(path: str) -> None:
+    """Raises `TfdebugError` unless the path is free, or holds a saved schema."""
+    if storage.is_remote(path):
+        raise TfdebugError(f"A schema is saved to a local file, and {path} is not one.")
+    if os.path.lexists(path):
         try:
-            # The escape of a name that is not valid UTF-8 is the same in Python and in JSON.
-            Path(path).write_text(f"{text}\n", "utf-8", "backslashreplace")
-        except OSError as error:
-            raise TfdebugError(f"Could not write {path}: {error.strerror}.") from error
+            read_schema(path)
+        except TfdebugError:
+            raise TfdebugError(f"{path} exists and is no saved schema, so it is kept. Choose another name.") from None
+
+
+def write_schema(path: str, features: Mapping[str, Feature], more: Mapping[str, Any]) -> None:
+    """`more` has the keys that follow `features`."""
+    check_target(path)
+    entries = {name: _entry(feature) for name, feature in features.items()}
+    text = json.dumps({"format_version": FORMAT_VERSION, "features": entries, **more}, indent=2, ensure_ascii=False)
+    text = FLAT_LIST.sub(lambda match: f"[{re.sub(LINE_BREAK, ' ', match[1].rstrip())}]", text)
+    try:
+        # The escape of a name that is not valid UTF-8 is the same in Python and in JSON.
+        Path(path).write_text(f"{text}\n", "utf-8", "backslashreplace", "\n")
+    except OSError as error:
+        raise TfdebugError(f"Could not write {path}: {error.strerror}.") from error
 
 
 def _entry(feature: Feature) -> Entry:
@@ -134,8 +147,8 @@ def _entry(feature: Feature) -> Entry:
     return entry
 
 
-def _read_entries(path: str) -> dict[str, Entry]:
-    """Each feature's entry, by name. Raises `TfdebugError` unless the file is a schema that this version reads."""
+def read_schema(path: str) -> dict[str, Any]:
+    """The file's content. Raises `TfdebugError` unless the file is a schema that this version reads."""
     if not storage.is_remote(path) and not os.path.isfile(path):
         raise TfdebugError(f"There is no schema file {path}.")
     try:
@@ -152,7 +165,10 @@ def _read_entries(path: str) -> dict[str, Entry]:
     for name, entry in content["features"].items():
         if problem := _problem(entry):
             raise TfdebugError(f"{path} is not a valid schema. In {name}, {problem}.")
-    return dict(content["features"])
+    chosen = content.get("chosen", {})
+    if not isinstance(chosen, dict) or not all(isinstance(keys, list) for keys in chosen.values()):
+        raise TfdebugError(f'{path} is not a valid schema. Write chosen as {{"depth": ["reading", "role"]}}.')
+    return dict(content)
 
 
 def _problem(entry: Any) -> str | None:
@@ -171,8 +187,11 @@ def _problem(entry: Any) -> str | None:
 
 def saved_features(table: Table, features: Mapping[str, Feature], path: str) -> dict[str, Feature]:
     """The features that the file names, as it describes them. Empty where it only says what was inferred."""
+    content = read_schema(path)
+    if "summary" in content:
+        return _where_data_is_silent(table, features, content, path)
     changed = {}
-    for name, entry in _read_entries(path).items():
+    for name, entry in content["features"].items():
         try:
             own = feature_named(name, features, table.source)
             changed[name] = _applied(own, entry, features, path)
@@ -180,6 +199,42 @@ def saved_features(table: Table, features: Mapping[str, Feature], path: str) -> 
         except TfdebugError as error:
             raise TfdebugError(f"The schema {path} does not fit. {error}") from error
     return changed if any(_entry(changed[name]) != _entry(features[name]) for name in changed) else {}
+
+
+def chosen_keys(features: Mapping[str, Feature], declared: Collection[str]) -> dict[str, list[str]]:
+    """For each feature that the user declared, the keys of its entry that are the user's word."""
+
+    def keys(feature: Feature) -> list[str]:
+        parts = {"reading": feature.confidence == "chosen", "axes": feature.chosen_axes, "role": feature.chosen_role}
+        return [key for key, is_chosen in parts.items() if is_chosen]
+
+    return {name: keys(features[name]) for name in declared}
+
+
+def _where_data_is_silent(
+    table: Table, features: Mapping[str, Feature], content: Mapping[str, Any], path: str
+) -> dict[str, Feature]:
+    """A file with a summary is there to show changes, so what it only inferred yields to what this data shows.
+
+    What does not fit is left for the comparison to report.
+    """
+    changed = {}
+    for name, entry in content["features"].items():
+        if (own := features.get(name)) is None:
+            continue
+        shown = {"classes"} if own.classes else set()
+        if own.confidence != "guess":
+            shown |= {"reading", "axes"}
+        chosen = content.get("chosen", {}).get(name, ())
+        if entry.get("role") == Box.name and "role" not in chosen:
+            shown |= set(role_words.ROLE_KEYS)
+        wanted = {key: value for key, value in entry.items() if key in chosen or key not in shown}
+        with contextlib.suppress(TfdebugError):
+            saved = _applied(own, wanted, features, path)
+            _check_fit(table, own, saved)
+            if "role" in chosen or _entry(saved) != _entry(own):
+                changed[name] = saved
+    return changed
 
 
 def _check_fit(table: Table, own: Feature, saved: Feature) -> None:

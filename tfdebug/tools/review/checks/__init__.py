@@ -10,6 +10,7 @@ from tfdebug.findings import SEVERITIES, Finding
 from tfdebug.tools.review.checks import (
     annotations,
     audio,
+    changes,
     files,
     folders,
     label_files,
@@ -25,6 +26,7 @@ from tfdebug.tools.review.checks.duplicates import findings as duplicates
 from tfdebug.tools.review.checks.images import decoding, quality
 
 FAMILIES = (
+    changes,
     files,
     tfds,
     folders,

@@ -1,0 +1,100 @@
+"""Whether a distribution moved: by more than the threshold, and by more than two samples of one source do."""
+
+import math
+from dataclasses import dataclass, field
+from statistics import NormalDist
+
+import numpy as np
+
+from tfdebug.results import Array
+from tfdebug.tools.diff.outline import Tally
+
+FALSE_ALARMS = 0.002
+"""The chance of any drift between two samples of one source. It is shared out among the distributions."""
+LEAST_EXPECTED = 5
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One distribution in both versions."""
+
+    feature: str
+    quantity: str
+    bins: list[str]
+    old: list[int]
+    new: list[int]
+    distance: float
+    """The share of the records that would have to move."""
+    chance: float
+    """That two samples of one source differ by as much."""
+    edges: list[float] = field(default_factory=list, repr=False)
+    """Empty for classes and texts."""
+
+    @property
+    def shares(self) -> tuple[Array, Array]:
+        return _shares(self.old), _shares(self.new)
+
+    @property
+    def widest(self) -> tuple[slice, str]:
+        """The bins whose share changed most, and their name. For numbers, those on the side that grew."""
+        old, new = self.shares
+        if not self.edges:
+            place = int(np.abs(new - old).argmax())
+            return slice(place, place + 1), self.bins[place]
+        growth = (new - old).cumsum()[:-1]
+        place = int(np.abs(growth).argmax())
+        if growth[place] > 0:
+            return slice(place + 1), f"up to {self.edges[place]:,g}"
+        return slice(place + 1, len(self.bins)), f"over {self.edges[place]:,g}"
+
+    @property
+    def words(self) -> str:
+        bins, name = self.widest
+        old, new = (shares[bins].sum() for shares in self.shares)
+        return f"{self.quantity} {name} went from {old:.0%} to {new:.0%}"
+
+
+def tally_shift(feature: str, quantity: str, old: Tally, new: Tally, records: tuple[int, int]) -> Shift:
+    if not old.edges:
+        return category_shift(feature, quantity, [*old.texts, "(other)"], old.counts, new.counts, records)
+    distance = float(np.abs((_shares(old.counts) - _shares(new.counts)).cumsum()).max())
+    size = sum(old.counts) * sum(new.counts) / (sum(old.counts) + sum(new.counts))
+    of_shift = 2 * math.exp(-2 * size * distance**2)  # Kolmogorov and Smirnov
+    # A change of spread moves little past any one edge, so the bins are tested too.
+    chance = min(1, 2 * of_shift, 2 * _chi_square_chance(old.counts, new.counts, records))
+    bins = [*(f"up to {edge:,g}" for edge in old.edges), f"over {old.edges[-1]:,g}"]
+    return Shift(feature, quantity, bins, old.counts, new.counts, distance, chance, old.edges)
+
+
+def category_shift(
+    feature: str, quantity: str, names: list[str], old: list[int], new: list[int], records: tuple[int, int]
+) -> Shift:
+    distance = float(np.abs(_shares(old) - _shares(new)).sum() / 2)
+    return Shift(feature, quantity, names, old, new, distance, _chi_square_chance(old, new, records))
+
+
+def moved(shifts: list[Shift], threshold: float) -> list[Shift]:
+    """The largest first."""
+    found = [shift for shift in shifts if shift.distance > threshold and shift.chance < FALSE_ALARMS / len(shifts)]
+    return sorted(found, key=lambda shift: -shift.distance)
+
+
+def _shares(counts: list[int]) -> Array:
+    return np.array(counts) / max(sum(counts), 1)
+
+
+def _chi_square_chance(old: list[int], new: list[int], records: tuple[int, int]) -> float:
+    """The boxes of one image go together, so a side counts for no more than its records."""
+    sizes = np.minimum([sum(old), sum(new)], records)
+    table = np.array([_shares(old), _shares(new)]) * sizes[:, None]
+    if not sizes.all():
+        return 1
+    is_rare = table.sum(axis=0) * sizes.min() / sizes.sum() < LEAST_EXPECTED
+    table = np.column_stack([table[:, ~is_rare], table[:, is_rare].sum(axis=1)])
+    expected = np.outer(sizes, table.sum(axis=0)) / sizes.sum()
+    is_counted = expected.min(axis=0) >= 1
+    if (freedom := int(is_counted.sum()) - 1) < 1:
+        return 1
+    statistic = float(((table - expected)[:, is_counted] ** 2 / expected[:, is_counted]).sum())
+    variance = 2 / (9 * freedom)  # Wilson and Hilferty: the cube root is close to normal
+    return NormalDist().cdf((1 - variance - (statistic / freedom) ** (1 / 3)) / math.sqrt(variance))

@@ -1,0 +1,82 @@
+"""Pairing the records of two versions by 64-bit keys. Each record is used once, so that copies count."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from tfdebug.results import Array
+from tfdebug.tools.review.checks.duplicates.identity import SCRAMBLE
+
+
+class Both(NamedTuple):
+    """Something of the old version and of the new: a key for each record, or the two rows of each pair."""
+
+    old: Array
+    new: Array
+
+    def where(self, which: Array | slice) -> "Both":
+        return Both(self.old[which], self.new[which])
+
+    def differ(self, pairs: "Both") -> Array:
+        """Of keys: for each pair of rows, whether its two keys differ."""
+        return np.asarray(self.old[pairs.old] != self.new[pairs.new])
+
+
+def scrambled(keys: Array) -> Array:
+    keys = (keys ^ keys >> np.uint64(32)) * SCRAMBLE
+    return np.asarray(keys ^ keys >> np.uint64(29))
+
+
+def combined(first: Both, *others: Both) -> Both:
+    """Keys that are equal where all of these are."""
+    old, new = first
+    for other in others:
+        old = scrambled(old + SCRAMBLE) + other.old
+        new = scrambled(new + SCRAMBLE) + other.new
+    return Both(old, new)
+
+
+def folded(records: int, rows: Array, values: Array) -> Array:
+    """One key for each record, from its values in their order. `rows` ascend."""
+    counts = np.bincount(rows, minlength=records)
+    places = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+    keys = np.zeros(records, np.uint64)
+    np.add.at(keys, rows, scrambled(scrambled(values.astype(np.uint64) + SCRAMBLE) + places.astype(np.uint64)))
+    return keys
+
+
+def unshared(records: int, is_old: bool) -> Array:
+    """Keys that match nothing."""
+    return scrambled(np.arange(2 + is_old, 2 * records + 2, 2, dtype=np.uint64) + SCRAMBLE)
+
+
+def occur_once(keys: Array) -> Array:
+    order = np.argsort(keys)
+    is_first = np.append(True, keys[order[1:]] != keys[order[:-1]])[: len(keys)]
+    is_alone = np.empty(len(keys), bool)
+    is_alone[order] = is_first & np.append(is_first[1:], True)[: len(keys)]
+    return is_alone
+
+
+def equal_pairs(keys: Both) -> Both:
+    """The nth old record with a key goes with the nth new one."""
+    old_order = np.argsort(keys.old, kind="stable")
+    new_order = np.argsort(keys.new, kind="stable")
+    old = keys.old[old_order]
+    new = keys.new[new_order]
+    places = np.searchsorted(new, old) + np.arange(len(old)) - np.searchsorted(old, old)
+    is_found = places < np.searchsorted(new, old, "right")
+    return Both(old_order[is_found], new_order[places[is_found]])
+
+
+def paired_in_turn(stages: Iterable[Both], old_records: int, new_records: int) -> Both:
+    """Each stage pairs what those before it left. The pairs are in the order of the new version."""
+    partners = np.full(new_records, -1)
+    left = Both(np.arange(old_records), np.arange(new_records))
+    for keys in stages:
+        found = equal_pairs(Both(keys.old[left.old], keys.new[left.new]))
+        partners[left.new[found.new]] = left.old[found.old]
+        left = Both(np.delete(left.old, found.old), np.delete(left.new, found.new))
+    new = np.flatnonzero(partners >= 0)
+    return Both(partners[new], new)
