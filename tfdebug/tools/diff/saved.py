@@ -1,6 +1,8 @@
 """A schema file as the baseline of later scans: the schema, and the outline of the data that it was saved from."""
 
-from dataclasses import replace
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -11,34 +13,47 @@ from tfdebug.schema.schema import check_target, chosen_keys, read_schema, write_
 from tfdebug.tools.curate.output import enclosing_source
 from tfdebug.tools.diff.comparison import Comparison, Counterparts, compare
 from tfdebug.tools.diff.outline import Outline, outline
+from tfdebug.tools.load import Path as File
+from tfdebug.tools.review.checks import changes
 
 
-def check_baseline(dataset: Dataset, path: str) -> None:
+@dataclass(frozen=True)
+class Baseline:
+    path: str
+    outline: Outline | None
+    """None for a file of `Schema.save`, which has readings only."""
+
+    def compare(self, dataset: Dataset, thresholds: Mapping[str, float]) -> Comparison:
+        """`dataset` has been loaded with this file."""
+        if self.outline is None:
+            why = f"{self.path} has readings only. Save it with scan --save-schema."
+            return Comparison([], [], [], {"changes since the schema was saved": why})
+        counterparts = Counterparts({name: name for name in self.outline.features if name in dataset.features})
+        comparison = compare(self.outline, dataset, counterparts, thresholds[changes.drift.code])
+        return replace(comparison, checked=[f"{', and '.join(comparison.checked)}, against {self.path}"])
+
+
+def check_baseline(dataset: Dataset, path: File) -> None:
     """Raises `TfdebugError` unless these records can stand for the dataset, in a file of this name."""
     if dataset.coverage or not dataset.records:
         why = "A sample would make every rare class and value look new" if dataset.records else "There are no records"
         raise TfdebugError(f"No schema is saved. {why}: save it from a scan of the whole dataset.")
-    check_target(path)
+    check_target(os.fspath(path))
     if name := enclosing_source(Path(path), dataset.source):
         raise TfdebugError(f"{path} lies inside the source {name}, which is never written to. Choose another place.")
 
 
-def save_baseline(dataset: Dataset, path: str) -> None:
+def save_baseline(dataset: Dataset, path: File) -> None:
     check_baseline(dataset, path)
     chosen = chosen_keys(dataset.features, dataset.declarations)
-    write_schema(path, dataset.features, {"chosen": chosen, "summary": msgspec.to_builtins(outline(dataset))})
+    write_schema(
+        os.fspath(path), dataset.features, {"chosen": chosen, "summary": msgspec.to_builtins(outline(dataset))}
+    )
 
 
-def against_baseline(dataset: Dataset, path: str, threshold: float) -> Comparison:
-    """`dataset` has been loaded with that file."""
-    summary = read_schema(path).get("summary")
-    if summary is None:
-        why = f"{path} has readings only. Save it with scan --save-schema."
-        return Comparison([], [], [], {"changes since the schema was saved": why})
+def read_baseline(file: File) -> Baseline:
+    path = os.fspath(file)
     try:
-        old = msgspec.convert(summary, Outline)
+        return Baseline(path, msgspec.convert(read_schema(path).get("summary"), Outline | None))
     except msgspec.ValidationError as error:
         raise TfdebugError(f"{path} is not a valid schema. In its summary: {error}.") from None
-    counterparts = Counterparts({name: name for name in old.features if name in dataset.features})
-    comparison = compare(old, dataset, counterparts, threshold)
-    return replace(comparison, checked=[f"{' and '.join(comparison.checked)} against {path}"])
