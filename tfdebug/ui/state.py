@@ -35,10 +35,12 @@ def sources() -> tuple[str, ...]:
     asked = [name for name in address.current().query.get("source", []) if name.strip()]
     if not asked and started.sources:
         return started.sources
-    return tuple(_resolve(name, started) for name in asked or [DEMO])
+    return tuple(resolve(name) for name in asked or [DEMO])
 
 
-def _resolve(name: str, started: Settings) -> str:
+def resolve(name: str) -> str:
+    """The path for a name in the address. Raises `TfdebugError` where this visitor may not open it."""
+    started = server_settings()
     if folder := generated_source(name) or uploads.path_of(name):
         return folder
     if name in started.sources or name in settings.named_later:
@@ -91,11 +93,16 @@ def _title(source: str) -> str:
     return f"{os.path.basename(folder)}/{name}" if folder and "*" in name else name or source
 
 
-def open_source(name: str) -> None:
+def typed(name: str) -> str:
+    """The name for the address of a source that the visitor has entered, and may therefore open."""
     if storage.is_remote(name):  # a password or a signature must not reach the address
         name = storage.normalise(name)
     st.session_state["typed sources"] = {*st.session_state.get("typed sources", ()), name}
-    go_to("Overview", opening([name] if name.strip() else start()))
+    return name
+
+
+def open_source(name: str) -> None:
+    go_to("Overview", opening([typed(name)] if name.strip() else start()))
 
 
 def go_to(page: str, query: Query) -> None:
