@@ -40,6 +40,8 @@ FailOn = Annotated[
 ]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="CODE", help="Leave out these findings.")]
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug.toml.")]
+Decisions = Annotated[str | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug-decisions.jsonl.")]
+DecisionsToApply = Annotated[str | None, typer.Option(metavar="FILE", help="Drop and relabel as this file says.")]
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import tfdebug
 from tfdebug.cli.common import (
     AllLocations,
     Columns,
+    DecisionsToApply,
     Device,
     Json,
     Labels,
@@ -25,6 +26,7 @@ def command(
     drop: Annotated[
         list[str] | None, typer.Option(metavar="CODE[:FEATURE]", help="Also leave out this finding's records.")
     ] = None,
+    decisions: DecisionsToApply = None,
     threshold: Thresholds = None,
     quick: Annotated[bool, typer.Option("--quick", help="Drop only what scan --quick finds.")] = False,
     allow_empty: Annotated[bool, typer.Option("--allow-empty", help="Go on if a class or split is emptied.")] = False,
@@ -36,7 +38,7 @@ def command(
     as_json: Json = False,
     all_locations: AllLocations = False,
 ) -> None:
-    """Copy a dataset without its damaged records, and without those of the findings named."""
+    """Copy a dataset without its damaged records and those of the findings named, and as was decided."""
     from tfdebug.tools.review.config import parse_thresholds
 
     thresholds = parse_thresholds(threshold or ())
@@ -46,6 +48,7 @@ def command(
             dataset,
             out,
             drop or (),
+            decisions=decisions,
             thresholds=thresholds,
             quick=quick,
             allow_empty=allow_empty,

@@ -20,6 +20,9 @@ def command(
     ignore: common.Ignore = None,
     threshold: Thresholds = None,
     config: common.ConfigFile = None,
+    decisions: common.Decisions = None,
+    schema: Annotated[str | None, typer.Option(metavar="FILE", help="Fail on changes since it was saved.")] = None,
+    save_schema: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the schema and a summary.")] = None,
     device: common.Device = "auto",
     labels: common.Labels = None,
     column: common.Columns = None,
@@ -33,7 +36,7 @@ def command(
     from tfdebug.tools.review import export
     from tfdebug.tools.review.config import parse_thresholds
 
-    for output in filter(None, (html, csv)):
+    for output in filter(None, (html, csv, save_schema)):
         _check_output(output)
     with common.progress_line() as on_progress:
         report = tfdebug.scan(
@@ -42,10 +45,13 @@ def command(
             labels=labels or (),
             columns=common.columns(column),
             read_as=common.readings(read_as),
+            schema=schema,
+            save_schema=save_schema,
             sample=sample,
             scheduler=scheduler,
             device=device,
             config=config,
+            decisions=decisions,
             fail_on=fail_on,
             ignore=ignore or (),
             thresholds=parse_thresholds(threshold or ()),

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from tfdebug import storage
-from tfdebug.errors import ReadError
+from tfdebug.errors import ReadError, TfdebugError
 from tfdebug.formats import names
 from tfdebug.formats.cells import Key, Record, Records, split_records
 from tfdebug.formats.grouping import in_runs
@@ -30,6 +30,10 @@ Lines = tuple[list[str], list[str]]
 """Generated code: constants, and statements."""
 Target = Callable[[str], Path]
 """Where the copy of a path goes. Its folder is made."""
+NewValues = dict[str, Any]
+"""By feature: a text, a number, or a one-hot list."""
+Edits = Mapping[int, Mapping[int, NewValues]]
+"""By index into `Source.files`, and then by the record's offset."""
 Elements = Callable[[Any], Any]
 """Makes a tf.data.Dataset, given `tf`. It may be sent to another process, so it must not hold the whole source."""
 
@@ -220,12 +224,19 @@ class Format(ABC):
 
     # Rewriting
 
-    def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target) -> None:
-        """Copy the kept records of each file, byte for byte and in order, with the same compression."""
-        for file, offsets, sizes in kept:
+    def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target, edits: Edits) -> None:
+        """Copy the kept records of each file in order, with the same compression, and byte for byte unless edited."""
+        for index, (file, offsets, sizes) in enumerate(kept):
             spans = read_spans(file, offsets.tolist(), (sizes + self.header_bytes + self.footer_bytes).tolist())
+            if own := edits.get(index):
+                pairs = zip(offsets.tolist(), spans, strict=True)
+                spans = (self.edited(stored, own[offset]) if offset in own else stored for offset, stored in pairs)
             storage.write_new(target(file.path), compressed(spans, file.compression))
             storage.check_unchanged(file.path, file.stamp, even_remote=True)
+
+    def edited(self, stored: bytes, values: NewValues) -> bytes:
+        """A record with other values for some features. Both have the header and the footer."""
+        raise TfdebugError(f"tfdebug cannot change a label in a {self.noun}.")
 
     def side_effects(self, source: Source, kept: Iterable[Chosen]) -> SideEffects:
         return SideEffects()

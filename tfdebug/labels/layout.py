@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
+from tfdebug.errors import TfdebugError
 from tfdebug.formats.base import Target
 from tfdebug.formats.source import File
 from tfdebug.labels.joining.matching import ImageIndex
@@ -58,6 +59,21 @@ class Annotations:
     """Entries that give nothing but a split."""
     is_label_guessed: bool = False
     """Nothing names it as the label: it is only the one thing that could be."""
+
+
+class Relabels(NamedTuple):
+    """What a repair changes in one label set. Classes are given by name."""
+
+    features: Sequence[str]
+    """The label, and those that say it again."""
+    classes: Sequence[str]
+    """Each entry's present class, or ""."""
+    new_classes: Mapping[int, str]
+    """By entry."""
+    moves: Mapping[int, tuple[str, str]]
+    """By entry, the old and the new name of an image that goes to another class folder."""
+    is_read: bool
+    """Whether `features` come from this set."""
 
 
 class Code(NamedTuple):
@@ -153,6 +169,16 @@ class LabelSet(ABC):
 
         A file that sets share, such as a list of classes, may have been written already.
         """
+
+    def gives(self, feature: str) -> bool:
+        """Whether it holds this feature once for each image, in a way that `relabelled` can change."""
+        return False
+
+    def relabelled(self, relabels: Relabels) -> Self:
+        """The same set, to be written with these changes."""
+        if relabels.moves and not self.holds_images:
+            raise TfdebugError(f"A relabel would move an image that {self.path} names. Change its class by hand.")
+        return self
 
     @abstractmethod
     def code(self, root: str) -> Code:

@@ -13,7 +13,7 @@ from tfdebug.formats.arrays import reading
 from tfdebug.formats.arrays.groups import group_arrays
 from tfdebug.formats.arrays.reading import StoredArray, array_records, arrays_of, examples_in, runs_of
 from tfdebug.formats.arrays.rewrite import Rewrite
-from tfdebug.formats.base import Chosen, Elements, Format, Found, Lines, Order, SideEffects, Standing, Target
+from tfdebug.formats.base import Chosen, Edits, Elements, Format, Found, Lines, Order, SideEffects, Standing, Target
 from tfdebug.formats.cells import Key, Record, Records
 from tfdebug.formats.code import secret_code
 from tfdebug.formats.code.file_code import list_lines, name_of, path_code
@@ -138,11 +138,11 @@ class NumpyArrays(Format):
             examples, output_signature={name: tf.TensorSpec(*spec) for name, spec in specs.items()}
         )
 
-    def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target) -> None:
-        Rewrite(source, kept).write(target)
+    def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target, edits: Edits) -> None:
+        Rewrite(source, kept, edits).write(target)
 
     def side_effects(self, source: Source, kept: Iterable[Chosen]) -> SideEffects:
-        return Rewrite(source, kept).side_effects()
+        return Rewrite(source, kept, {}).side_effects()
 
 
 def _rows(file: File, key: Key, offsets: Array) -> Iterator[Array]:

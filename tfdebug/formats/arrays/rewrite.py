@@ -6,7 +6,7 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from tfdebug.errors import ReadError, TfdebugError
 from tfdebug.formats import names
 from tfdebug.formats.arrays import reading
 from tfdebug.formats.arrays.reading import Place, arrays_of, examples_in
-from tfdebug.formats.base import Chosen, SideEffects, Target
+from tfdebug.formats.base import Chosen, Edits, SideEffects, Target
 from tfdebug.formats.source import Source
 from tfdebug.results import Array
 
@@ -42,8 +42,9 @@ class SideArray(NamedTuple):
 class Rewrite:
     """What becomes of each array when only some examples are kept. An array that is not listed is copied as it is."""
 
-    def __init__(self, source: Source, kept: Iterable[Chosen]) -> None:
+    def __init__(self, source: Source, kept: Iterable[Chosen], edits: Edits) -> None:
         self.source = source
+        self.edited = _by_array(source, edits)
         marks = [np.bincount(offsets, minlength=examples_in(file)) > 0 for file, offsets, _ in kept]
         self.examples = {
             array.place: own for file, own in zip(source.files, marks, strict=True) for array in arrays_of(file)
@@ -85,6 +86,9 @@ class Rewrite:
     def _copy(self, place: Place, reader: IO[bytes], writer: IO[bytes]) -> None:
         if place in self.renumbered:
             np.save(writer, self.renumbered[place])
+        elif place in self.edited:
+            array = _with_values(np.load(reader), self.edited[place])
+            np.save(writer, np.asarray(array[self.examples[place]], order="F" if np.isfortran(array) else "C"))
         elif place in self.examples:
             header = npy_header(reader.read(reading.HEADER_BYTES))
             layout = {"descr": np.lib.format.dtype_to_descr(header.dtype), "fortran_order": header.fortran_order}
@@ -93,6 +97,29 @@ class Rewrite:
             writer.writelines(reading.chosen_bytes(reader, header, self.examples[place]))
         else:
             shutil.copyfileobj(reader, writer)
+
+
+def _by_array(source: Source, edits: Edits) -> dict[Place, dict[int, Any]]:
+    """The new values of each array, by example."""
+    edited: dict[Place, dict[int, Any]] = {}
+    for index, own in edits.items():
+        file = source.files[index]
+        places = {array.feature: array.place for array in arrays_of(file)}
+        for example, values in own.items():
+            for name, value in values.items():
+                if name not in places:
+                    raise TfdebugError(f"Example {example} of {file.path} has no array {name} to hold a new label.")
+                edited.setdefault(places[name], {})[example] = value
+    return edited
+
+
+def _with_values(array: Array, values: dict[int, Any]) -> Array:
+    new = np.array(list(values.values()))
+    if array.dtype.kind in "SU":  # a longer text would be cut
+        new = np.strings.encode(new) if array.dtype.kind == "S" else new
+        array = array.astype(np.result_type(array, new))
+    array[list(values)] = new.reshape(-1, *array.shape[1:])
+    return array
 
 
 def _side_arrays(source: Source) -> list[SideArray]:

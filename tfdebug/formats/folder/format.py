@@ -10,7 +10,7 @@ from tfdebug import limits, storage
 from tfdebug.codecs.registry import read_header
 from tfdebug.errors import LimitError
 from tfdebug.formats import names
-from tfdebug.formats.base import Chosen, Elements, Format, Found, Lines, Order, Standing, Target
+from tfdebug.formats.base import Chosen, Edits, Elements, Format, Found, Lines, Order, Standing, Target
 from tfdebug.formats.cells import Cells, Key, Record, Records, Stored
 from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, root_of
 from tfdebug.formats.folder.keras_rules import as_image_folder, keras_view
@@ -102,13 +102,14 @@ class ImageFolder(Format):
             columns["label"] = np.array([file.label for file, _ in records], np.int64)
         return lambda tf: tf.data.Dataset.from_tensor_slices(columns)
 
-    def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target) -> None:
+    def rewrite(self, source: Source, kept: Sequence[Chosen], target: Target, edits: Edits) -> None:
+        """An image holds no label, so there is nothing to edit: `target` moves it, or a label file changes."""
         for file, offsets, _ in kept:
-            copy = target(file.path)  # an emptied class keeps its folder, or the later classes would be renumbered
+            copy = target(file.path)
             if len(offsets):
                 storage.write_new(copy, [read_image(file)])
             storage.check_unchanged(file.path, file.stamp)
-        for path in keras_view(source).empty_classes:
+        for path in keras_view(source).class_folders:  # without an emptied one, the later classes would be renumbered
             target(path).mkdir(exist_ok=True)
 
 

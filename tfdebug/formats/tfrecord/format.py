@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tfdebug.errors import TfdebugError
 from tfdebug.formats import beside, names, units
-from tfdebug.formats.base import Elements, Format, Found, Lines, Order, Standing
+from tfdebug.formats.base import Elements, Format, Found, Lines, NewValues, Order, Standing
 from tfdebug.formats.cells import Key, Record, Records
 from tfdebug.formats.code.file_code import download_lines, file_code, name_of
 from tfdebug.formats.listing import Listing
@@ -16,8 +16,9 @@ from tfdebug.formats.source import File, Source
 from tfdebug.formats.streams import END_OF_FILE, compression_of, open_stream
 from tfdebug.formats.tfrecord import scanning
 from tfdebug.formats.tfrecord.bare import with_bare_records
+from tfdebug.formats.tfrecord.editing import with_values
 from tfdebug.formats.tfrecord.examples import parse_payloads
-from tfdebug.formats.tfrecord.frames import FOOTER, HEADER, find_header, frame_length
+from tfdebug.formats.tfrecord.frames import FOOTER, HEADER, find_header, frame, frame_length
 from tfdebug.formats.units import Portion, Scanned, Walk
 from tfdebug.results import Array
 from tfdebug.runtime.code import indent, literal
@@ -131,3 +132,6 @@ class TFRecords(Format):
     def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
         payloads = [record.payload for _, record in records]
         return lambda tf: tf.data.Dataset.from_tensor_slices(tf.constant(payloads, tf.string))
+
+    def edited(self, stored: bytes, values: NewValues) -> bytes:
+        return frame(with_values(stored[HEADER:-FOOTER], values))

@@ -3,10 +3,11 @@
 import csv
 import inspect
 import io
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -17,11 +18,23 @@ from tfdebug.formats import beside as siblings
 from tfdebug.formats import names
 from tfdebug.formats.base import Target
 from tfdebug.labels.joining.matching import UnmatchedError, name_from
-from tfdebug.labels.layout import BOX_LABEL, BOXES, LABEL, Annotations, Beside, Code, Column, LabelSet, Problem
+from tfdebug.labels.layout import (
+    BOX_LABEL,
+    BOXES,
+    LABEL,
+    Annotations,
+    Beside,
+    Code,
+    Column,
+    LabelSet,
+    Problem,
+    Relabels,
+)
 from tfdebug.labels.tables import cells
 from tfdebug.labels.tables.boxes import box_role
 from tfdebug.labels.tables.code import table_function
 from tfdebug.labels.tables.dialect import Row, dialect_of
+from tfdebug.labels.tables.editing import new_cells, places_of, with_cells
 from tfdebug.labels.tables.fields import Ticks
 from tfdebug.labels.tables.plan import Plan, plan_for
 from tfdebug.labels.tables.rows import outline_of
@@ -43,6 +56,7 @@ HEAD_BYTES = 32 << 20
 class LabelTable(LabelSet):
     entry: Entry
     plan: Plan | ReadError = field(compare=False)
+    relabels: Relabels | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def find(cls, beside: Beside) -> Iterator[Self]:
@@ -102,8 +116,14 @@ class LabelTable(LabelSet):
             splits = [plan.splits.get(row[plan.split_column].strip(), "") for row in firsts]
         return Annotations(images, columns, splits, problems, plan.unread, is_label_guessed=plan.is_label_guessed)
 
+    def gives(self, feature: str) -> bool:
+        return bool(places_of(self._plan, feature))
+
+    def relabelled(self, relabels: Relabels) -> Self:
+        return replace(self, relabels=relabels)
+
     def write(self, keep: Array, target: Target) -> None:
-        """Every line that stays is as it was."""
+        """Every line that stays is as it was, but for the cells of `relabels`."""
         plan = self._plan
         data = self._bytes()
         text = data.decode(plan.dialect.encoding)
@@ -113,8 +133,14 @@ class LabelTable(LabelSet):
         rows = plan.dialect.rows(data)
         is_body = [number >= plan.outline.first_row and plan.names_image(row) for number, row in enumerate(rows)]
         is_kept = np.ones(len(rows), bool)
-        is_kept[is_body] = keep[_entries(plan, plan.body(rows))[1]]
-        kept = "".join(line for row in np.flatnonzero(is_kept).tolist() for line in lines[ends[row] : ends[row + 1]])
+        body = plan.body(rows)
+        _, entries = _entries(plan, body)
+        is_kept[is_body] = keep[entries]
+        texts = ["".join(lines[start:stop]) for start, stop in itertools.pairwise(ends)]
+        changed = new_cells(plan, body, entries.tolist(), self.relabels) if self.relabels else []
+        for row, own in zip(np.flatnonzero(is_body).tolist(), changed, strict=False):
+            texts[row] = with_cells(texts[row], own, plan.dialect) if own else texts[row]
+        kept = "".join(itertools.compress(texts, is_kept))
         storage.write_new(target(self.path), [kept.encode(plan.dialect.encoding)])
 
     def code(self, root: str) -> Code:

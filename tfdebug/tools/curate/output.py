@@ -19,11 +19,13 @@ from tfdebug.formats import names
 from tfdebug.formats.base import Chosen, Target
 from tfdebug.formats.folder.paired_files import class_lists, paired_files
 from tfdebug.formats.source import Source
-from tfdebug.labels.joining.labels import labels_of
+from tfdebug.labels.joining.labels import Linked, labels_of
 from tfdebug.labels.tfds import shard_lengths
+from tfdebug.passes.progress import OnProgress, Progress
 from tfdebug.results import Array
 from tfdebug.storage import credentials
 from tfdebug.table.table import Table
+from tfdebug.tools.curate.label_changes import LabelChanges
 
 
 def enclosing_source(out: Path, source: Source) -> str | None:
@@ -39,9 +41,13 @@ def enclosing_source(out: Path, source: Source) -> str | None:
     return None
 
 
-def check_output(out: Path, source: Source) -> None:
+def check_outside(out: Path, source: Source) -> None:
     if name := enclosing_source(out, source):
         raise TfdebugError(f"{out} lies inside the source {name}, which is never written to. Choose another folder.")
+
+
+def check_output(out: Path, source: Source) -> None:
+    check_outside(out, source)
     real = out.resolve()
     if real.exists() and (not real.is_dir() or any(real.iterdir())):
         raise TfdebugError(f"{out} is not an empty folder. Choose a new one.")
@@ -68,21 +74,25 @@ def staged_folder(out: Path, source: Source) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def write_copy(table: Table, keep: Array, folder: Path) -> None:
+def write_copy(table: Table, keep: Array, folder: Path, changes: LabelChanges, on_progress: OnProgress | None) -> None:
     """The kept records in files of the same names, with the files that describe them."""
     source = table.source
+    progress = Progress("Writing the copy", len(source.paths), noun="file")
 
     def target(path: str) -> Path:
-        copy = folder / _name_of_copy(source, path)
+        copy = folder / _name_of_copy(source, changes.moves.get(path, path))
         if not copy.resolve().is_relative_to(folder):  # a bucket's keys may hold ".."
             raise TfdebugError(f"{path} has a name that would lead out of the output folder.")
         copy.parent.mkdir(parents=True, exist_ok=True)
+        if on_progress:
+            on_progress(progress)
+            progress.done = progress.records = min(progress.records + 1, int(progress.total))
         return copy
 
     kept = list(table.by_file(keep))
-    source.format.rewrite(source, kept, target)
+    source.format.rewrite(source, kept, target, changes.edits)
     if source.format.holds_image_files:
-        _write_labels(source, np.array([len(own.offsets) > 0 for own in kept]), target)
+        _write_labels(source, np.array([len(own.offsets) > 0 for own in kept]), changes.label_sets, target)
     for path in source.descriptions:
         is_info = os.path.basename(path) == "dataset_info.json"
         content = _dataset_info(path, kept) if is_info else storage.read_whole(path)
@@ -90,10 +100,10 @@ def write_copy(table: Table, keep: Array, folder: Path) -> None:
             storage.write_new(target(path), [content])
 
 
-def _write_labels(source: Source, is_kept: Array, target: Target) -> None:
+def _write_labels(source: Source, is_kept: Array, label_sets: Sequence[Linked], target: Target) -> None:
     """Those that were read are written again for the kept images. Any other file that is named for one goes with it."""
     labels = labels_of(source)
-    for own in (*labels.taken, *labels.others):
+    for own in label_sets:
         own.write(is_kept, target)
     paired = paired_files(source)
     copied = {path for index, paths in paired.items() if is_kept[index] for path in paths} | set(class_lists(source))

@@ -7,17 +7,14 @@ import numpy as np
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
+from tfdebug.formats.base import NewValues
 from tfdebug.formats.cells import Stored
-from tfdebug.results import Array
+from tfdebug.formats.grouping import one_to_one
 from tfdebug.schema import names
 from tfdebug.schema.categories import Categories, categories, names_of_classes
 from tfdebug.schema.feature import Feature
+from tfdebug.schema.shapes import distinct
 from tfdebug.text import one_of
-
-TWIN_AGREEMENT = 0.8
-"""With this share of the records following the label one to one, a feature is the label spelt another way."""
-NewValues = dict[str, Any]
-"""By feature: a text, a number, or a one-hot list."""
 
 
 def refusal(dataset: Dataset) -> str | None:
@@ -27,7 +24,7 @@ def refusal(dataset: Dataset) -> str | None:
         return 'no feature is the label. If one is, say so with --read-as "NAME=role=label"'
     if label.is_per_object or label.name == dataset.schema.box_label:
         return f"{label.name} has a class for each box, and none for the record. Edit the boxes in a labelling tool"
-    if label.key.sequence or (np.diff(dataset.labels.rows) == 0).any():
+    if label.key.sequence or _has_several(dataset.labels):
         return f"a record has several values of {label.name}, so one new label would not say which it replaces"
     return None
 
@@ -46,21 +43,28 @@ def class_named(dataset: Dataset, text: str) -> str:
     return one_of(next(numbered, text), classes, "class of this dataset")
 
 
+def pending_labels(dataset: Dataset, new_labels: Mapping[int, str]) -> dict[int, str]:
+    """Those that the records do not have yet."""
+    if not new_labels or (labels := dataset.labels) is None:
+        return dict(new_labels)
+    present = labels.first(dataset.records)[list(new_labels)].tolist()
+    pairs = zip(new_labels.items(), present, strict=True)
+    return {row: name for (row, name), code in pairs if code < 0 or labels.names[code] != name}
+
+
 def new_values(dataset: Dataset, new_labels: Mapping[int, str]) -> dict[int, NewValues]:
     """By row, what to store in the label and in its twins, such as `class/text`. Rows that have it are left out."""
-    label = dataset.schema.label
     named = {text: class_named(dataset, text) for text in set(new_labels.values())}
-    if not named or label is None or dataset.labels is None:
+    pending = pending_labels(dataset, {row: named[text] for row, text in new_labels.items()})
+    if not pending or (label := dataset.schema.label) is None or dataset.labels is None:
         return {}
-    twins = list(_twins(dataset, dataset.labels))
-    values = {}
-    for text, name in named.items():
-        values[text] = {label.name: _stored(label, _classes(dataset)[name])}
-        for twin, by_class in twins:
+    values: dict[str, NewValues] = {name: {} for name in pending.values()}
+    for feature, by_class in [(label, _classes(dataset)), *_twins(dataset, label, dataset.labels)]:
+        for name, own in values.items():
             if name not in by_class:
-                raise TfdebugError(f"No record is of the class {name}, so its {twin.name} is not known.")
-            values[text][twin.name] = _stored(twin, by_class[name])
-    return {row: values[text] for row, text in new_labels.items() if dataset.labels.of(row) != [named[text]]}
+                raise TfdebugError(f"No record is of the class {name}, so its {feature.name} is not known.")
+            own[feature.name] = _stored(feature, by_class[name])
+    return {row: values[name] for row, name in pending.items()}
 
 
 def final_labels(dataset: Dataset, new_labels: Mapping[int, str]) -> Categories | None:
@@ -103,36 +107,32 @@ def _stored(feature: Feature, value: int | str) -> Any:
     return number(value)
 
 
-def _twins(dataset: Dataset, labels: Categories) -> Iterator[tuple[Feature, dict[str, int | str]]]:
-    """The features that say the label again, each with its value for each class."""
+def _twins(dataset: Dataset, label: Feature, labels: Categories) -> Iterator[tuple[Feature, dict[str, int | str]]]:
+    """The features that say the label again in another form, each with its value for each class.
+
+    One of the same form, such as `noisy_label`, is another opinion however well it agrees.
+    """
     classes = _classes(dataset)
     codes = labels.first(dataset.records)
     is_valid = np.array([*(name in classes for name in labels.names), False])[codes]
     for feature in dataset.features.values():
-        if feature.is_label or feature.key.sequence or not feature.can_hold_classes:
-            continue
-        if not names.is_about_class(feature.name):
+        is_other_form = (feature.is_bytes, feature.is_one_hot) != (label.is_bytes, label.is_one_hot)
+        if not (is_other_form and feature.can_hold_classes and names.is_about_class(feature.name)):
             continue
         own = categories(dataset.table, feature)
-        own_codes = own.first(dataset.records)
-        have_both = is_valid & (own_codes >= 0)
-        if (np.diff(own.rows) == 0).any() or not (pairs := _one_to_one(codes[have_both], own_codes[have_both])):
+        if feature.key.sequence or _has_several(own):
             continue
-        values = _values_by_name(dataset, feature)
-        spelt = {labels.names[code]: own.names[other] for code, other in pairs.items()}
+        rows = own.rows[is_valid[own.rows]]
+        pairs, _, counts = distinct(np.column_stack([codes[rows], own.codes[is_valid[own.rows]]]))
+        named = [(labels.names[code], own.names[other]) for code, other in pairs.tolist()]
+        if not (spelt := one_to_one(dict(zip(named, counts.tolist(), strict=True)))):
+            continue
         if feature.is_bytes and all(name == text for name, text in spelt.items()):
             yield feature, {name: name for name in classes}
         else:
+            values = _values_by_name(dataset, feature)
             yield feature, {name: values[text] for name, text in spelt.items() if text in values}
 
 
-def _one_to_one(left: Array, right: Array) -> dict[int, int]:
-    """For each code on the left, its usual one on the right. Empty unless those differ, and most records agree."""
-    pairs, counts = np.unique(left.astype(np.int64) << 32 | right, return_counts=True)
-    order = np.argsort(counts, kind="stable")
-    usual = {
-        pair >> 32: (pair & 0xFFFFFFFF, count) for pair, count in zip(pairs[order].tolist(), counts[order], strict=True)
-    }
-    partners = {code: other for code, (other, _) in usual.items()}
-    agreeing = sum(count for _, count in usual.values())
-    return partners if len(set(partners.values())) == len(partners) and agreeing >= TWIN_AGREEMENT * len(left) else {}
+def _has_several(labels: Categories) -> bool:
+    return bool((np.diff(labels.rows) == 0).any())

@@ -15,11 +15,15 @@ from tfdebug.findings import Finding
 from tfdebug.formats.beside import REPAIR_REPORT
 from tfdebug.formats.folder.paired_files import unpaired_labels
 from tfdebug.labels.joining.labels import labels_of
+from tfdebug.passes.progress import OnProgress
 from tfdebug.render.blocks import Block, Sheet, Text, Verdict
 from tfdebug.render.result import Result
 from tfdebug.results import Array
 from tfdebug.text import counted, listed
 from tfdebug.tools.curate import dropping, output
+from tfdebug.tools.curate.decisions.decided import Decided
+from tfdebug.tools.curate.label_changes import LabelChanges, label_changes
+from tfdebug.tools.curate.relabelling import final_labels
 
 ABSENT_CODES = ("missing_records", "missing_shard", "missing_file")
 """Losses that leave no damaged bytes. A copy would look whole, so its report has to name them."""
@@ -33,6 +37,19 @@ class Dropped:
     file: str
     record: int | None
     offset: int | None
+
+
+@dataclass(frozen=True)
+class NewLabel:
+    """A record of the source that has another label in the copy."""
+
+    file: str
+    record: int | None
+    offset: int | None
+    before: str | None
+    after: str
+    moved_to: str | None
+    """An image's name in the copy, where its folder gives its class."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,12 +70,22 @@ class RepairReport(Result):
     renumbered: list[str]
     """Arrays of indices, which now count the examples that were kept."""
     notices: list[str]
+    decisions: str | None
+    """The file that was applied."""
+    relabelled: int
+    relabelled_features: list[str]
+    """The label, and those that say it again."""
+    new_labels: list[NewLabel]
 
     def blocks(self) -> Iterator[Block]:
         dropped = sum(self.counts.values()) - self.lost
         wrote = f"Wrote {counted(self.kept, 'record')} to {self.out}"
         more = f", and dropped {dropped:,} more" if dropped else ""
         yield Verdict("success" if self.kept else "warning", f"{wrote}{more}.")
+        if self.decisions:
+            changed = f" Relabelled {counted(self.relabelled, 'record')}" if self.relabelled else ""
+            where = f", in {listed(self.relabelled_features)}." if self.relabelled else ""
+            yield Text(f"Applied the decisions in {self.decisions}.{changed}{where}")
         if self.lost:
             lost = counted(self.lost, "record")
             size = f" ({counted(self.lost_bytes, 'damaged byte')})" if self.lost_bytes else ""
@@ -80,17 +107,27 @@ class RepairReport(Result):
         yield Text(f"{os.path.join(self.out, REPAIR_REPORT)} lists all that is not in the copy.", quiet=True)
 
     def to_dict(self, all_locations: bool = False) -> dict[str, Any]:
-        return vars(self) | {"dropped": [dict(vars(entry)) for entry in self.dropped]}
+        lists: dict[str, Sequence[object]] = {"dropped": self.dropped, "new_labels": self.new_labels}
+        return vars(self) | {name: [dict(vars(entry)) for entry in entries] for name, entries in lists.items()}
 
 
 def repair_dataset(
-    dataset: Dataset, findings: Sequence[Finding], choices: Sequence[str], out: Path, allow_empty: bool = False
+    dataset: Dataset,
+    findings: Sequence[Finding],
+    choices: Sequence[str],
+    decided: Decided,
+    out: Path,
+    allow_empty: bool = False,
+    notices: Sequence[str] = (),
+    on_progress: OnProgress | None = None,
 ) -> RepairReport:
     if dataset.coverage:
         raise TfdebugError(f"A repair needs the whole dataset. {dataset.coverage}")
     chosen = dropping.chosen_findings(findings, choices)
-    keep, rows_by_code = dropping.rows_to_drop(dataset, chosen)
-    if (emptied := dropping.emptied(dataset, findings, keep)) and not allow_empty:
+    keep, rows_by_code = dropping.rows_to_drop(dataset, chosen, decided)
+    changes = label_changes(dataset, decided.new_labels)
+    final = final_labels(dataset, changes.new_labels) if changes.new_labels else None
+    if (emptied := dropping.emptied(dataset, findings, keep, final)) and not allow_empty:
         raise TfdebugError(
             f"This repair would leave no record in {emptied}, so nothing was written. "
             "Correct the records instead, or drop fewer. If that is what you want, add --allow-empty."
@@ -110,8 +147,11 @@ def repair_dataset(
     for code, count in [*losses, *((code, len(rows)) for code, rows in rows_by_code if len(rows))]:
         counts[code] += count
     effects = dropping.side_effects(dataset, keep)
+    reasons = {code: [finding.message for finding in findings if finding.code == code] for code in counts}
+    if dropping.DECIDED in reasons:
+        reasons[dropping.DECIDED] = ["The decisions file drops them."]
     with output.staged_folder(out, dataset.source) as folder:
-        output.write_copy(dataset.table, keep, folder)
+        output.write_copy(dataset.table, keep, folder, changes, on_progress)
         report = RepairReport(
             out=str(out),
             kept=int(keep.sum()),
@@ -120,20 +160,37 @@ def repair_dataset(
             lost_bytes=sum(damage.size for _, damage in damaged),
             counts=counts,
             dropped=dropped,
-            reasons={code: [finding.message for finding in findings if finding.code == code] for code in counts},
-            not_copied=sorted({*output.not_copied(dataset.source, folder), *effects.left_out}),
+            reasons=reasons,
+            not_copied=sorted({*output.not_copied(dataset.source, folder), *effects.left_out} - set(changes.moves)),
             renumbered=sorted(effects.renumbered),
-            notices=list(_notices(dataset, chosen, choices, keep)),
+            notices=[*notices, *decided.notices, *_notices(dataset, chosen, choices, keep, decided)],
+            decisions=decided.path,
+            relabelled=len(changes.new_labels),
+            relabelled_features=changes.features,
+            new_labels=list(_new_labels(dataset, changes)),
         )
         (folder / REPAIR_REPORT).write_text(json.dumps(report.to_dict(), indent=1), "ascii")
     return report
 
 
-def _notices(dataset: Dataset, chosen: Sequence[Finding], choices: Sequence[str], keep: Array) -> Iterator[str]:
+def _new_labels(dataset: Dataset, changes: LabelChanges) -> Iterator[NewLabel]:
+    for row, after in changes.new_labels.items():
+        location = dataset.table.location(row)
+        before = next(iter(dataset.labels.of(row)), None) if dataset.labels else None
+        moved = changes.moves.get(location.file)
+        yield NewLabel(**vars(location), before=before, after=after, moved_to=moved and dataset.source.relative(moved))
+
+
+def _notices(
+    dataset: Dataset, chosen: Sequence[Finding], choices: Sequence[str], keep: Array, decided: Decided
+) -> Iterator[str]:
+    is_spared = keep & ~decided.marks(None)
     for choice in choices:
         own = dropping.chosen_findings(chosen, [choice])
         if not own:
             yield f"There is no {choice} to drop."
+        elif spared := sum(int(is_spared[finding.rows].sum()) for finding in own):
+            yield f"{counted(spared, 'record')} of {choice} stayed, as decided."
         elif all(len(finding.rows) and keep[finding.rows].all() for finding in own):
             yield f"Nothing was dropped for {choice}: {dropping.NO_SURPLUS}."
     copies = [finding for finding in chosen if finding.code in ("exact_duplicate", "near_duplicate")]
@@ -143,12 +200,16 @@ def _notices(dataset: Dataset, chosen: Sequence[Finding], choices: Sequence[str]
     joined = labels_of(dataset.source)
     if joined.taken and (unchanged := [path for path in unread if path not in joined.files]):
         yield f"Copied unread, and so may still name images that were dropped: {listed(unchanged)}."
+    if decided.new_labels and (stale := [path for path in unpaired_labels(dataset.source) if path not in joined.files]):
+        yield f"Not read, and so not relabelled: {listed(stale)}."
     splits = dataset.splits
     if splits and (empty := [splits.names[code] for code in np.flatnonzero(splits.counts == 0)]):
         yield f"The source has no intact record in {listed(empty)}."
     if splits and (labels := dropping.classes_of(dataset)):
-        pairs = splits.codes[labels.rows].astype(np.int64) * len(labels.names) + labels.codes
-        remaining = keep[labels.rows]
-        gone = (divmod(pair, len(labels.names)) for pair in np.setdiff1d(pairs[~remaining], pairs[remaining]).tolist())
+        final = final_labels(dataset, decided.new_labels) or labels
+        before, after = (
+            splits.codes[own.rows].astype(np.int64) * len(final.names) + own.codes for own in (labels, final)
+        )
+        gone = (divmod(pair, len(final.names)) for pair in np.setdiff1d(before, after[keep[final.rows]]).tolist())
         if names := [f"{labels.names[label]} in {splits.names[split]}" for split, label in gone]:
             yield f"No record is left of {listed(names)}."

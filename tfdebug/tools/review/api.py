@@ -6,6 +6,8 @@ from tfdebug.passes.job import Job
 from tfdebug.passes.pixels.pixel_pass import read_while_tensorflow_starts
 from tfdebug.passes.progress import OnProgress
 from tfdebug.runtime import device as devices
+from tfdebug.tools.curate.decisions.place import read_decisions
+from tfdebug.tools.diff import saved
 from tfdebug.tools.load import Path, Sources, load, source_of
 from tfdebug.tools.review.config import read_config
 from tfdebug.tools.review.report import ScanReport, overview
@@ -19,6 +21,7 @@ def scan(
     columns: Mapping[str, str] | None = None,
     read_as: Mapping[str, str] | None = None,
     schema: Path | None = None,
+    save_schema: Path | None = None,
     sample: int | None = None,
     scheduler: str | None = None,
     device: devices.Choice = "auto",
@@ -26,6 +29,7 @@ def scan(
     fail_on: str | None = None,
     ignore: Iterable[str] = (),
     thresholds: Mapping[str, float] | None = None,
+    decisions: Path | None = None,
     on_progress: OnProgress | None = None,
 ) -> ScanReport:
     """Say what a dataset holds, and what is wrong with it.
@@ -36,7 +40,8 @@ def scan(
         labels: The label files to read with an image folder, where those that are found will not do.
         columns: A table's columns by what they hold, as `load` takes them.
         read_as: A reading, a role or both for some features, as `load` takes them.
-        schema: A file written by `dataset.schema.save`.
+        schema: A saved schema. Its readings are used, and what has changed since `save_schema` wrote it is a finding.
+        save_schema: Write the schema and a summary to this file, as the baseline for `schema`.
         sample: Read only about this many records, spread over the dataset.
         scheduler: The address of a Dask scheduler to run the passes on.
         device: Where the pixels are measured: `auto`, `cpu` or `gpu`.
@@ -44,6 +49,7 @@ def scan(
         fail_on: The mildest severity that makes `report.ok` false, or `never`.
         ignore: Codes to leave out of the findings.
         thresholds: By code, as in `{"dark": 0.2}`.
+        decisions: A decisions file in place of the default, or `"none"`. What it keeps is left out of the findings.
         on_progress: Called as the passes go on.
 
     Returns:
@@ -63,6 +69,12 @@ def scan(
             sources, labels=labels, columns=columns, sample=sample, scheduler=scheduler, on_progress=on_progress
         )
     dataset = load(dataset, read_as=read_as, schema=schema)
-    if quick:
-        return overview(dataset.without_measures(), settings)
-    return overview(Job(ContentPass(dataset, device), scheduler).run(on_progress), settings)
+    decided = read_decisions(dataset, decisions, settings)
+    baseline = saved.read_baseline(schema) if schema else None
+    if save_schema:
+        saved.check_baseline(dataset, save_schema)  # before the pixel pass, which may take hours
+    dataset = dataset.without_measures() if quick else Job(ContentPass(dataset, device), scheduler).run(on_progress)
+    comparison = baseline.compare(dataset, settings.thresholds) if baseline else None
+    if save_schema:
+        saved.save_baseline(dataset, save_schema)
+    return overview(dataset, settings, decided, comparison)

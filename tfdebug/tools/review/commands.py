@@ -19,13 +19,15 @@ from tfdebug.labels.joining.labels import labels_of
 from tfdebug.passes.pixels.units import image_features
 from tfdebug.redaction import redacted
 from tfdebug.tools.curate import dropping
+from tfdebug.tools.curate.decisions.decided import Decided
+from tfdebug.tools.curate.relabelling import pending_labels
 from tfdebug.tools.review.checks import CHECKS
 from tfdebug.tools.review.checks.check import Check
 from tfdebug.tools.review.checks.duplicates.copies import CopiesFinding
 from tfdebug.tools.review.config import Config
 
 
-def with_commands(findings: Sequence[Finding], dataset: Dataset, config: Config) -> Iterator[Finding]:
+def with_commands(findings: Sequence[Finding], dataset: Dataset, config: Config, decided: Decided) -> Iterator[Finding]:
     """The findings, each with the repair that it advises.
 
     Each repair gets its own output folder, so that any of them can be run after any other.
@@ -46,11 +48,24 @@ def with_commands(findings: Sequence[Finding], dataset: Dataset, config: Config)
             continue
         out = new_folder(dataset.source, f"without-{finding.code}", taken)
         taken.add(out)
-        words = ["tfdebug", "repair", *dataset.source.names, "--out", out, *_reading_options(dataset)]
+        words = writing_words("repair", dataset, out, decided)
         if choices:
             words += ["--drop", *choices, *_finding_options(CHECKS[finding.code], dataset, config)]
         command = shell_line(words)
         yield replace(finding, fix=f"{finding.fix}: {command}", command=command)
+
+
+def repair_command(dataset: Dataset, decided: Decided) -> str:
+    """The one that carries out the decisions. Empty where they change nothing."""
+    if decided.stays.all() and not pending_labels(dataset, decided.new_labels):
+        return ""
+    return shell_line(writing_words("repair", dataset, new_folder(dataset.source, "decided"), decided))
+
+
+def writing_words(command: str, dataset: Dataset, out: str, decided: Decided) -> list[str]:
+    """A command that writes the dataset anew, as it is read and as was decided."""
+    decisions = ["--decisions", os.path.abspath(decided.path)] if decided.path and decided.actions.any() else []
+    return ["tfdebug", command, *dataset.source.names, "--out", out, *_reading_options(dataset), *decisions]
 
 
 def with_paths(text: str, dataset: Dataset) -> str:
@@ -117,7 +132,7 @@ def _objection(dataset: Dataset, findings: Sequence[Finding], choices: Sequence[
     chosen = dropping.chosen_findings(findings, choices)
     if any(isinstance(finding, CopiesFinding) and finding.dropped is None for finding in chosen):
         return None  # too slow to work out now, and the repair refuses by itself
-    keep, _ = dropping.rows_to_drop(dataset, chosen)
+    keep, _ = dropping.rows_to_drop(dataset, chosen, Decided(dataset))
     if emptied := dropping.emptied(dataset, findings, keep):
         extent = ", going by the records seen" if dataset.coverage else ""
         return f"it would leave no record in {emptied}{extent}"

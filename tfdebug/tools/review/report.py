@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfdebug.dataset import Dataset
-from tfdebug.findings import Findings
+from tfdebug.findings import SEVERITIES, Findings
 from tfdebug.formats.cells import Payload
 from tfdebug.passes.pixels.units import image_features
 from tfdebug.render.blocks import Block
@@ -17,6 +17,9 @@ from tfdebug.schema.categories import Categories
 from tfdebug.schema.feature import Feature
 from tfdebug.table.pixel_columns import pooled_moments
 from tfdebug.text import Shape, counted
+from tfdebug.tools.curate.decisions.decided import Decided
+from tfdebug.tools.diff.comparison import Comparison
+from tfdebug.tools.review.accepting import DecisionsApplied, applied, without_accepted
 from tfdebug.tools.review.checks import run_checks
 from tfdebug.tools.review.checks.audio import audio_checked, audio_not_checked
 from tfdebug.tools.review.checks.images.verdict import judged_as, not_judged
@@ -90,7 +93,11 @@ class ScanReport(Result):
     device: str | None
     """Where the pixels were measured."""
     config: Config
+    decisions: DecisionsApplied | None
+    """None where there is no decisions file."""
     dataset: Dataset = field(repr=False)
+    comparison: Comparison | None = field(default=None, repr=False)
+    """With a saved schema."""
 
     @property
     def ok(self) -> bool:
@@ -100,12 +107,14 @@ class ScanReport(Result):
     def checked(self) -> list[str]:
         records = f"the structure of {counted(self.records, 'record')} in {counted(self.files, 'file')}"
         pixels = [f"the pixels of {counted(self.images_decoded, 'image')}"] if self.images_decoded else []
-        return [records, *pixels, *judged_as(self.dataset), *audio_checked(self.dataset)]
+        changes = self.comparison.checked if self.comparison else []
+        return [records, *pixels, *judged_as(self.dataset), *audio_checked(self.dataset), *changes]
 
     @property
     def not_checked(self) -> dict[str, str]:
         pixels = {"the pixels": "No image was decoded, so broken, dark, blurry and resized copies may be unseen."}
         gaps = self.dataset.not_checked | audio_not_checked(self.dataset)
+        gaps |= self.comparison.not_checked if self.comparison else {}
         return gaps | (not_judged(self.dataset) if self.pixels_checked else pixels)
 
     def blocks(self) -> Iterable[Block]:
@@ -124,13 +133,19 @@ class ScanReport(Result):
         return report
 
 
-def overview(dataset: Dataset, config: Config | None = None) -> ScanReport:
+def overview(
+    dataset: Dataset, config: Config | None = None, decided: Decided | None = None, comparison: Comparison | None = None
+) -> ScanReport:
     """The report. Before the pixel pass, it has only what the structure pass shows."""
     config = config or Config()
     source = dataset.source
     measured = dataset.pixels.values()
-    findings = list(with_commands(run_checks(dataset, config.thresholds), dataset, config))
-    ignored = {code: sum(finding.count for finding in findings if finding.code == code) for code in config.ignore}
+    decided = decided or Decided(dataset)
+    found = list(with_commands(run_checks(dataset, config.thresholds), dataset, config, decided))
+    changes = comparison.findings if comparison else []  # they are of the whole dataset, so no keep accepts them
+    ignored = {code: sum(each.count for each in (*changes, *found) if each.code == code) for code in config.ignore}
+    findings = [each for each in (*changes, *without_accepted(dataset, found, decided)) if each.code not in ignored]
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     payloads = {kind.name.lower(): int(np.count_nonzero(dataset.table.payload == kind)) for kind in Payload}
     return ScanReport(
         format_version=FORMAT_VERSION,
@@ -145,16 +160,18 @@ def overview(dataset: Dataset, config: Config | None = None) -> ScanReport:
         labels=_tally(dataset.labels),
         skipped=len(source.skipped),
         skipped_files=source.skipped[:LISTED_FILES],
-        notices=(*dataset.notices, *{notice for measures in measured for notice in measures.notices}),
+        notices=(*dataset.notices, *decided.notices, *{notice for measures in measured for notice in measures.notices}),
         features=[_describe(dataset, feature) for feature in dataset.features.values()],
-        findings=Findings(finding for finding in findings if finding.code not in ignored),
+        findings=Findings(findings),
         ignored={code: count for code, count in ignored.items() if count},
         split_comparison=dataset.remember("split comparison", lambda: _compare_splits(dataset)),
         pixels_checked=dataset.pixels_measured or not image_features(dataset),
         images_decoded=sum(int(measures.values["decoded"].sum()) for measures in measured),
         device=" and ".join(sorted({name for measures in measured for name in measures.devices})) or None,
         config=config,
+        decisions=applied(dataset, found, decided),
         dataset=dataset,
+        comparison=comparison,
     )
 
 

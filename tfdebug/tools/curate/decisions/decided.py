@@ -41,6 +41,11 @@ class Decided:
         """For each row, whether it is not dropped."""
         return ~self.marks("drop")
 
+    @property
+    def counts(self) -> dict[str, int]:
+        """The records of each action."""
+        return {action: int(self.marks(action).sum()) for action in ACTIONS if action}
+
     @cached_property
     def new_labels(self) -> dict[int, str]:
         """By row."""

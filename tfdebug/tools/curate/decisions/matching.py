@@ -72,7 +72,9 @@ def match(dataset: Dataset, decisions: Sequence[Decision]) -> Array:
     rows = np.full(len(decisions), -1)
     rows[is_plain] = index.order[starts[is_plain]]
     if len(others := np.flatnonzero(~is_plain & (records > 0))):
-        rows[others] = _among_copies(dataset, [decisions[line] for line in others], index.rows_with(ids[others]))
+        rows[others] = _among_copies(
+            dataset, [decisions[line] for line in others.tolist()], index.rows_with(ids[others])
+        )
     return rows
 
 

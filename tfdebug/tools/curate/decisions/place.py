@@ -9,7 +9,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.formats.source import Source
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.decisions.store import DecisionsFile
-from tfdebug.tools.curate.output import enclosing_source
+from tfdebug.tools.curate.output import check_outside, enclosing_source
 from tfdebug.tools.review.config import Config, read_config
 
 FILE_NAME = "tfdebug-decisions.jsonl"
@@ -20,8 +20,7 @@ Named = str | os.PathLike[str] | None
 def decisions_file(source: Source, path: Named = None, config: Config | None = None) -> DecisionsFile:
     """The file to save decisions to: the one named, else that of the settings, else the default."""
     file = _file(source, path, config or read_config())
-    if name := enclosing_source(file.path, source):
-        raise TfdebugError(f"{file.path} lies inside the source {name}, which is never written to. Choose another.")
+    check_outside(file.path, source)
     return file
 
 
@@ -46,11 +45,9 @@ def _file(source: Source, path: Named, config: Config) -> DecisionsFile:
 def _default(source: Source, config: Config) -> Path:
     """The nearest that exists, from the settings' folder or the working folder up. A new one goes in the first."""
     beside_settings = [Path(config.path).absolute().parent] if config.path else []
-    # A file among shards would be taken in by `folder/*`, even where the shards were named one by one.
-    with_shards = {os.path.dirname(file.path) for file in source.files} if len(source.files) > 1 else set()
-    folders = (
-        folder for folder in (*beside_settings, Path.cwd(), *Path.cwd().parents) if str(folder) not in with_shards
-    )
-    paths = [folder / FILE_NAME for folder in folders]
-    existing = [path for path in paths if os.path.isfile(path)]
-    return next((path for path in (*existing, *paths) if not enclosing_source(path, source)), Path.home() / FILE_NAME)
+    paths = [folder / FILE_NAME for folder in (*beside_settings, Path.cwd(), *Path.cwd().parents)]
+    # A new file among shards would be taken in by `folder/*`, even where the shards were named one by one.
+    shards = source.files if source.format.has_shards and len(source.files) > 1 else ()
+    with_shards = {os.path.dirname(file.path) for file in shards}
+    choices = [*filter(os.path.isfile, paths), *(path for path in paths if str(path.parent) not in with_shards)]
+    return next((path for path in choices if not enclosing_source(path, source)), Path.home() / FILE_NAME)

@@ -168,7 +168,7 @@ class DecisionsFile:
 
 def _ruling(decided: Decided, row: int) -> Ruling | None:
     own = decided.of(row)
-    return own and Ruling(own.action, own.to, own.accepts, own.note)
+    return Ruling(own.action, own.to, own.accepts, own.note) if own else None
 
 
 def _keeps(rows: Array, findings: Sequence[Finding]) -> dict[int, Ruling]:
