@@ -12,11 +12,10 @@ from tfdebug.passes.content import ContentPass
 from tfdebug.passes.job import Job
 from tfdebug.passes.progress import OnProgress
 from tfdebug.runtime.device import Choice
-from tfdebug.text import counted, one_of
+from tfdebug.text import one_of
 from tfdebug.tools.browse.filters import Filters, matching_rows, needs_pixels
 from tfdebug.tools.curate.deciding import DONE, DecideReport, check_list_path, decide_report, with_exclusion_list
-from tfdebug.tools.curate.decisions.decided import Decided
-from tfdebug.tools.curate.decisions.place import NO_FILE, decisions_file, read_decisions
+from tfdebug.tools.curate.decisions.place import NO_FILE, decisions_file, read_decisions, unapplied
 from tfdebug.tools.curate.decisions.store import DecisionChange
 from tfdebug.tools.curate.output import check_output
 from tfdebug.tools.curate.relabelling import class_named
@@ -78,19 +77,13 @@ def repair(
         if ":" in choice:
             dataset.feature(choice.partition(":")[2])
     decided = read_decisions(dataset, decisions or NO_FILE, settings)
-    notices = [] if decisions else _unapplied(read_decisions(dataset, config=settings))
+    notices = [] if decisions else unapplied(dataset, settings)
     if quick:
         dataset = dataset.without_measures()
     elif any(CHECKS[code].needs_pixels for code in codes):
         dataset = Job(ContentPass(dataset, device)).run(on_progress)
     findings = run_checks(dataset, settings.thresholds)
     return repair_dataset(dataset, findings, choices, decided, folder, allow_empty, notices, on_progress)
-
-
-def _unapplied(decided: Decided) -> list[str]:
-    if not (count := sum(decided.counts.values())):
-        return []
-    return [f"Not applied: {counted(count, 'decision')} in {decided.path}. To apply them, name it with --decisions."]
 
 
 def decide(

@@ -30,6 +30,12 @@ class DecisionsApplied:
     command: str
     """The repair that carries those out. Empty where there are none."""
 
+    @property
+    def headline(self) -> str:
+        """For the end of the scan's own, so that a pass by decision does not look like clean data."""
+        flags = sum(self.accepted.values())
+        return f" {counted(flags, 'flag on a kept record is', 'flags on kept records are')} accepted." if flags else ""
+
     def blocks(self) -> Iterator[Block]:
         codes = ", ".join(f"{code} ({count:,})" for code, count in self.accepted.items())
         accepted = f" Accepted, because the records were kept: {codes}." if codes else ""

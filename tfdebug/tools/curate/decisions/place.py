@@ -7,6 +7,7 @@ from tfdebug import storage
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.formats.source import Source
+from tfdebug.text import counted
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.decisions.store import DecisionsFile
 from tfdebug.tools.curate.output import check_outside, enclosing_source
@@ -32,6 +33,14 @@ def read_decisions(dataset: Dataset, path: Named = None, config: Config | None =
     if path and not file.path.exists():
         raise TfdebugError(f"There is no decisions file {file.path}.")
     return file.read(dataset)
+
+
+def unapplied(dataset: Dataset, config: Config) -> list[str]:
+    """The notice for a copy that is written without the decisions that a scan goes by."""
+    decided = read_decisions(dataset, config=config)
+    if not (count := sum(decided.counts.values())):
+        return []
+    return [f"Not applied: {counted(count, 'decision')} in {decided.path}. To apply them, name it with --decisions."]
 
 
 def _file(source: Source, path: Named, config: Config) -> DecisionsFile:
