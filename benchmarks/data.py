@@ -1,9 +1,13 @@
-"""Datasets for the benchmarks, generated once into `benchmarks/.work`."""
+"""Datasets for the benchmarks, generated once into `benchmarks/.work`.
+
+`PHOTOS` names a folder of real JPEGs to cut them from. Without it they are collages, which flatter a scan.
+"""
 
 import functools
 import gzip
 import io
 import itertools
+import os
 import shutil
 from pathlib import Path
 
@@ -15,7 +19,8 @@ from tfdebug.formats.tfrecord.frames import frame
 from tfdebug.formats.tfrecord.writer import example, write_shard
 
 WORK = Path(__file__).parent / ".work"
-PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "hubble_deep_field")
+PHOTOS = Path(os.environ["PHOTOS"]).resolve() if os.environ.get("PHOTOS") else None
+SAMPLES = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry", "hubble_deep_field")
 CLASSES = 10
 
 
@@ -24,7 +29,7 @@ def generated(write):
 
     @functools.wraps(write)
     def folder_of(*arguments):
-        folder = WORK / "-".join([write.__name__, *map(str, arguments)])
+        folder = WORK / (PHOTOS.name if PHOTOS else "collages") / "-".join([write.__name__, *map(str, arguments)])
         if not folder.is_dir():
             partial = folder.with_name(folder.name + ".partial")
             shutil.rmtree(partial, ignore_errors=True)
@@ -42,20 +47,38 @@ def write_shards(folder, records, count, shards):
 
 
 @functools.cache
-def originals():
-    return [Image.fromarray(getattr(skimage.data, name)()) for name in PHOTOS]
+def samples():
+    return [Image.fromarray(getattr(skimage.data, name)()) for name in SAMPLES]
+
+
+@functools.cache
+def real_photos():
+    return sorted(path for path in PHOTOS.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
 
 
 def photo(seed, width=500, height=375):
-    """Four random crops of real photos side by side, so that no two are alike."""
+    return (crop if PHOTOS else collage)(seed, width, height)
+
+
+def crop(seed, width, height):
+    """A random part of one real photo, resized."""
+    random = np.random.default_rng(seed)
+    with Image.open(real_photos()[seed % len(real_photos())]) as source:
+        size = np.array([width, height]) * min(source.width / width, source.height / height) * random.uniform(0.6, 1)
+        corner = (source.size - size) * random.random(2)
+        return source.convert("RGB").resize((width, height), Image.Resampling.BILINEAR, (*corner, *(corner + size)))
+
+
+def collage(seed, width, height):
+    """Parts of four of scikit-image's sample photos side by side, so that no two are alike."""
     random, canvas = np.random.default_rng(seed), Image.new("RGB", (width, height))
     x, y = int(width * random.uniform(0.3, 0.7)), int(height * random.uniform(0.3, 0.7))
     for left, top, right, bottom in ((0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)):
-        source = originals()[random.integers(len(PHOTOS))]
-        crop = np.array(source.size) * random.uniform(0.5, 0.9)
-        corner = (source.size - crop) * random.random(2)
+        source = samples()[random.integers(len(SAMPLES))]
+        size = np.array(source.size) * random.uniform(0.5, 0.9)
+        corner = (source.size - size) * random.random(2)
         canvas.paste(
-            source.resize((right - left, bottom - top), Image.Resampling.NEAREST, (*corner, *(corner + crop))),
+            source.resize((right - left, bottom - top), Image.Resampling.NEAREST, (*corner, *(corner + size))),
             (left, top),
         )
     return canvas
@@ -85,8 +108,21 @@ def photo_records(folder, count, width=500, height=375):
 
 
 @generated
+def tiny_records(folder, count):
+    """JPEGs of 32 × 32 in shards of 100,000, cut from photos side by side, so that few are alike."""
+
+    def records():
+        for seed in itertools.count():
+            pixels = np.asarray(photo(seed, 128, 96))
+            for top, left in itertools.product(range(0, 96, 32), range(0, 128, 32)):
+                yield {"image": jpeg(Image.fromarray(pixels[top : top + 32, left : left + 32])), "label": seed % CLASSES}
+
+    write_shards(folder, records(), count, max(count // 100_000, 1))
+
+
+@generated
 def tiny_files(folder, count):
-    pixels = np.asarray(photo(0, 1500, 1500))
+    pixels = np.asarray(collage(0, 1500, 1500))
     for index in range(count):
         path, (top, left) = folder / f"class{index % CLASSES}" / f"{index:06}.jpg", divmod(index * 17 % 1468**2, 1468)
         path.parent.mkdir(exist_ok=True)
@@ -95,7 +131,7 @@ def tiny_files(folder, count):
 
 def _small_payloads(count):
     """Only the pixels and the label differ, so each record is a template with those put in."""
-    pixels, random = np.asarray(photo(0, 2400, 2400).convert("L")), np.random.default_rng(0)
+    pixels, random = np.asarray(collage(0, 2400, 2400).convert("L")), np.random.default_rng(0)
     marker = b"\xab" * 784
     templates = [
         example({"image_raw": marker, "height": 28, "width": 28, "depth": 1, "label": label}).split(marker)
