@@ -82,11 +82,11 @@ def read_header(value: bytes) -> Header:
 
 def may_have_header(first_words: Array) -> Array:
     """Which values are worth a call to `read_header`, from their first four bytes as little-endian words."""
-    starts = {magic[:4] for codec in with_headers() for magic in codec.magic}
     found = np.zeros(len(first_words), bool)
-    for size in set(map(len, starts)):
-        words = [int.from_bytes(start, "little") for start in starts if len(start) == size]
-        found |= np.isin(first_words & np.uint32((1 << 8 * size) - 1), words)
+    first_bytes = np.flatnonzero(np.bincount(first_words & 0xFF)).tolist()
+    codecs = {codec for byte in first_bytes for codec in _by_first_byte().get(bytes([byte]), ())}
+    for start in {magic[:4] for codec in codecs for magic in codec.magic}:
+        found |= first_words & (1 << 8 * len(start)) - 1 == int.from_bytes(start, "little")
     return found
 
 

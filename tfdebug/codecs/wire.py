@@ -7,6 +7,7 @@ and large values are never copied.
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from tfdebug import limits
 from tfdebug.errors import LimitError
@@ -27,7 +28,10 @@ class Fields(NamedTuple):
     end: Array
 
     def where(self, chosen: Array) -> "Fields":
-        return self if chosen.all() else Fields(*(column[chosen] for column in self))
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def take(self, indices: Array) -> "Fields":
+        return Fields(*(column.take(indices) for column in self))
 
 
 def varint(data: bytes, at: int) -> tuple[int, int]:
@@ -84,7 +88,7 @@ def varints(data: Array, at: Array) -> tuple[Array, Array]:
 def fields(data: Array, starts: Array, ends: Array) -> Fields:
     """The fields of the messages in data[start:end]. A malformed message ends in an empty field with tag 0."""
     owner = np.flatnonzero(starts < ends)
-    at, limit = starts[owner], ends[owner]
+    at, limit = (starts, ends) if len(owner) == len(starts) else (starts[owner], ends[owner])
     rounds: list[Fields] = []
     while True:
         rounds.append(step := _step(data, owner, at, limit))
@@ -99,9 +103,11 @@ def fields(data: Array, starts: Array, ends: Array) -> Fields:
             break
     if len(rounds) == 1:
         return rounds[0]
-    joined = Fields(*map(np.concatenate, zip(*rounds, strict=True)))
-    order = np.argsort(joined.owner, kind="stable")
-    return Fields(*(column[order] for column in joined))
+    columns = zip(*rounds, strict=True)
+    if all(step.owner is rounds[0].owner for step in rounds):  # the messages have equally many fields
+        return Fields(*(np.stack(column, axis=1).ravel() for column in columns))
+    joined = Fields(*map(np.concatenate, columns))
+    return joined.take(np.argsort(joined.owner, kind="stable"))
 
 
 def gather(data: bytes, starts: Array, ends: Array) -> bytes:
@@ -114,7 +120,23 @@ def gather(data: bytes, starts: Array, ends: Array) -> bytes:
     return bytes(np.frombuffer(data, np.uint8).take(shifts + np.arange(len(shifts))))
 
 
+def distinct_spans(data: bytes, starts: Array, ends: Array) -> tuple[pa.Array, Array]:
+    """The distinct strings among ascending spans, and each span's index into them."""
+    # Arrow reads them in place, with a null for each gap between two.
+    edges = np.stack([starts, ends], axis=1, dtype=np.int64).ravel() if len(starts) else np.zeros(1, np.int64)
+    buffers = (b"\x55" * (len(starts) // 4 + 1), edges, data)
+    encoded = pa.Array.from_buffers(
+        pa.large_binary(), len(edges) - 1, list(map(pa.py_buffer, buffers))
+    ).dictionary_encode()
+    return encoded.dictionary, np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))[::2]
+
+
 def _step(data: Array, owner: Array, at: Array, limit: Array | int) -> Fields:
+    tag, length = data.take(at, mode="clip"), data.take(at + 1, mode="clip")
+    if ((tag & 0x87 == SIZED) & (tag >= 8) & (length < 0x80)).all():  # as most fields are: short, with a short tag
+        start = at + 2
+        if ((end := start + length) <= limit).all():
+            return Fields(owner, tag, start, end)
     tag, body = varints(data, at)
     number, start = varints(data, body)
     end = start + np.minimum(number.view(np.uint64), NOWHERE).view(np.int64)

@@ -26,8 +26,9 @@ def processes(count: int, give_way: bool) -> Iterator[Executor]:
     # loky's workers start clean: safe beside TensorFlow's threads, and from scripts without a main guard.
     import loky
 
+    environment = startup.ONE_BLAS_THREAD | startup.KEEP_MEMORY
     workers = loky.ProcessPoolExecutor(
-        count, initializer=_start_worker, initargs=(os.getpid(), give_way), env=startup.ONE_BLAS_THREAD
+        count, initializer=_start_worker, initargs=(os.getpid(), give_way), env=environment
     )
     try:
         yield workers
@@ -43,8 +44,8 @@ def _start_worker(parent: int, give_way: bool) -> None:
             time.sleep(1)
         os._exit(1)
 
-    if give_way and hasattr(os, "nice"):
-        os.nice(15)
+    if hasattr(os, "nice"):
+        os.nice(15 if give_way else 4)  # at least to TensorFlow's start, which a full scan waits for
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()

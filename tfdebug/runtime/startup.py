@@ -19,7 +19,7 @@ KEEP_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "MALLOC_TOP_PAD_": str(64 << 20),
 }
-"""glibc would hand each decoded image's memory back to the system, and fault it in again for the next."""
+"""glibc would hand the memory of each image or chunk back to the system, and fault it in again for the next."""
 UNUSED_MODULES = ("keras", "pandas", "scipy", "h5py")
 """TensorFlow imports these where it can, which takes a third of its start."""
 OBJECTS_BETWEEN_COLLECTIONS = 200_000

@@ -83,9 +83,8 @@ def gather(parts: Sequence[Part], key: Key | None, attribute: str) -> Array:
     """One column over several parts. It is read-only, since a constant one takes no memory."""
     sizes = [part.size(key, attribute) for part in parts]
     dtype = ATTRIBUTES[attribute].dtype
-    pieces = [part.columns.get((key, attribute), 0) for part, size in zip(parts, sizes, strict=True) if size] or [0]
-    if all(isinstance(piece, int) and piece == pieces[0] for piece in pieces):
-        return np.broadcast_to(dtype(pieces[0]), sum(sizes))
+    if (constant := _constant(parts, key, attribute)) is not None:
+        return np.ndarray(sum(sizes), dtype, dtype(constant).tobytes(), strides=(0,))
     column = np.empty(sum(sizes), dtype)
     start = 0
     for part, size in zip(parts, sizes, strict=True):
@@ -94,6 +93,12 @@ def gather(parts: Sequence[Part], key: Key | None, attribute: str) -> Array:
             start += size
     column.flags.writeable = False
     return column
+
+
+def _constant(parts: Sequence[Part], key: Key | None, attribute: str) -> int | None:
+    """The one value that fills a column, which is 0 for an empty one."""
+    pieces = [part.columns.get((key, attribute), 0) for part in parts if part.size(key, attribute)] or [0]
+    return pieces[0] if all(isinstance(piece, int) and piece == pieces[0] for piece in pieces) else None
 
 
 def merge_summaries(parts: Sequence[Part]) -> dict[Key, Summary]:
@@ -112,20 +117,16 @@ def compact(values: Array) -> Array | int:
 
 
 def to_parquet(parts: Sequence[Part], notes: dict[str, Any]) -> bytes:
-    """One row a record. A feature's values are a list in that row, and constant columns stand in the metadata."""
+    """One row a record, and constant columns in the metadata. Values that are not as many as the rows are in lists."""
     rows = sum(part.rows for part in parts)
     summaries = merge_summaries(parts)
     listed: list[tuple[Key | None, str, int | None]] = []
     arrays = {}
     for key, attribute in dict.fromkeys(name for part in parts for name in part.columns):
-        values = gather(parts, key, attribute)
-        if not len(values):
-            listed.append((key, attribute, 0))
-        elif values.strides == (0,):
-            listed.append((key, attribute, int(values[0])))
-        else:
-            listed.append((key, attribute, None))
-            arrays[_title((key, attribute))] = _rows_of(parts, key, attribute, values)
+        constant = _constant(parts, key, attribute)
+        listed.append((key, attribute, constant))
+        if constant is None:
+            arrays[_title((key, attribute))] = _rows_of(parts, key, attribute)
     described = [(key, vars(summary)) for key, summary in summaries.items()]
     metadata = json.dumps({"rows": rows, "summaries": described, "columns": listed, "notes": notes})
     table = pa.Table.from_arrays(list(arrays.values()), list(arrays))
@@ -154,15 +155,14 @@ def _title(name: Name) -> str:
     return f"{attribute}{'::' if key.sequence else ':'}{quote(key.name).replace('.', '%2E')}"
 
 
-def _rows_of(parts: Sequence[Part], key: Key | None, attribute: str, values: Array) -> Any:
+def _rows_of(parts: Sequence[Part], key: Key | None, attribute: str) -> Any:
+    values = _arrow(gather(parts, key, attribute))
     per = ATTRIBUTES[attribute].per
-    if per == "record":
-        return _arrow(values)
+    if len(values) == sum(part.rows for part in parts):
+        return values
     kind = {"bytes": Stored.BYTES, "ints": Stored.INT, "floats": Stored.FLOAT}[per]
     counts = np.where(gather(parts, key, "kind") == kind, gather(parts, key, "count" if per == "bytes" else "kept"), 0)
-    if (counts == 1).all():
-        return _arrow(values)
-    return pa.LargeListArray.from_arrays(_arrow(np.append(0, counts.cumsum(dtype=np.int64))), _arrow(values))
+    return pa.LargeListArray.from_arrays(_arrow(np.append(0, counts.cumsum(dtype=np.int64))), values)
 
 
 def _arrow(values: Array) -> Any:

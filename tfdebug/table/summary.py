@@ -1,6 +1,5 @@
 """Totals for one feature. They add up across parts, so most questions need no column at all."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,10 +63,11 @@ def merge(summaries: Sequence[Summary]) -> Summary:
         return (min(low for low, _ in ranges), max(high for _, high in ranges)) if ranges else None
 
     def tally(name: str) -> dict[str, int]:
-        counts: Counter[str] = Counter()
+        counts: dict[str, int] = {}
         for summary in summaries:
-            counts.update(getattr(summary, name))
-        return dict(counts)
+            for word, count in getattr(summary, name).items():
+                counts[word] = counts.get(word, 0) + count
+        return counts
 
     vocabulary = tally("vocabulary") if all(summary.vocabulary is not None for summary in summaries) else None
     sums = ("filled", "total", "non_finite", "total_length", "empty_values")

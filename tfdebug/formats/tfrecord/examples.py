@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfdebug import limits
-from tfdebug.codecs.wire import Fields, fields, gather, varints
+from tfdebug.codecs.wire import Fields, distinct_spans, fields, gather, varints
 from tfdebug.errors import LimitError
 from tfdebug.formats.cells import Cells, Key, Payload, Records, Stored
 from tfdebug.results import Array
@@ -98,13 +98,15 @@ def _read_map(data: bytes, maps: Fields, sequence: bool, foreign: Array, payload
         seconds = _repeats(halves.owner)
         swapped = row[halves.owner[seconds[halves.tag[seconds] == FIRST]]]
         reject(swapped[payload[swapped] == Payload.SEQUENCE_EXAMPLE], Payload.VALUE_BEFORE_KEY)
-    key_starts, key_ends = np.zeros((2, len(row)), np.int64)
+    key_starts, key_ends = entries.start.copy(), entries.start.copy()
     key_starts[keys.owner] = keys.start
     key_ends[keys.owner] = keys.end
-    raw_names, name = _intern(data, key_starts, key_ends)
+    distinct, name = distinct_spans(data, key_starts, key_ends)
+    raw_names = distinct.to_pylist()
     names = [raw.decode(errors="replace") for raw in raw_names]
     is_not_utf8 = np.array([text.encode() != raw for text, raw in zip(names, raw_names, strict=True)], bool)
-    foreign[row[is_not_utf8[name]]] = True
+    if is_not_utf8.any():
+        foreign[row[is_not_utf8[name]]] = True
 
     steps = inside(values.start, values.end, row[values.owner], FIRST) if sequence else values
     entry_of_step = values.owner[steps.owner] if sequence else values.owner
@@ -158,45 +160,6 @@ def _are_well_formed(data: bytes, items: Fields, kind: Array) -> Array:
     return np.asarray(fits)
 
 
-def _intern(data: bytes, starts: Array, ends: Array) -> tuple[list[bytes], Array]:
-    """The distinct strings among the spans, and each span's index into them."""
-    lengths = ends - starts
-    index = np.zeros(len(starts), np.int64)
-    distinct: list[bytes] = []
-    for length in np.flatnonzero(np.bincount(np.minimum(lengths, 256))).tolist():
-        same = np.flatnonzero(np.minimum(lengths, 256) == length)
-        if 0 < length < 256:
-            strings = np.ndarray((len(data) - length + 1,), f"V{length}", data, strides=(1,))[starts[same]]
-            first, inverse = _distinct_rows(strings.view(np.uint8).reshape(-1, length))
-        else:
-            seen: dict[bytes, int] = {}
-            spans = zip(starts[same].tolist(), ends[same].tolist(), strict=True)
-            owners = [seen.setdefault(data[start:end], place) for place, (start, end) in enumerate(spans)]
-            first, inverse = np.unique(owners, return_inverse=True)
-        index[same] = inverse + len(distinct)
-        distinct += [data[starts[span] : ends[span]] for span in same[first]]
-    return distinct, index
-
-
-def _distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """As `np.unique(axis=0)` with index and inverse, by refining groups one differing byte at a time."""
-    group = np.zeros(len(rows), np.int64)
-    size = 1
-    for column in rows.T:
-        if (column != column[0]).any():
-            refined = group << 8 | column
-            present = np.zeros(size << 8, bool)
-            present[refined] = True
-            kept = np.flatnonzero(present)
-            renumbered = np.empty(size << 8, np.int32)
-            renumbered[kept] = np.arange(len(kept))
-            group = renumbered[refined].astype(np.int64)
-            size = len(kept)
-    member = np.zeros(size, np.int64)
-    member[group] = np.arange(len(rows))
-    return member, group
-
-
 def _columns(data: bytes, entries: _Map, sequence: bool, foreign: Array) -> Iterator[tuple[Key, Cells]]:
     order = _by_name(entries, foreign)
     place = np.full(len(entries.row), -1)
@@ -213,7 +176,8 @@ def _columns(data: bytes, entries: _Map, sequence: bool, foreign: Array) -> Iter
     starts = items.start[by_name]
     ends = items.end[by_name]
     item_place = item_place[by_name]
-    is_bytes, is_float, is_int = (kind[item_place] == stored for stored in (Stored.BYTES, Stored.FLOAT, Stored.INT))
+    item_kind = kind[item_place]
+    is_bytes, is_float, is_int = (item_kind == stored for stored in (Stored.BYTES, Stored.FLOAT, Stored.INT))
     floats = np.frombuffer(gather(data, starts[is_float], ends[is_float]), "<f4")
     item_count = np.where(is_float, (ends - starts) >> 2, 1)
     ints, item_count[is_int] = _decode_ints(data, starts[is_int], ends[is_int])
@@ -231,7 +195,8 @@ def _columns(data: bytes, entries: _Map, sequence: bool, foreign: Array) -> Iter
         )
 
     def split(values: Array, counts: Array) -> list[Array]:
-        return np.split(values, np.append(0, counts.cumsum())[edges[1:-1]])
+        stops = np.add.reduceat(counts, edges[:-1]).cumsum().tolist()
+        return [values[start:stop] for start, stop in itertools.pairwise([0, *stops])]
 
     pools = [("ints", ints, Stored.INT), ("floats", floats, Stored.FLOAT)]
     pools += [("starts", starts, Stored.BYTES), ("ends", ends, Stored.BYTES)]

@@ -20,7 +20,8 @@ from tfdebug.formats.tfrecord.frames import FOOTER, HEADER, checksum_at, find_he
 from tfdebug.results import Array
 from tfdebug.text import size_text
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 17 << 20
+"""Over half a unit, whose last record would else make a third chunk."""
 CHUNK_RECORDS = 1 << 16
 LOOKAHEAD = 8 << 20
 """How far past a broken header its record's end is looked for. The bound keeps a file full of them linear in time."""
