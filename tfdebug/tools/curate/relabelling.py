@@ -10,6 +10,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.formats.base import NewValues
 from tfdebug.formats.cells import Stored
 from tfdebug.formats.grouping import one_to_one
+from tfdebug.labels.joining.format import joined_features
 from tfdebug.schema import names
 from tfdebug.schema.categories import Categories, categories, names_of_classes
 from tfdebug.schema.feature import Feature
@@ -116,7 +117,7 @@ def _twins(dataset: Dataset, label: Feature, labels: Categories) -> Iterator[tup
     codes = labels.first(dataset.records)
     is_valid = np.array([*(name in classes for name in labels.names), False])[codes]
     for feature in dataset.features.values():
-        is_other_form = (feature.is_bytes, feature.is_one_hot) != (label.is_bytes, label.is_one_hot)
+        is_other_form = _form(dataset, feature) != _form(dataset, label)
         if not (is_other_form and feature.can_hold_classes and names.is_about_class(feature.name)):
             continue
         own = categories(dataset.table, feature)
@@ -132,6 +133,12 @@ def _twins(dataset: Dataset, label: Feature, labels: Categories) -> Iterator[tup
         else:
             values = _values_by_name(dataset, feature)
             yield feature, {name: values[text] for name, text in spelt.items() if text in values}
+
+
+def _form(dataset: Dataset, feature: Feature) -> tuple[bool, bool]:
+    """Whether it is stored as text, and as a one-hot list. A table's texts are numbered as they are read."""
+    joined = joined_features(dataset.source).get(feature.name)
+    return feature.is_bytes or bool(joined and joined.is_numbered), feature.is_one_hot
 
 
 def _has_several(labels: Categories) -> bool:
