@@ -13,6 +13,8 @@ import numpy as np
 from tfdebug.codecs.reading import Reading
 from tfdebug.formats.cells import Record
 from tfdebug.labels.joining.format import joined_features
+from tfdebug.labels.joining.labels import labels_of
+from tfdebug.labels.masks.folder import MaskFolder
 from tfdebug.labels.sidecars import read_sidecars
 from tfdebug.results import Array, Locations
 from tfdebug.schema import categories, declaration
@@ -58,6 +60,7 @@ class Dataset:
         """Take a schema, and forget whatever was derived from the one before."""
         self.schema = schema
         self._memory: cachetools.LRUCache[Hashable, Any] = cachetools.LRUCache(REMEMBERED)
+        self._named: dict[Hashable, Any] = {}
         vars(self).pop("labels", None)  # a cached property
         self._lock = threading.Lock()
 
@@ -136,7 +139,16 @@ class Dataset:
         """What the user has declared, as `read_as` takes it."""
         texts = {name: declaration.declaration_text(each, only_chosen=True) for name, each in self.features.items()}
         stated = {name: f"role={joined.role}" for name, joined in joined_features(self.source).items()}
+        stated |= {name: own.read_as for name, own in self._sidecars.stated.items()}
         return {name: text for name, text in texts.items() if text and text != stated.get(name)}
+
+    def mask_colours(self, name: str) -> dict[int, int]:
+        """The class of each colour of a mask, by 0xRRGGBB, where a palette or a file of classes gives them."""
+        if name in self._sidecars.stated:
+            return self._sidecars.stated[name].colours
+        folders = (own.labels for own in labels_of(self.source).taken if isinstance(own.labels, MaskFolder))
+        classes = {folder.feature: folder.classes for folder in folders}.get(name, {})
+        return {value: own.number for value, own in sorted(classes.items()) if own.colour is not None}
 
     def is_joined(self, feature: Feature) -> bool:
         """Whether it comes from a label file or a mask file beside the images."""
@@ -176,13 +188,17 @@ class Dataset:
         return changed
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep a derived value for as long as these records and this schema stand."""
+        """Keep a derived value for as long as these records and this schema stand.
+
+        Of those with parameters in their key only the latest are kept. They never push out one that has a plain name.
+        """
+        memory = self._named if isinstance(key, str) else self._memory
         with self._lock:
-            if key in self._memory:
-                return cast(T, self._memory[key])
+            if key in memory:
+                return cast(T, memory[key])
         value = compute()  # outside the lock, since it may remember something too
         with self._lock:
-            self._memory[key] = value
+            memory[key] = value
         return value
 
     def column(self, name: str) -> Column:

@@ -27,13 +27,17 @@ DATA_SUFFIXES = (
 DOCUMENT = re.compile(r"(?i)read.?me|licen[cs]e|copying|copyright|notice|citation|change(log|s)|notes|requirements")
 MIXER = "mixer.json"
 """Earth Engine writes it beside patches, to say where on the map they lie."""
-DESCRIPTIONS = ("features.json", "dataset_info.json", "*.labels.txt", "*.pbtxt")
+ROLES = "roles.json"
+READER = "reader.py"
+"""A conversion leaves these two beside its shards."""
+DESCRIPTIONS = ("features.json", "dataset_info.json", "*.labels.txt", "*.pbtxt", ROLES)
 DESCRIPTION = re.compile("|".join(map(fnmatch.translate, DESCRIPTIONS)))
 """Files that describe the shards beside them, and that are read with them."""
 REPAIR_REPORT = "dropped.json"
 """A repair leaves it in the copy, which is no worse for that."""
 SHARD = re.compile(r"(?P<before>.*?)(?P<index>\d+)-of-(?P<count>\d+)(?P<after>[^/\\]*)")
-TFDS_EXTRAS = ("LICENSE", "metadata.json", "nested_features.json")
+COMPANIONS = dict.fromkeys(("LICENSE", "metadata.json", "nested_features.json"), "dataset_info.json") | {READER: ROLES}
+"""Files that belong among shards where the other is there too."""
 PATTERNS_SHOWN = 8
 
 
@@ -125,8 +129,8 @@ def among_shards(shards: Sequence[File], skipped: Sequence[Entry]) -> Iterator[F
     paths = {entry.path for entry in skipped}
     for entry in skipped:
         folder, name = os.path.split(entry.path)
-        is_from_tfds = name in TFDS_EXTRAS and entry.path.removesuffix(name) + "dataset_info.json" in paths
-        is_expected = is_from_tfds or name == REPAIR_REPORT or name.endswith(MIXER) or DESCRIPTION.fullmatch(name)
+        is_companion = name in COMPANIONS and entry.path.removesuffix(name) + COMPANIONS[name] in paths
+        is_expected = is_companion or name == REPAIR_REPORT or name.endswith(MIXER) or DESCRIPTION.fullmatch(name)
         # An empty file, such as _SUCCESS, reads as an empty shard.
         if folder in folders and entry.size > 0 and not is_expected:
             yield File(*entry)

@@ -1,4 +1,4 @@
-"""Files beside the shards that describe them: TFDS's JSON files and label lists, and label maps."""
+"""Files beside the shards that describe them: those of TFDS, label maps, and a conversion's roles."""
 
 import functools
 import json
@@ -7,14 +7,28 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from tfdebug import storage
 from tfdebug.errors import ReadError, RemoteError
+from tfdebug.formats.beside import ROLES
 from tfdebug.formats.source import Source
 from tfdebug.labels.tfds import Declared, declared_features, shard_lengths
 
 
+class Stated(msgspec.Struct, omit_defaults=True):
+    """What a conversion knew of a feature, and its records cannot say. The format is released."""
+
+    read_as: str = ""
+    classes: dict[int, str] = {}
+    classes_from: str = ""
+    colours: dict[int, int] = {}
+    """The class of each colour of a mask, by 0xRRGGBB."""
+
+
 @dataclass(frozen=True)
 class Sidecars:
+    stated: dict[str, Stated] = field(default_factory=dict)
     declared: dict[str, Declared] = field(default_factory=dict)
     class_lists: dict[str, list[tuple[str, dict[int, str]]]] = field(default_factory=dict)
     """By feature name, or under "" for label maps: each file, and each label's name."""
@@ -28,7 +42,10 @@ def read_sidecars(source: Source) -> Sidecars:
     for path in source.descriptions:
         name = os.path.basename(path)
         try:
-            if name == "features.json":
+            if name == ROLES:
+                text = storage.read_whole(path).decode("utf-8-sig")
+                found.stated.update(msgspec.json.decode(text, type=dict[str, Stated]) | found.stated)
+            elif name == "features.json":
                 found.declared.update(declared_features(json.loads(storage.read_whole(path))))
             elif name == "dataset_info.json":
                 lengths = shard_lengths(json.loads(storage.read_whole(path)))

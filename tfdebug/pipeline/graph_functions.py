@@ -23,3 +23,22 @@ def dense(values: tf.Tensor) -> tf.Tensor:
 def to_rgb(image: tf.Tensor) -> tf.Tensor:
     """Grey is repeated and alpha is dropped. Unlike decoding with `channels=3`, this works for every format."""
     return tf.gather(image, tf.where(tf.shape(image)[-1] < 3, [0, 0, 0], [0, 1, 2]), axis=-1)
+
+
+def place_among(values: tf.Tensor, listed: list[int] | list[str]) -> tf.Tensor:
+    """The index of each value in the list, or -1."""
+    is_it = values[..., None] == tf.constant(listed, values.dtype)
+    return tf.where(tf.reduce_any(is_it, axis=-1), tf.argmax(is_it, axis=-1), -1)
+
+
+def colour_numbers(mask: tf.Tensor) -> tf.Tensor:
+    """Each pixel's colour as the one number 0xRRGGBB."""
+    return tf.reduce_sum(tf.cast(mask[..., :3], tf.int32) * [0x10000, 0x100, 1], axis=-1, keepdims=True)
+
+
+def renumber(mask: tf.Tensor, classes: dict[int, int], other: int) -> tf.Tensor:
+    """Each value of an int32 mask as its class. Those that are not listed become `other`."""
+    stored = sorted(classes)
+    places = tf.searchsorted(tf.constant(stored[:-1], tf.int32), tf.reshape(mask, [-1]))
+    places = tf.ensure_shape(tf.reshape(places, tf.shape(mask)), mask.shape)
+    return tf.where(tf.gather(stored, places) == mask, tf.gather([classes[value] for value in stored], places), other)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfdebug import storage
+from tfdebug.formats.base import Order
 from tfdebug.formats.code import secret_code
 from tfdebug.formats.code.splits import NO_SPLIT, Splits, split_name
 from tfdebug.formats.grouping import grouped
@@ -17,6 +18,8 @@ LISTED_FILES = 4
 FEW_PATTERNS = 20
 MOST_LISTED = 1000
 LINE = 100
+IN_PARALLEL = "num_parallel_calls=tf.data.AUTOTUNE"
+SHUFFLING_FILES = ("if shuffle:", "    files = files.shuffle(len(paths))")
 Matcher = Callable[[str], set[str]]
 Folders = Mapping[str, list[str]]
 """File names by their folder, which ends in a slash unless it is the root."""
@@ -95,6 +98,12 @@ def download_lines(source: Source) -> list[str]:
             "",
         ]
     return [*lines, "paths = [download(path) for path in paths]"]
+
+
+def loading_lines(entries: Sequence[str], order: Order) -> list[str]:
+    """Statements that return `files` with these entries read. Names are shuffled first, which takes no memory."""
+    mapping = ["return files.map(lambda file: {", *indent(["**file,", *entries])]
+    return [*SHUFFLING_FILES, *mapping, f"}}, {IN_PARALLEL})"] if order.for_training else [*mapping, "})"]
 
 
 def list_lines(start: str, texts: Sequence[str], end: str = "") -> list[str]:

@@ -45,6 +45,12 @@ class Splits:
     def argument(self) -> str:
         return "split" if self.names else ""
 
+    @property
+    def is_training(self) -> str:
+        """The condition that `split` is one to train on."""
+        training = [literal(name) for name in self.names if name in (*TRAINING, NO_SPLIT)]
+        return f"split in [{', '.join(training)}]"
+
     def check_lines(self) -> list[str]:
         """They need the constant `SPLITS`."""
         if not self.names:

@@ -25,8 +25,17 @@ def masked(crc: Any) -> Any:
 
 
 def frame(payload: bytes) -> bytes:
-    length = struct.pack("<Q", len(payload))
-    return b"".join(part + struct.pack("<I", masked(crc32c(part))) for part in (length, payload))
+    return b"".join((_header(len(payload)), payload, _checksum(payload)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _header(length: int) -> bytes:
+    packed = struct.pack("<Q", length)
+    return packed + _checksum(packed)
+
+
+def _checksum(data: bytes) -> bytes:
+    return struct.pack("<I", masked(crc32c(data)))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from tfdebug.dataset import Dataset
 from tfdebug.formats.base import Order
 from tfdebug.formats.cells import Payload
 from tfdebug.formats.code import secret_code
-from tfdebug.formats.code.file_code import root_of
+from tfdebug.formats.code.file_code import SHUFFLING_FILES, root_of
 from tfdebug.formats.code.splits import Splits
 from tfdebug.formats.source import File, Source
 from tfdebug.pipeline.expressions import definition
@@ -29,6 +29,7 @@ class ReadCode:
     preamble: str
     """Imports and constants."""
     function: str
+    call: str
     splits: Splits
 
 
@@ -43,7 +44,7 @@ def read_code(dataset: Dataset, order: Order) -> ReadCode:
         files = source.format.files_to_read(source)
         hidden = len(source.files) - len(files)
         notes = [f"# Left out: {counted(hidden, f'hidden {source.format.noun}')}."] if hidden else []
-        written[order] = _code(source, _without_logs(dataset.table, files), notes, order)
+        written[order] = _code(source, without_logs(dataset.table, files), notes, order)
     return written[order]
 
 
@@ -51,7 +52,7 @@ def read_one_file(source: Source, file: File) -> ReadCode:
     return _code(source, [file._replace(split="")], [], Order())
 
 
-def _without_logs(table: Table, files: Sequence[File]) -> Sequence[File]:
+def without_logs(table: Table, files: Sequence[File]) -> Sequence[File]:
     """A TensorBoard log beside the shards holds records too, but no Examples."""
     others = np.bincount(table.file[table.payload == Payload.OTHER], minlength=len(table.file_rows))
     logs = {table.source.files[index].path for index in np.flatnonzero((others > 0) & (others == table.file_rows))}
@@ -68,7 +69,11 @@ def _code(source: Source, files: Sequence[File], notes: list[str], order: Order)
     preamble = "\n".join([*_imports(source, [*definitions, *body], imports), "", root, *notes, *constants])
     if secret_code.has_secrets(source):
         preamble += f"\n\n\n{secret_code.download_code(source)}"
-    return ReadCode(preamble, definition(f"read({splits.parameter})", [*splits.check_lines(), *body]), splits)
+    takes_shuffle = SHUFFLING_FILES[0] in body
+    parameters = ", ".join(filter(None, [splits.parameter, "shuffle=False" if takes_shuffle else ""]))
+    arguments = ", ".join(filter(None, [splits.argument, "shuffle" if takes_shuffle else ""]))
+    function = definition(f"read({parameters})", [*splits.check_lines(), *body])
+    return ReadCode(preamble, function, f"read({arguments})", splits)
 
 
 def _imports(source: Source, body: list[str], asked: list[str]) -> list[str]:

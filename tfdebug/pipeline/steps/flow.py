@@ -24,7 +24,7 @@ class Buckets:
     """The largest sizes along `axes` that each bucket holds, smallest bucket first."""
 
 
-def batch_lines(method: str, batch_size: int, drop_remainder: bool) -> list[str]:
+def batch_lines(method: str, batch_size: int | str, drop_remainder: bool) -> list[str]:
     """
     >>> batch_lines("padded_batch", 8, drop_remainder=True)
     ['dataset = dataset.padded_batch(8, drop_remainder=True)']
@@ -32,19 +32,21 @@ def batch_lines(method: str, batch_size: int, drop_remainder: bool) -> list[str]
     return [f"dataset = dataset.{method}({batch_size}{_dropping(drop_remainder)})"]
 
 
-def bucket_lines(buckets: Buckets, tensor: str, size: int, drop_remainder: bool) -> list[str]:
-    """`tensor` is an expression on the element `features`, such as `features["image"]`."""
+def bucket_lines(
+    buckets: Buckets, tensor: str, size: int | str, drop_remainder: bool, element: str = "features"
+) -> list[str]:
+    """`tensor` is an expression on the parameters `element`, such as `features["image"]`."""
     if not buckets.axes:
         return batch_lines("padded_batch", size, drop_remainder)
     if len(buckets.axes) == 1:
         arguments = [
-            f"lambda features: tf.shape({tensor})[{buckets.axes[0]}],",
+            f"lambda {element}: tf.shape({tensor})[{buckets.axes[0]}],",
             f"bucket_boundaries={[length + 1 for (length,) in buckets.bounds]},",
             f"bucket_batch_sizes=[{size}] * {len(buckets.bounds) + 1}{_dropping(drop_remainder)},",
         ]
         return ["dataset = dataset.bucket_by_sequence_length(", *indent(arguments), ")"]
     arguments = [
-        f"lambda features: bucket_of(tf.gather(tf.shape({tensor}), {list(buckets.axes)}), bounds),",
+        f"lambda {element}: bucket_of(tf.gather(tf.shape({tensor}), {list(buckets.axes)}), bounds),",
         f"lambda _, bucket: bucket.padded_batch({size}{_dropping(drop_remainder)}),",
         f"window_size={size},",
     ]

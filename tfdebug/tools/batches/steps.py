@@ -41,6 +41,19 @@ def has_mixed_channels(feature: Feature) -> bool:
     return feature.is_encoded_image and feature.reading.shape[2] is None
 
 
+def as_dense(feature: Feature) -> str:
+    """The expression for a feature as one tensor, where its steps or frames may be ragged."""
+    if feature.key.sequence or (feature.parsed and None in feature.static_shape[1:]):
+        return f"tf.ensure_shape(dense({stored(feature)}), {shape_text(feature.static_shape)})"
+    return stored(feature)
+
+
+def as_resizable(feature: Feature) -> str:
+    """The same, with one number of channels."""
+    value = as_image(feature, as_dense(feature))
+    return f"to_rgb({value})" if has_mixed_channels(feature) else value
+
+
 def batch_program(dataset: Dataset, feature: Feature, plan: Batching) -> Program:
     if plan.buckets:
         batch = bucket_lines(plan.buckets, stored(feature), plan.size, plan.drop_remainder)
@@ -72,12 +85,7 @@ def _points(dataset: Dataset, feature: Feature, plan: Batching) -> Geometry:
 def _prepare(dataset: Dataset, feature: Feature, plan: Batching, points: Geometry) -> list[str]:
     companions = companions_of(dataset, feature)
     variable = "image" if feature.is_image else "values"
-    value = stored(feature)
-    if feature.key.sequence or (feature.parsed and None in feature.static_shape[1:]):
-        value = f"tf.ensure_shape(dense({value}), {shape_text(feature.static_shape)})"
-    if plan.resize_to:
-        value = as_image(feature, value)
-        value = f"to_rgb({value})" if has_mixed_channels(feature) else value
+    value = as_resizable(feature) if plan.resize_to else as_dense(feature)
     lines = [f"{variable} = {value}", *companions.lines()]
     entries = {feature.name: variable}
     if plan.resize_to:

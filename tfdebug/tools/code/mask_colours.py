@@ -1,35 +1,29 @@
 """The step of a reader that turns colours into classes, since TensorFlow expands a palette to RGB."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tfdebug.dataset import Dataset
-from tfdebug.labels.joining.labels import labels_of
-from tfdebug.labels.masks.folder import MaskFolder
+from tfdebug.pipeline.expressions import stored
 from tfdebug.pipeline.steps import Step
 from tfdebug.runtime.code import identifier, indent, literal
 
 
 def class_steps(dataset: Dataset) -> Iterator[Step]:
     """One for each mask whose colours a palette or a file of classes gives."""
-    folders = (own.labels for own in labels_of(dataset.source).taken if isinstance(own.labels, MaskFolder))
-    for name, folder in {own.feature: own for own in folders}.items():
-        shape = dataset.features[name].reading.shape if name in dataset.features else ()
-        colours = sorted((value, own.number) for value, own in folder.classes.items() if own.colour is not None)
-        if not colours or len(shape) < 3 or shape[2] in (1, 2) or not dataset.feature(name).is_mask:
-            continue
-        pairs = " ".join(f"0x{colour:06X}:{number}," for colour, number in colours)
-        body = [
-            "# TensorFlow decodes these masks to RGB. Each colour becomes its class, and any other colour -1.",
-            "classes = {",
-            *indent(line.replace(":", ": ") for line in textwrap.wrap(pairs, 96)),
-            "}",
-            f"rgb = tf.cast(features[{literal(name)}][..., :3], tf.int32)",
-            "colours = tf.reduce_sum(rgb * [0x10000, 0x100, 1], axis=-1, keepdims=True)",
-            "places = tf.searchsorted(list(classes)[:-1] + [0xFFFFFF], tf.reshape(colours, [-1]))",
-            "places = tf.ensure_shape(tf.reshape(places, tf.shape(colours)), colours.shape)",
-            "is_listed = tf.gather(list(classes), places) == colours",
-            "mask = tf.where(is_listed, tf.gather(list(classes.values()), places), -1)",
-            f"return {{**features, {literal(name)}: mask}}",
-        ]
-        yield Step.mapping(f"{identifier(name)}_to_classes", body)
+    for mask in dataset.schema.masks:
+        shape = mask.reading.shape
+        if (colours := dataset.mask_colours(mask.name)) and len(shape) > 2 and shape[2] not in (1, 2):
+            body = [
+                "# TensorFlow decodes these masks to RGB. Each colour becomes its class, and any other colour -1.",
+                *table_lines(colours, are_colours=True),
+                f"return {{**features, {literal(mask.name)}: renumber(colour_numbers({stored(mask)}), classes, -1)}}",
+            ]
+            yield Step.mapping(f"{identifier(mask.name)}_to_classes", body)
+
+
+def table_lines(classes: Mapping[int, int], are_colours: bool) -> list[str]:
+    """The statement that sets `classes`, the class of each value of a mask."""
+    spelt = "0x{:06X}:{}," if are_colours else "{}:{},"
+    pairs = " ".join(spelt.format(*pair) for pair in sorted(classes.items()))
+    return ["classes = {", *indent(line.replace(":", ": ") for line in textwrap.wrap(pairs, 96)), "}"]

@@ -1,6 +1,6 @@
 """The same content more than once: within a split, across splits, or under two labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -49,6 +49,12 @@ def _with_recurrence(judge: Callable[[Evidence, Recurrence], Iterator[Finding]])
             yield from judge(evidence, found)
 
     return find
+
+
+def alike(dataset: Dataset, thresholds: Mapping[str, float]) -> Array:
+    """The leaders of the records that a split must keep together, being exact or near duplicates."""
+    subject = identity.subject_of(dataset)
+    return _copies(dataset, subject, identity.same_subject(dataset, subject), thresholds[NEARNESS.code]).alike
 
 
 def _recurrence(dataset: Dataset, threshold: float) -> Recurrence | None:

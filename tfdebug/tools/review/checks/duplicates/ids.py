@@ -47,6 +47,28 @@ def id_leaks(evidence: Evidence) -> Iterator[Finding]:
             yield finding
 
 
+def source_ids(dataset: Dataset) -> Iterator[Feature]:
+    """The features that say where a record came from, so that one id in two splits would be a leak."""
+    for feature in filter(_is_named_as_id, dataset.features.values()):
+        has_id = _has_id(dataset, feature)
+        distinct, ids = np.unique(stored_keys(dataset, feature)[has_id], return_inverse=True)
+        is_source = _is_never_shared(feature) or _names_sources(dataset, feature, len(distinct))
+        if is_source and LEAST_IDS <= len(distinct) < len(ids) and not _is_the_class(dataset, has_id, ids):
+            yield feature
+
+
+def same_id(dataset: Dataset, feature: Feature) -> Array:
+    """The leaders of the records with one value of the feature. Those that have none stand alone."""
+    has_id = _has_id(dataset, feature)
+    if not feature.is_bytes:  # a hash may be negative
+        has_id |= dataset.column(feature.name).first_numbers() < -1
+    return np.where(has_id, leaders_of(stored_keys(dataset, feature)), np.arange(dataset.records))
+
+
+def _is_never_shared(feature: Feature) -> bool:
+    return bool(NEVER_SHARED.search(names.snake_case(feature.name)))
+
+
 def _is_named_as_id(feature: Feature) -> bool:
     name = names.snake_case(feature.name)
     is_whole = feature.kind == Stored.INT or feature.may_be_whole
@@ -58,7 +80,7 @@ def _is_named_as_id(feature: Feature) -> bool:
 def _leak(evidence: Evidence, feature: Feature, splits: Categories) -> Finding | None:
     dataset = evidence.dataset
     keys = stored_keys(dataset, feature)
-    is_sure = bool(NEVER_SHARED.search(names.snake_case(feature.name)))
+    is_sure = _is_never_shared(feature)
     is_in_split = np.array([name != "(none)" for name in splits.names])[splits.codes]
     has_id = _has_id(dataset, feature) & is_in_split
     seen = keys[has_id & (splits.codes == splits.counts.argmax())][:RECORDS_SEEN]

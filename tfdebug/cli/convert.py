@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+import tfdebug
+from tfdebug.cli.common import (
+    Columns,
+    DecisionsToApply,
+    Json,
+    Labels,
+    ReadAs,
+    Sources,
+    finish,
+    open_dataset,
+    progress_line,
+)
+
+
+def command(
+    sources: Sources,
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder outside the source.")],
+    split: Annotated[
+        str | None, typer.Option(metavar="SHARES", help="Make a stratified split, as in train=0.8,val=0.1,test=0.1.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(metavar="FEATURE", help="Records with one value of it stay in one split.")
+    ] = None,
+    decisions: DecisionsToApply = None,
+    shards: Annotated[int | None, typer.Option(metavar="N", help="For each split. Default: one a 128 MB.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the shuffle and the split.")] = 0,
+    quick: Annotated[bool, typer.Option("--quick", help="Split without looking for near duplicates.")] = False,
+    labels: Labels = None,
+    column: Columns = None,
+    read_as: ReadAs = None,
+    as_json: Json = False,
+) -> None:
+    """Write a dataset as shuffled TFRecords, with a reader beside them."""
+    dataset = open_dataset(sources, read_as, labels=labels, column=column)
+    with progress_line() as on_progress:
+        report = tfdebug.convert(
+            dataset,
+            out,
+            split=split,
+            group=group or (),
+            decisions=decisions,
+            shards=shards,
+            seed=seed,
+            quick=quick,
+            on_progress=on_progress,
+        )
+    finish(report, as_json)

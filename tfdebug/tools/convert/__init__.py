@@ -1,0 +1,1 @@
+"""Any dataset as shuffled TFRecords."""

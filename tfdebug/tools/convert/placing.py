@@ -1,0 +1,108 @@
+"""Which split each record is written to."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tfdebug.errors import TfdebugError
+from tfdebug.formats import names
+from tfdebug.results import Array
+from tfdebug.schema.categories import Categories
+from tfdebug.text import counted, listed
+from tfdebug.tools.convert.account import Selection
+from tfdebug.tools.convert.splitting import groups_of, stratified
+from tfdebug.tools.review.checks.duplicates.groups import in_company, in_mixed_sets
+
+UNSPLIT = "data"
+"""How the shards of the records in no split are named."""
+NOTABLE_MISS = 0.02
+
+
+@dataclass(frozen=True)
+class Placing:
+    splits: dict[str, Array]
+    """The rows of each."""
+    notices: list[str]
+    checked: list[str] = field(default_factory=list)
+    not_checked: dict[str, str] = field(default_factory=dict)
+
+
+def as_in_source(selection: Selection) -> Placing:
+    source, table = selection.dataset.source, selection.dataset.table
+    if not selection.keep.any():
+        raise TfdebugError(f"No record of {source.names[0]} is left to write.")
+    spelt = {split: re.sub(r"\W+", "_", split, flags=re.ASCII) or UNSPLIT for split in {f.split for f in source.files}}
+    found, codes = np.unique([spelt[file.split] for file in source.files], return_inverse=True)
+    splits = {str(name): np.flatnonzero(selection.keep & (codes[table.file] == n)) for n, name in enumerate(found)}
+    splits = {name: rows for name, rows in splits.items() if len(rows)}
+    odd = [name for name in splits if name not in (UNSPLIT, names.split_in(name))]
+    return Placing(splits, [f"The shards of {name} are named so, but a scan takes that for no split." for name in odd])
+
+
+def split_anew(
+    selection: Selection,
+    before: Placing,
+    shares: Mapping[str, float],
+    features: Sequence[str],
+    thresholds: Mapping[str, float],
+    random: np.random.Generator,
+) -> Placing:
+    """The records in no split, and those of the splits that `shares` names, are shared out. Other splits stay."""
+    dataset, labels = selection.dataset, selection.labels
+    asked = {name[:3] for name in shares}  # so that `val` names `validation` too
+    pooled = [name for name in before.splits if name == UNSPLIT or name[:3] in asked] or list(before.splits)
+    staying = {name: rows for name, rows in before.splits.items() if name not in pooled}
+    rows = np.sort(np.concatenate([before.splits[name] for name in pooled]))
+    places = np.full(dataset.records, -1)
+    places[rows] = np.arange(len(rows))
+    labelled, classes = (places[labels.rows], labels.codes) if labels else (rows[:0], rows[:0])
+    is_there = labelled >= 0
+    groups = groups_of(dataset, features, thresholds)
+    codes = stratified(groups[rows], labelled[is_there], classes[is_there], np.array(list(shares.values())), random)
+    made = {name: rows[codes == code] for code, name in enumerate(shares)}
+    notices = [
+        *(before.notices if staying else ()),
+        *_of_source_splits([name for name in pooled if name != UNSPLIT], list(staying)),
+        *_of_misses(made, shares, groups[rows]),
+        *_of_absent_classes(made, labels),
+        *_of_leaks(made | staying, groups),
+    ]
+    by = "".join(f", or share their {name}," for name in features)
+    together = f"the {counted(len(in_company(groups)), 'record')} that are duplicates{by} were split in whole groups"
+    is_quick = dataset.schema.images and not dataset.pixels_measured
+    left_out = {"near duplicates": "With --quick they may lie in different splits."} if is_quick else {}
+    return Placing(made | staying, notices, [together], left_out)
+
+
+def _of_source_splits(pooled: list[str], staying: list[str]) -> Iterator[str]:
+    if len(pooled) > 1:
+        yield f"The source's {listed(pooled)} were mixed and split anew, so earlier scores do not compare."
+    if staying:
+        yield f"Kept as in the source, since --split does not name it: {listed(staying)}."
+
+
+def _of_misses(made: Mapping[str, Array], shares: Mapping[str, float], groups: Array) -> Iterator[str]:
+    reached = {name: len(rows) / len(groups) for name, rows in made.items()}
+    if missed := [name for name in made if abs(reached[name] - shares[name]) > NOTABLE_MISS]:
+        told = listed([f"{name} has {reached[name]:.1%} for {shares[name]:.1%}" for name in missed])
+        largest = np.bincount(groups).max()
+        yield f"Of {counted(len(groups), 'record')}, {told}. The largest group that must stay together has {largest:,}."
+
+
+def _of_absent_classes(made: Mapping[str, Array], labels: Categories | None) -> Iterator[str]:
+    if labels is None:
+        return
+    held = {name: set(np.unique(labels.codes[np.isin(labels.rows, rows)]).tolist()) for name, rows in made.items()}
+    classes = sorted(set().union(*held.values()))
+    if absent := [f"{labels.names[code]} in {name}" for name in made for code in classes if code not in held[name]]:
+        yield f"Some classes have too few records or groups for every split. There is no {listed(absent)}."
+
+
+def _of_leaks(splits: Mapping[str, Array], groups: Array) -> Iterator[str]:
+    codes = np.full(len(groups), -1)
+    for code, rows in enumerate(splits.values()):
+        codes[rows] = code
+    if len(leaked := in_mixed_sets(groups, codes, codes >= 0)):
+        yield f"{counted(len(leaked), 'record')} of one group lie both in a split that was kept and in another."
