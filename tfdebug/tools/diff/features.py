@@ -1,6 +1,7 @@
 """Which feature of the new version each old one has become: by its name, else its role, else its values."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from tfdebug.results import once_each
 from tfdebug.schema import names
 from tfdebug.schema.feature import Feature
 from tfdebug.tools.diff.comparison import Counterparts
+from tfdebug.tools.diff.keys import number_keys
 from tfdebug.tools.diff.multisets import scrambled
 from tfdebug.tools.diff.quantities import has_stable_values
-from tfdebug.tools.review.checks.duplicates.identity import stored_keys
+from tfdebug.tools.review.checks.duplicates.identity import LEAST_BYTES, stored_keys
 
 SKETCH = 64
 """The lowest hashes of a feature's values, which two features share as much as they share their values."""
@@ -20,7 +22,7 @@ SKETCH = 64
 def counterparts_of(old: Dataset, new: Dataset) -> Counterparts:
     paired: dict[str, str] = {}
 
-    def take(candidates: Iterator[tuple[Feature | None, Feature | None]]) -> None:
+    def take(candidates: Iterable[tuple[Feature | None, Feature | None]]) -> None:
         for was, now in candidates:
             if was and now and was.name not in paired and now.name not in paired.values():
                 paired[was.name] = now.name
@@ -34,6 +36,8 @@ def counterparts_of(old: Dataset, new: Dataset) -> Counterparts:
     for candidates in (by_name, _by_role(old, new)) if is_stored_alike else (_by_role(old, new), by_name):
         take(candidates)
     take(_by_values(old, new, *left()))
+    if not is_stored_alike:
+        take([(old.main_feature, new.main_feature)])
     lost, added = left()
     excused = [feature.name for feature in lost if _is_excused(old, feature, new, is_stored_alike)]
     excused += [feature.name for feature in added if _is_excused(new, feature, old, is_stored_alike)]
@@ -53,30 +57,23 @@ def _by_role(old: Dataset, new: Dataset) -> Iterator[tuple[Feature | None, Featu
 def _by_values(
     old: Dataset, new: Dataset, lost: list[Feature], added: list[Feature]
 ) -> Iterator[tuple[Feature, Feature]]:
-    """Features that hold just the same values, and then those that share half of many."""
+    """Features that hold just the same values, and then those that share many."""
     if not lost or not added:
         return
     was = [(feature, *_sketch(old, feature)) for feature in lost]
     now = [(feature, *_sketch(new, feature)) for feature in added]
-    candidates = [
-        (-(total == other_total) - len(lowest & other_lowest) / SKETCH, feature.name, other.name)
-        for feature, total, lowest in was
-        for other, other_total, other_lowest in now
-        if len(lowest) > 1
-        and (
-            total == other_total or 3 * len(lowest & other_lowest) >= SKETCH or _is_bulk(feature, lowest & other_lowest)
-        )
-    ]
-    yield from ((old.feature(name), new.feature(other)) for _, name, other in sorted(candidates))
-
-
-def _is_bulk(feature: Feature, shared: set[int]) -> bool:
-    """Long values are never equal by chance."""
-    return len(shared) > 1 and feature.stored_bytes >= 32 * feature.summary.filled
+    candidates = []
+    for (feature, total, lowest), (other, other_total, other_lowest) in itertools.product(was, now):
+        is_long = feature.stored_bytes >= LEAST_BYTES * feature.summary.filled  # so never equal by chance
+        shared = len(lowest & other_lowest)
+        if shared > 1 and (total == other_total or is_long or 3 * shared >= SKETCH):
+            candidates.append((total != other_total, -shared, feature.name, other.name))
+    yield from ((old.feature(name), new.feature(other)) for _, _, name, other in sorted(candidates))
 
 
 def _sketch(dataset: Dataset, feature: Feature) -> tuple[int, set[int]]:
-    keys = scrambled(stored_keys(dataset, feature))
+    is_list = not (feature.is_bytes or feature.has_pixels)
+    keys = number_keys(dataset, feature, np.float32) if is_list else scrambled(stored_keys(dataset, feature))
     return int(keys.sum(dtype=np.uint64)), set(once_each(keys)[:SKETCH].tolist())
 
 

@@ -24,7 +24,7 @@ def value_keys(old: Dataset, new: Dataset, was: Feature, now: Feature) -> Both:
     if are_numbers and (was.kind != now.kind or old.source.format.name != new.source.format.name):
         # A TFRecord keeps a float in 32 bits, whatever it was before.
         dtype = np.float32 if Stored.FLOAT in (was.kind, now.kind) else np.int64
-        return Both(_number_keys(old, was, dtype), _number_keys(new, now, dtype))
+        return Both(number_keys(old, was, dtype), number_keys(new, now, dtype))
     stored = Both(_stored_keys(old, was), _stored_keys(new, now))
     if was.name not in old.pixels or now.name not in new.pixels or not old.records:
         return stored
@@ -40,7 +40,7 @@ def _stored_keys(dataset: Dataset, feature: Feature) -> Array:
     return keys + dataset.column(feature.name)["steps"].astype(np.uint64) if feature.key.sequence else keys
 
 
-def _number_keys(dataset: Dataset, feature: Feature, dtype: type[np.generic]) -> Array:
+def number_keys(dataset: Dataset, feature: Feature, dtype: type[np.generic]) -> Array:
     numbers, rows = dataset.numbers(feature.name)
     with np.errstate(over="ignore"):
         numbers = numbers.astype(dtype)

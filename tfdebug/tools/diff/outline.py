@@ -41,10 +41,19 @@ class Classes(msgspec.Struct, omit_defaults=True):
     counts: dict[str, int]
     """By name, or else by number. A class that is listed and does not occur has 0."""
     numbers: dict[str, int] = {}
-    """Empty where the labels are texts."""
+    """Of the named classes. Empty where the labels are texts, or have no names."""
     named: bool = False
     listed: bool = False
     """Folders or a label map say that there are no others."""
+
+    def __post_init__(self) -> None:
+        if self.numbered and self.numbered.keys() != self.counts.keys():
+            raise ValueError("counts and numbers must have the same classes")
+
+    @property
+    def numbered(self) -> dict[str, int]:
+        """Each class's number. Empty where the labels are texts."""
+        return self.numbers if self.named else {name: int(name) for name in self.counts}
 
 
 class FeatureOutline(msgspec.Struct, omit_defaults=True):
@@ -121,7 +130,7 @@ def _classes(dataset: Dataset, feature: Feature) -> Classes | None:
     if mask := dataset.mask_values(feature.name):
         values, counts = np.unique(mask.values, return_counts=True)
         spelt = list(map(mask.spelt, values.tolist()))
-        return Classes(dict(zip(spelt, counts.tolist(), strict=True))) if len(values) < 256 else None
+        return Classes(dict(zip(spelt, counts.tolist(), strict=True)), named=True) if len(values) < 256 else None
     if feature not in class_features(dataset) or len(classes_of(dataset, feature).names) > MOST_CLASSES:
         return None
     return class_outline(dataset, feature)
@@ -138,7 +147,12 @@ def class_outline(dataset: Dataset, feature: Feature) -> Classes:
     used = set(numbers.values())
     numbers = {name: number for name, number in known.items() if number not in used} | numbers
     numbers = dict(sorted(numbers.items(), key=lambda item: item[1]))
-    return Classes({name: tally.get(name, 0) for name in numbers}, numbers, bool(known), bool(feature.classes_from))
+    return Classes(
+        {name: tally.get(name, 0) for name in numbers},
+        numbers if known else {},
+        bool(known),
+        bool(feature.classes_from),
+    )
 
 
 def _tallies(dataset: Dataset, feature: Feature, like: FeatureOutline | None) -> Iterator[tuple[str, Tally]]:

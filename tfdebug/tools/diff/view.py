@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,14 @@ from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed, sentence
 from tfdebug.tools.diff.charts import charts_of
-from tfdebug.tools.diff.comparison import NO_ROWS
+from tfdebug.tools.diff.feature_pair import NO_ROWS
 from tfdebug.tools.diff.report import KINDS, DiffReport
 
 GLANCE = 6
 PAGE = 12
 PAIRS_ACROSS = 3
 PICTURE = 140
-Query = Mapping[str, str]
+Query = Mapping[str, Any]
 
 
 def view(report: DiffReport) -> Iterator[Block]:
@@ -36,12 +37,14 @@ def view(report: DiffReport) -> Iterator[Block]:
         yield Section(f"{counted(own.count, 'record')} {kind}", blocks.copy, opened=True)
 
 
-def answer(report: DiffReport) -> Iterator[Block]:
+def answer(report: DiffReport, titles: Sequence[str] = ()) -> Iterator[Block]:
+    """`titles` names the old version and the new one."""
     yield from claim(report, *_headline(report))
     yield from (Text(notice, quiet=True) for notice in report.notices)
     if report.ignored:
         yield Text(f"Ignored: {', '.join(report.ignored)}.", quiet=True)
-    counts = {"old": report.old.records, "new": report.new.records, "unchanged": report.unchanged}
+    old, new = (f"old, {titles[0]}", f"new, {titles[1]}") if titles else ("old", "new")
+    counts = {old: report.old.records, new: report.new.records, "unchanged": report.unchanged}
     counts |= {kind: getattr(report, kind).count for kind in KINDS}
     yield Facts({sentence(name): f"{count:,}" for name, count in counts.items()})
 

@@ -1,5 +1,6 @@
 """The controls that open a dataset."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
@@ -30,22 +31,23 @@ def path_box() -> None:
     )
 
 
-def upload_boxes() -> None:
+def upload_boxes(use: Callable[[str], None] = state.open_source, place: str = "") -> None:
+    """`use` gets the upload's name. A page that has these twice gives the second pair a `place`."""
     turn = st.session_state.get("uploads made", 0)  # new keys empty the boxes, which hold the files in memory
 
     def keep(key: str) -> None:
         if files := st.session_state[key]:
             st.session_state["uploads made"] = turn + 1
             try:
-                state.open_source(uploads.store(files))
+                use(uploads.store(files))
             except TfdebugError as error:
-                st.session_state["upload refused"] = str(error)
+                st.session_state[f"{place}upload refused"] = str(error)
 
-    files = f"files {turn}"
-    folder = f"folder {turn}"
+    files = f"{place}files {turn}"
+    folder = f"{place}folder {turn}"
     st.file_uploader("Upload files", accept_multiple_files=True, key=files, on_change=keep, args=(files,))
     st.file_uploader("Upload a folder", accept_multiple_files="directory", key=folder, on_change=keep, args=(folder,))
-    if refusal := st.session_state.pop("upload refused", None):
+    if refusal := st.session_state.pop(f"{place}upload refused", None):
         draw([Verdict("error", refusal)])
 
 
