@@ -10,7 +10,7 @@ import msgspec
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.schema.schema import check_target, chosen_keys, read_schema, write_schema
-from tfdebug.tools.curate.output import enclosing_source
+from tfdebug.tools.curate.output import check_outside
 from tfdebug.tools.diff.comparison import Comparison, Counterparts, compare
 from tfdebug.tools.diff.outline import Outline, outline
 from tfdebug.tools.load import Path as File
@@ -39,8 +39,7 @@ def check_baseline(dataset: Dataset, path: File) -> None:
         why = "A sample would make every rare class and value look new" if dataset.records else "There are no records"
         raise TfdebugError(f"No schema is saved. {why}: save it from a scan of the whole dataset.")
     check_target(os.fspath(path))
-    if name := enclosing_source(Path(path), dataset.source):
-        raise TfdebugError(f"{path} lies inside the source {name}, which is never written to. Choose another place.")
+    check_outside(Path(path), dataset.source)
 
 
 def save_baseline(dataset: Dataset, path: File) -> None:
