@@ -12,7 +12,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.lessons.scenes import scene
 from tfdebug.tools.review.checks import changes
 
-CHANGES = {check.code for check in vars(changes).values() if hasattr(check, "find")}
+CHANGES = {check.code for check in vars(changes).values() if isinstance(check, changes.Check)}
 
 
 def sample(seed, count=240):
@@ -138,9 +138,10 @@ def test_darker_photos_drift_and_a_quick_scan_says_that_it_cannot_tell(tmp_path)
 
 
 def test_the_command_takes_the_usual_settings(baseline, tmp_path):
-    new = write(tmp_path / "b.tfrecord", [record | {"price": record["price"] * 2} for record in sample(2)])
+    records = [record | {"price": record["price"] * 2, "image": png(n)} for n, record in enumerate(sample(2))]
+    new = write(tmp_path / "b.tfrecord", records)
     (tmp_path / "tfdebug.toml").write_text("[thresholds]\ndrift = 0.9\n")
-    scan = ("scan", new, "--quick", "--schema", baseline, "--ignore", "label_conflict")
+    scan = ("scan", new, "--quick", "--schema", baseline)
     status, out, _ = cli(*scan)
     assert status == 1 and "[drift]" in out and "schema.json" in out
     for options in (("--ignore", "drift"), ("--fail-on", "never"), ("--config", tmp_path / "tfdebug.toml")):
@@ -176,4 +177,5 @@ def test_random_halves_of_real_data_do_not_drift(shared, tmp_path, name):
     for seed in range(3):
         np.random.default_rng(seed).shuffle(payloads)
         (root := tmp_path / str(seed)).mkdir()
-        assert codes(compared(root, payloads[::2], payloads[1::2])) == []
+        found = codes(compared(root, payloads[::2], payloads[1::2]))
+        assert set(found) <= {"lost_class"}, "only a class of four records may lie in one half"

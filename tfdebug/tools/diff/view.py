@@ -55,7 +55,7 @@ def _headline(report: DiffReport) -> tuple[Tone, str]:
         f"Records: {listed(changes, len(KINDS))}." if changes else f"The same {counted(report.new.records, 'record')}."
     )
     if not report.findings:
-        return ("info" if changes else "success"), f"{words} No feature, class or distribution is reported."
+        return ("info" if changes else "success"), f"{words} Features, classes and distributions pass."
     worst = report.findings[0]
     more = f" ({counted(len(report.findings) - 1, 'more finding')})" if len(report.findings) > 1 else ""
     return worst.severity, f"{words} {worst.title}{more}."
