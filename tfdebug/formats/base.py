@@ -53,6 +53,8 @@ class Order(NamedTuple):
 
     shuffle_files: bool = False
     interleave: int = 1
+    for_training: bool = False
+    """`read` takes `shuffle`, and mixes its files only where that is true. It reads several at once."""
 
 
 class Chosen(NamedTuple):

@@ -12,7 +12,7 @@ from tfdebug.errors import LimitError
 from tfdebug.formats import names
 from tfdebug.formats.base import Chosen, Edits, Elements, Format, Found, Lines, Order, Standing, Target
 from tfdebug.formats.cells import Cells, Key, Record, Records, Stored
-from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, root_of
+from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, loading_lines, root_of
 from tfdebug.formats.folder.keras_rules import as_image_folder, keras_view
 from tfdebug.formats.listing import Listing
 from tfdebug.formats.source import File, Source
@@ -94,7 +94,7 @@ class ImageFolder(Format):
             columns += ', "label": tf.constant(labels, tf.int64)'
         lines += download_lines(source)
         lines.append(f"files = tf.data.Dataset.from_tensor_slices({{{columns}}})")
-        return constants, [*lines, 'return files.map(lambda file: {**file, "image": tf.io.read_file(file["image"])})']
+        return constants, [*lines, *loading_lines(['"image": tf.io.read_file(file["image"]),'], order)]
 
     def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
         columns = {"image": np.array([record.payload for _, record in records], object)}

@@ -10,7 +10,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.formats import beside, names, units
 from tfdebug.formats.base import Elements, Format, Found, Lines, NewValues, Order, Standing
 from tfdebug.formats.cells import Key, Record, Records
-from tfdebug.formats.code.file_code import download_lines, file_code, name_of
+from tfdebug.formats.code.file_code import IN_PARALLEL, SHUFFLING_FILES, download_lines, file_code, name_of
 from tfdebug.formats.listing import Listing
 from tfdebug.formats.source import File, Source
 from tfdebug.formats.streams import END_OF_FILE, compression_of, open_stream
@@ -127,7 +127,11 @@ class TFRecords(Format):
             opening = f"lambda path: tf.data.TFRecordDataset(path{option})"
         shuffling = ".shuffle(len(paths))" if order.shuffle_files else ""
         lines.append(f"files = tf.data.Dataset.from_tensor_slices({slices}){shuffling}")
-        return constants, [*lines, f"return files.interleave({opening}, cycle_length={order.interleave})"]
+        cycle = f"cycle_length={order.interleave}"
+        if order.for_training:
+            arguments = indent([f"{opening},", f"{cycle} if shuffle else 1,", f"{IN_PARALLEL},"])
+            return constants, [*lines, *SHUFFLING_FILES, "return files.interleave(", *arguments, ")"]
+        return constants, [*lines, f"return files.interleave({opening}, {cycle})"]
 
     def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
         payloads = [record.payload for _, record in records]
