@@ -10,7 +10,8 @@ from tfdebug.codecs import ZLIB
 from tfdebug.codecs.codec import MOST_DIMENSIONS, Codec, Header
 from tfdebug.codecs.dtypes import DTYPE_NUMBERS
 from tfdebug.codecs.registry import may_have_header, read_header
-from tfdebug.formats.cells import Cells, Key, Payload, Records, Stored
+from tfdebug.codecs.wire import distinct_spans
+from tfdebug.formats.cells import Cells, Payload, Records, Stored
 from tfdebug.results import Array
 from tfdebug.table.no_data import SHORTEST_TENSOR, is_mark, no_data_in
 from tfdebug.table.part import Name, Part, compact
@@ -34,10 +35,11 @@ HEADER_COLUMNS = (
 def measure(records: Records, offsets: Array) -> Part:
     sizes = records.ends - records.starts
     content = np.zeros(len(sizes), np.uint64)
+    longest = np.clip(sizes // BYTES_A_NUMBER, SHORT_LIST, LONGEST_LIST)
     columns: dict[Name, Any] = {}
     summaries = {}
     for key, cells in records.cells.items():
-        own, summaries[key], digests = _measure_feature(key, cells, records)
+        own, summaries[key], digests = _measure_feature(cells, records, longest)
         columns |= {(key, attribute): compact(values) for attribute, values in own.items()}
         # A sum does not depend on the order of the keys, which differs between equal Examples.
         # Decisions files hold this hash as a record's id, so no part of it may ever change.
@@ -49,7 +51,8 @@ def measure(records: Records, offsets: Array) -> Part:
     return Part(len(sizes), summaries, {(None, name): compact(values) for name, values in whole.items()} | columns)
 
 
-def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str, Array], Summary, Array]:
+def _measure_feature(cells: Cells, records: Records, longest: Array) -> tuple[dict[str, Array], Summary, Array]:
+    """`longest` is the most numbers that the table keeps of each record."""
     columns = {"kind": cells.kind, "count": cells.count}
     kinds = np.bincount(cells.kind).tolist()
     filled = cells.count[cells.count > 0]
@@ -62,7 +65,6 @@ def _measure_feature(key: Key, cells: Cells, records: Records) -> tuple[dict[str
         _measure_bytes(records.data, cells, columns, facts)
         digests += _list_digests(columns["digest"], counts)
     if values["numbers"]:
-        longest = np.clip((records.ends - records.starts) // BYTES_A_NUMBER, SHORT_LIST, LONGEST_LIST)
         is_kept = cells.count <= longest
         columns["kept"] = np.where(is_kept & (cells.kind != Stored.BYTES), cells.count, 0)
         for name, kind, numbers in (("ints", Stored.INT, cells.ints), ("floats", Stored.FLOAT, cells.floats)):
@@ -113,14 +115,15 @@ def _measure_extents(numbers: Array, counts: Array, span: Range, columns: dict[s
 
 def _measure_bytes(data: bytes, cells: Cells, columns: dict[str, Array], facts: dict[str, Any]) -> None:
     starts, ends = cells.starts, cells.ends
-    lengths, digests = ends - starts, _digests(data, starts, ends)
+    lengths = ends - starts
+    digests, vocabulary = _digests_and_vocabulary(data, starts, ends)
     columns |= {"length": lengths, "digest": digests}
     facts |= {"length": _range(lengths[lengths > 0]), "total_length": int(lengths.sum())}
-    facts |= {"empty_values": int((lengths == 0).sum()), "vocabulary": _vocabulary(data, cells, digests)}
+    facts |= {"empty_values": int((lengths == 0).sum()), "vocabulary": vocabulary}
     if not len(long_enough := np.flatnonzero(lengths >= 4)):
         return
     first_words = np.ndarray((len(data) - 3,), "<u4", data, strides=(1,))[starts[long_enough]]
-    if len(packed := long_enough[np.isin(first_words & 0xFFFF, ZLIB.STARTS)]):
+    if len(packed := long_enough[np.isin(first_words & 0xFFFF, ZLIB.STARTS, kind="sort")]):
         columns["inflated"] = np.zeros(len(starts), np.int64)
         spans = zip(starts[packed].tolist(), ends[packed].tolist(), strict=True)
         columns["inflated"][packed] = [ZLIB.inflated_length(data[start:end]) for start, end in spans]
@@ -150,15 +153,18 @@ def _header_row(header: Header) -> list[int]:
     return [header.codec.number, dtype, rank, *about, *dimensions]
 
 
-def _vocabulary(data: bytes, cells: Cells, digests: Array) -> dict[str, int] | None:
-    if (cells.ends - cells.starts).max() > SHORT_TEXT or len(set(digests[: 2 * VOCABULARY].tolist())) > VOCABULARY:
-        return None
-    _, first, counts = np.unique(digests, return_index=True, return_counts=True)
-    spans = zip(cells.starts[first].tolist(), cells.ends[first].tolist(), counts.tolist(), strict=True)
-    try:
-        return {data[start:end].decode(): count for start, end, count in spans} if len(first) <= VOCABULARY else None
-    except UnicodeDecodeError:
-        return None
+def _digests_and_vocabulary(data: bytes, starts: Array, ends: Array) -> tuple[Array, dict[str, int] | None]:
+    """Where values are short and few are distinct, each is hashed once."""
+    if (ends - starts).max() <= SHORT_TEXT:
+        distinct, which = distinct_spans(data, starts, ends)
+        if len(distinct) <= VOCABULARY:
+            words = distinct.to_pylist()
+            digests = np.array(list(map(xxh3_64_intdigest, words)), np.uint64)[which]
+            try:
+                return digests, dict(zip(map(bytes.decode, words), np.bincount(which).tolist(), strict=True))
+            except UnicodeDecodeError:
+                return digests, None
+    return _digests(data, starts, ends), None
 
 
 def _digests(data: bytes | Array, starts: Array, ends: Array) -> Array:
