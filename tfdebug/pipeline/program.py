@@ -42,6 +42,8 @@ class Program:
     only_row: int | None = None
     after_reading: tuple[str, ...] = ()
     """Further statements for the first cell."""
+    parameters: tuple[str, ...] = ()
+    """Of `make_dataset`, after the split, as in `batch_size=32`."""
 
     def __post_init__(self) -> None:
         if unwritten := [step.name for step in self.steps if not step.lines]:
@@ -159,13 +161,15 @@ class Program:
     @cached_property
     def _source(self) -> Step:
         """The step that gives the stored records, in their order."""
-        opening = f"dataset = read({self.splits.argument})"
+        opening = f"dataset = {self._read.call}"
         if self.only_row is not None:
             table = self.reader.dataset.table
             opening += f".skip({self.only_row - table.first_rows[table.file_of(self.only_row)]}).take(1)"
-        lines = [*self._remarks(), opening]
-        if self.shuffle > 1:
-            lines.append(f"dataset = dataset.shuffle({self.shuffle})")
+        shuffling = [f"dataset = dataset.shuffle({self.shuffle})"] if self.shuffle > 1 else []
+        lines = [*self._remarks(), opening, *shuffling]
+        if self.order.for_training:
+            choosing = ["if shuffle is None:", f"    shuffle = {self.splits.is_training}"] if self.splits.others else []
+            lines = [*choosing, opening, *(["if shuffle:", *indent(shuffling)] if shuffling else [])]
         return Step("read", lines=(*lines, *self.after_reading), function=self._read.function)
 
     def _remarks(self) -> Iterator[str]:
@@ -192,7 +196,9 @@ class Program:
         blocks += [(cell, step.function) for cell, step in steps if step.function]
         for cell, block in blocks:
             yield from ((cell, line) for line in [*block.split("\n"), "", ""])
-        yield 0, f"def make_dataset({self.splits.parameter}):"
+        shuffle = "shuffle=None" if self.splits.others else "shuffle=True"
+        parameters = [self.splits.parameter, *self.parameters, shuffle if self.order.for_training else ""]
+        yield 0, f"def make_dataset({', '.join(filter(None, parameters))}):"
         for cell, step in steps:
             gap = [""] if step.lines[0].startswith("def ") else []
             yield from ((cell, line) for line in indent([*gap, *step.lines]))

@@ -48,7 +48,7 @@ class LabelledFolder(ImageFolder):
         return super().bytes_values(file, key, places)
 
     def read_lines(self, source: Source, files: Sequence[File], order: Order) -> Lines:
-        return reader_code.read_lines(source, files, self.features)
+        return reader_code.read_lines(source, files, self.features, order)
 
     def elements(self, source: Source, records: Sequence[tuple[File, Record]], names: Sequence[str]) -> Elements:
         images = super().elements(source, records, names)

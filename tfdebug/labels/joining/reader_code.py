@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tfdebug import storage
-from tfdebug.formats.base import Lines
+from tfdebug.formats.base import Lines, Order
 from tfdebug.formats.cells import Stored
 from tfdebug.formats.code import secret_code
-from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, root_of
+from tfdebug.formats.code.file_code import download_lines, file_code, list_lines, loading_lines, root_of
 from tfdebug.formats.code.splits import NO_SPLIT, Splits
 from tfdebug.formats.folder.format import label_lines
 from tfdebug.formats.source import File, Source
@@ -68,7 +68,7 @@ TYPES = {
 }
 
 
-def read_lines(source: Source, files: Sequence[File], features: Sequence[Joined]) -> Lines:
+def read_lines(source: Source, files: Sequence[File], features: Sequence[Joined], order: Order) -> Lines:
     constants, lines = _finding_lines(source, files)
     columns = ['"image": tf.constant(paths, tf.string),']
     if source.classes:
@@ -85,8 +85,7 @@ def read_lines(source: Source, files: Sequence[File], features: Sequence[Joined]
     for name in (literal(feature.name) for feature in features if feature.are_files):
         loaded.append(f'{name}: tf.cond(file[{name}] == "", lambda: "", lambda: tf.io.read_file(file[{name}])),')
     lines += ["files = tf.data.Dataset.from_tensor_slices({", *indent(columns), "})"]
-    lines += ["return files.map(lambda file: {", *indent(["**file,", *loaded]), "})"]
-    return [*constants, *_definitions(source)], lines
+    return [*constants, *_definitions(source)], [*lines, *loading_lines(loaded, order)]
 
 
 def _finding_lines(source: Source, files: Sequence[File]) -> Lines:

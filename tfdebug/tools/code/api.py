@@ -1,87 +1,41 @@
-"""The reader that `tfdebug code` prints. Unlike one that shows a fault, it gets through every record that it can."""
-
-from collections.abc import Iterator
-from dataclasses import replace
-
-import numpy as np
-
-from tfdebug.codecs.reading import Reading
-from tfdebug.dataset import Dataset
-from tfdebug.pipeline.program import Program
-from tfdebug.pipeline.reading.missing import is_filtered
-from tfdebug.runtime.code import literal
-from tfdebug.schema.feature import Feature
-from tfdebug.text import counted, shape_text
-from tfdebug.tools.code.mask_colours import class_steps
+from tfdebug.errors import TfdebugError
+from tfdebug.passes.progress import OnProgress
+from tfdebug.tools.code.reader import reader_module
 from tfdebug.tools.load import Sources, load
+from tfdebug.tools.sizes import Size
 
 
-def code(sources: Sources) -> str:
+def code(
+    sources: Sources,
+    *,
+    train: bool = False,
+    target: str | None = None,
+    resize_to: Size | None = None,
+    on_progress: OnProgress | None = None,
+) -> str:
     """Write the TensorFlow code that reads a dataset.
 
     Args:
         sources: Files, folders, patterns or URLs, or a dataset from `load`.
+        train: Yield `(x, y)` batches that `model.fit` takes, in place of decoded records.
+        target: The feature to learn. By default the boxes, the mask, the label, or a number that is named as one.
+        resize_to: The height and width of the images in a batch. By default as `batch` recommends.
+        on_progress: Called as the records are read, and as masks are decoded to learn their classes.
 
     Returns:
-        The text of a module whose `make_dataset` yields decoded records. It does not import tfdebug.
+        The text of a module that defines `make_dataset`. It does not import tfdebug.
 
     >>> from tfdebug.lessons.demo import demo_folder
     >>> 'def make_dataset(split="train"):' in code(demo_folder())
     True
+    >>> 'def make_dataset(split="train", batch_size=32, shuffle=None):' in code(demo_folder(), train=True)
+    True
     """
-    dataset = load(sources)
-    return dataset.remember("standalone module", lambda: _module(dataset))
+    if not train and (target or resize_to):
+        raise TfdebugError("A target and a size are for training batches. Add --train.")
+    dataset = load(sources, on_progress=on_progress)
+    if not train:
+        return dataset.remember("standalone module", lambda: reader_module(dataset))
+    from tfdebug.tools.code.training.program import training_program  # it brings in the checks and the batch planner
 
-
-def _module(dataset: Dataset) -> str:
-    notes = {}
-    for feature in dataset.features.values():
-        reading, note = _safe_reading(dataset, feature)
-        if note:
-            notes[feature.name] = note
-        if reading != feature.reading:
-            dataset = dataset.with_reading(feature.name, reading)
-    cautions = [dataset.coverage, *_image_warnings(dataset)]
-    program = Program.of(dataset, notes=notes, fill_gaps=True).then(*class_steps(dataset))
-    return replace(program, cautions=tuple(filter(None, cautions)), beside_figures=False).module
-
-
-def _safe_reading(dataset: Dataset, feature: Feature) -> tuple[Reading, str]:
-    """A reading that every value survives, and the comment that says why it differs."""
-    reading = feature.reading
-    if feature.is_encoded_image:
-        if reading.shape[2] is None:
-            return replace(reading, shape=(*reading.shape[:2], 3)), "The channel counts differ, so all become RGB."
-        return reading, ""
-    is_reshaped = reading.codec.is_raw or (not feature.is_bytes and reading.shape != feature.parsed)
-    misfits = _misfits(dataset, feature) if is_reshaped and not dataset.source.format.states_shapes else 0
-    if not misfits:
-        return reading, ""
-    note = f"{counted(misfits, 'value')} would not fit {shape_text(reading.shape)}, so all stay"
-    if not feature.is_bytes:
-        return Reading("numbers", reading.dtype, feature.parsed), f"{note} flat."
-    flat = replace(reading, shape=(None,), shape_from=(), channels_first=False)
-    flattened = dataset.with_reading(feature.name, flat)
-    if _misfits(flattened, flattened.feature(feature.name)):
-        return Reading("opaque", "string"), f"{note} bytes."
-    return flat, f"{note} flat."
-
-
-def _misfits(dataset: Dataset, feature: Feature) -> int:
-    fails = (dataset.value_shapes(feature.name) < 0).any(axis=1)
-    column = dataset.column(feature.name)
-    if feature.is_bytes:
-        fails &= column["length"] > 0
-    elif is_filtered(dataset, feature):
-        fails &= column["count"] > 0
-    return int(np.count_nonzero(fails))
-
-
-def _image_warnings(dataset: Dataset) -> Iterator[str]:
-    images = [feature for feature in dataset.features.values() if feature.is_encoded_image]
-    for image in images:
-        is_bad = (dataset.value_shapes(image.name) < 0).any(axis=1) & (dataset.column(image.name)["length"] > 0)
-        if count := int(is_bad.sum()):
-            yield f"decode() raises on {counted(count, 'value')} of {literal(image.name)} that TensorFlow cannot read."
-    if images:
-        yield "Written from the images' headers: a corrupt image stops it. `tfdebug scan` decodes them all."
+    return training_program(dataset, target, resize_to, on_progress).module

@@ -15,10 +15,12 @@ from tfdebug.schema.categories import Categories
 from tfdebug.text import counted
 from tfdebug.tools.curate import dropping
 from tfdebug.tools.curate.decisions.decided import Decided
+from tfdebug.tools.curate.decisions.place import unapplied
 from tfdebug.tools.curate.relabelling import final_labels
 from tfdebug.tools.curate.report import ABSENT_CODES, Dropped
 from tfdebug.tools.review.checks import CHECKS, DEFAULTS
 from tfdebug.tools.review.checks.check import Evidence
+from tfdebug.tools.review.config import read_config
 
 LOST_CODES = ("corrupt_record", "truncated_file", *ABSENT_CODES)
 HIDDEN_CODES = (*LOST_CODES, "listed_twice", "bad_label_file")
@@ -66,7 +68,7 @@ class Selection:
         yield from (f"{finding.message} The output has no trace of this." for finding in self._findings(HIDDEN_CODES))
         if emptied := dropping.emptied(self.dataset, (), self.decided.stays, self.labels):
             yield f"The decisions leave no record in {emptied}."
-        yield from self.decided.notices
+        yield from self.decided.notices if self.decided.path else unapplied(self.dataset, read_config())
 
     @property
     def not_checked(self) -> dict[str, str]:

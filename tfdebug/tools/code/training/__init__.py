@@ -1,0 +1,1 @@
+"""The code of `(x, y)` batches."""
