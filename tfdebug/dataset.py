@@ -15,7 +15,7 @@ from tfdebug.formats.cells import Record
 from tfdebug.labels.joining.format import joined_features
 from tfdebug.labels.joining.labels import labels_of
 from tfdebug.labels.masks.folder import MaskFolder
-from tfdebug.labels.sidecars import read_sidecars
+from tfdebug.labels.sidecars import Stated, read_sidecars
 from tfdebug.results import Array, Locations
 from tfdebug.schema import categories, declaration
 from tfdebug.schema.boxes import Boxes
@@ -142,10 +142,14 @@ class Dataset:
         stated |= {name: own.read_as for name, own in self._sidecars.stated.items()}
         return {name: text for name, text in texts.items() if text and text != stated.get(name)}
 
+    def stated(self, name: str) -> Stated:
+        """What the conversion that wrote these records said of a feature."""
+        return self._sidecars.stated.get(name, Stated())
+
     def mask_colours(self, name: str) -> dict[int, int]:
         """The class of each colour of a mask, by 0xRRGGBB, where a palette or a file of classes gives them."""
-        if name in self._sidecars.stated:
-            return self._sidecars.stated[name].colours
+        if colours := self.stated(name).colours:
+            return colours
         folders = (own.labels for own in labels_of(self.source).taken if isinstance(own.labels, MaskFolder))
         classes = {folder.feature: folder.classes for folder in folders}.get(name, {})
         return {value: own.number for value, own in sorted(classes.items()) if own.colour is not None}

@@ -30,6 +30,9 @@ MIXER = "mixer.json"
 ROLES = "roles.json"
 READER = "reader.py"
 """A conversion leaves these two beside its shards."""
+UNSPLIT = "data"
+CONVERTED_SHARD = re.compile(r"(\w+)-\d+-of-\d+\.tfrecord")
+"""It begins with the name of its split, whatever that is, or else with `UNSPLIT`."""
 DESCRIPTIONS = ("features.json", "dataset_info.json", "*.labels.txt", "*.pbtxt", ROLES)
 DESCRIPTION = re.compile("|".join(map(fnmatch.translate, DESCRIPTIONS)))
 """Files that describe the shards beside them, and that are read with them."""
@@ -120,7 +123,14 @@ def with_descriptions(source: Source) -> Source:
     folders = {os.path.dirname(file.path) for file in source.files} | {source.root}
     wanted = [path for path in paths if DESCRIPTION.fullmatch(name := names.name_of(path)) and not name.startswith(".")]
     wanted.sort(key=lambda path: (os.path.dirname(path) not in folders, "label" not in path, path))
-    return replace(source, descriptions=tuple(wanted), left_out=left_out)
+    converted = {os.path.dirname(path) for path in wanted if names.name_of(path) == ROLES}
+    files = tuple(_with_own_split(file) if os.path.dirname(file.path) in converted else file for file in source.files)
+    return replace(source, files=files, descriptions=tuple(wanted), left_out=left_out)
+
+
+def _with_own_split(file: File) -> File:
+    shard = CONVERTED_SHARD.fullmatch(names.name_of(file.path))
+    return file._replace(split=shard[1]) if shard and shard[1] != UNSPLIT else file
 
 
 def among_shards(shards: Sequence[File], skipped: Sequence[Entry]) -> Iterator[File]:

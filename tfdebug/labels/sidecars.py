@@ -24,6 +24,8 @@ class Stated(msgspec.Struct, omit_defaults=True):
     classes_from: str = ""
     colours: dict[int, int] = {}
     """The class of each colour of a mask, by 0xRRGGBB."""
+    optional: bool = False
+    """Some records lack it, as some cells of a table are empty, and that was no fault in the source."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,15 @@ def read_sidecars(source: Source) -> Sidecars:
             raise
         except UnicodeDecodeError:
             found.problems.append(f"{path} was left out, because it is not UTF-8. Save it as UTF-8.")
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, ReadError) as error:
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            ReadError,
+            msgspec.DecodeError,
+        ) as error:
             found.problems.append(f"{path} was left out, because it could not be read: {error}")
     return found
 

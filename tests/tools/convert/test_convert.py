@@ -46,6 +46,24 @@ def test_a_scan_of_real_datasets_finds_the_same_after_as_before(shared, tmp_path
         )
 
 
+def test_empty_cells_and_a_split_without_labels_give_no_new_finding(tmp_path):
+    images = [f"{split}/{split}{n}.png" for split in ("train", "test") for n in range(4)]
+    table = "id,label,age\n" + "".join(f"train{n},{'ab'[n % 2]},{n or ''}\n" for n in range(4))
+    source = folder(tmp_path / "in", images, {"train.csv": table})
+    with pytest.raises(TfdebugError, match="No record of test has a label"):
+        tfdebug.convert(source, tmp_path / "out", split="train=0.5,test=0.5", quick=True)
+    report = tfdebug.convert(source, tmp_path / "out", split="train=0.5,tuning=0.5", quick=True)
+    scanned = tfdebug.scan(report.out, quick=True)
+    assert (scanned.findings, scanned.to_dict()["splits"]) == ([], {"test": 4, "train": 2, "tuning": 2})
+
+
+def test_a_record_that_should_have_a_label_is_still_found_to_lack_it(tmp_path):
+    table = "id,label\n" + "".join(f"{n},{'ab'[n % 2]}\n" for n in range(5))
+    source = folder(tmp_path / "in", [f"{n}.png" for n in range(6)], {"a.csv": table})
+    findings = tfdebug.scan(tfdebug.convert(source, tmp_path / "out").out, quick=True).findings
+    assert [(finding.code, finding.count) for finding in findings] == [("missing_feature", 1)]
+
+
 def test_it_runs_without_tensorflow_and_its_reader_moves_with_the_folder(pets, tmp_path):
     script = "import sys, tfdebug; tfdebug.convert(*sys.argv[1:]); assert 'tensorflow' not in sys.modules"
     subprocess.run([sys.executable, "-c", script, pets, tmp_path / "out"], check=True)
@@ -107,7 +125,7 @@ def test_a_cancelled_conversion_leaves_nothing(pets, tmp_path):
         (["--out", "pets/out"], "inside the source"),
         (["--split", "train=0.8,val=0.3"], "add up to 1"),
         (["--split", "0.8"], "add up to 1"),
-        (["--split", "train=0.8,rest=0.2"], "would not be read as a split"),
+        (["--split", "train=0.8,a/b=0.2"], "cannot name a split"),
         (["--group", "label"], "Add --split"),
         (["--split", "train=0.5,val=0.3,test=0.2", "--group", "label", "--quick"], "cannot be cut into 3"),
         (["--split", "train=0.8,val=0.2", "--group", "patient"], "no feature 'patient'"),

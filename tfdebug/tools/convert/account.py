@@ -48,6 +48,14 @@ class Selection:
         rows = np.concatenate([np.zeros(0, np.int64), *(own.rows for own in self._findings(["undecodable_image"]))])
         return np.unique(rows[self.keep[rows]])
 
+    @property
+    def is_incomplete(self) -> Array:
+        """For each record, whether a scan of the source warns that it lacks something."""
+        marks = np.zeros(self.dataset.records, bool)
+        for finding in self._findings(["unannotated", "missing_feature"]):
+            marks[finding.rows] |= finding.severity != "info"
+        return marks & self.keep
+
     def not_written(self) -> tuple[list[Dropped], dict[str, int]]:
         """Each place, and the count for each code."""
         places = [(finding.code, finding.locations, finding.count) for finding in self._findings(LOST_CODES)]

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
 from tfdebug.codecs import RAW, SERIALIZED_TENSOR
@@ -103,6 +104,12 @@ class Examples(Contents):
     def remove(self, name: str) -> None:
         del self.fields[name], self.stated[name]
 
+    def excuse_gaps(self, is_at_fault: Array) -> None:
+        """A key that only sound records lack is optional."""
+        for key, own in self.fields.items():
+            if (is_lacking := own.counts < 1).any() and not (is_lacking & is_at_fault).any():
+                self.stated[key] = msgspec.structs.replace(self.stated[key], optional=True)
+
     def encode(self, rows: Array) -> Iterator[bytes]:
         return map(example_of, zip(*(self.fields[key].entries(key, rows) for key in sorted(self.fields)), strict=True))
 
@@ -117,6 +124,7 @@ def stated_of(dataset: Dataset, feature: Feature) -> Stated:
         {number: name.decode() for number, name in zip(feature.classes, names, strict=True)},
         os.path.basename(feature.classes_from),
         dataset.mask_colours(feature.name),
+        dataset.stated(feature.name).optional,
     )
 
 

@@ -13,7 +13,7 @@ from tfdebug import storage
 from tfdebug.codecs.dtypes import numpy_dtype
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.formats.beside import READER, REPAIR_REPORT, ROLES
+from tfdebug.formats.beside import READER, REPAIR_REPORT, ROLES, UNSPLIT
 from tfdebug.formats.code.splits import NO_SPLIT
 from tfdebug.labels.sidecars import Stated
 from tfdebug.passes.progress import OnProgress, Progress
@@ -23,10 +23,10 @@ from tfdebug.text import listed
 from tfdebug.tools.code.reader import reader_module
 from tfdebug.tools.convert.account import Selection
 from tfdebug.tools.convert.contents import Contents, Examples, Unchanged
-from tfdebug.tools.convert.placing import UNSPLIT, Placing
+from tfdebug.tools.convert.placing import Placing
 from tfdebug.tools.convert.report import Conversion, WrittenSplit
 from tfdebug.tools.convert.shards import write_shards
-from tfdebug.tools.convert.usual_keys import with_usual_keys
+from tfdebug.tools.convert.usual_keys import use_usual_keys
 from tfdebug.tools.curate.output import not_copied, staged_folder
 from tfdebug.tools.curate.relabelling import NewValues, new_values
 from tfdebug.tools.load import load
@@ -40,7 +40,7 @@ def write_conversion(
 ) -> Conversion:
     dataset = selection.dataset
     changes = new_values(dataset, selection.decided.new_labels)
-    contents = _contents(dataset, changes)
+    contents = _contents(selection, changes)
     dropped, counts = selection.not_written()
     with staged_folder(out, dataset.source) as folder:
         written = _write_checked(dataset, contents, shards, folder, on_progress)
@@ -65,11 +65,15 @@ def write_conversion(
     return report
 
 
-def _contents(dataset: Dataset, changes: Mapping[int, NewValues]) -> Contents:
+def _contents(selection: Selection, changes: Mapping[int, NewValues]) -> Contents:
+    dataset = selection.dataset
     if dataset.source.format.stores_examples:
         return Unchanged.of(dataset, changes)
     examples = Examples.of(dataset, changes)
-    return with_usual_keys(examples, dataset) if dataset.source.format.holds_image_files else examples
+    if dataset.source.format.holds_image_files:
+        use_usual_keys(examples, dataset)
+    examples.excuse_gaps(selection.is_incomplete)
+    return examples
 
 
 def _split(name: str, written: Dataset) -> WrittenSplit:

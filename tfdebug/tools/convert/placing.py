@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.formats import names
+from tfdebug.formats.beside import UNSPLIT
+from tfdebug.pipeline.reading.missing import presence
 from tfdebug.results import Array
 from tfdebug.schema.categories import Categories
 from tfdebug.text import counted, listed
@@ -15,8 +17,6 @@ from tfdebug.tools.convert.account import Selection
 from tfdebug.tools.convert.splitting import groups_of, stratified
 from tfdebug.tools.review.checks.duplicates.groups import in_company, in_mixed_sets
 
-UNSPLIT = "data"
-"""How the shards of the records in no split are named."""
 NOTABLE_MISS = 0.02
 
 
@@ -24,7 +24,7 @@ NOTABLE_MISS = 0.02
 class Placing:
     splits: dict[str, Array]
     """The rows of each."""
-    notices: list[str]
+    notices: list[str] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)
     not_checked: dict[str, str] = field(default_factory=dict)
 
@@ -33,12 +33,10 @@ def as_in_source(selection: Selection) -> Placing:
     source, table = selection.dataset.source, selection.dataset.table
     if not selection.keep.any():
         raise TfdebugError(f"No record of {source.names[0]} is left to write.")
-    spelt = {split: re.sub(r"\W+", "_", split, flags=re.ASCII) or UNSPLIT for split in {f.split for f in source.files}}
+    spelt = {split: re.sub(r"\W+", "_", split) or UNSPLIT for split in {f.split for f in source.files}}
     found, codes = np.unique([spelt[file.split] for file in source.files], return_inverse=True)
     splits = {str(name): np.flatnonzero(selection.keep & (codes[table.file] == n)) for n, name in enumerate(found)}
-    splits = {name: rows for name, rows in splits.items() if len(rows)}
-    odd = [name for name in splits if name not in (UNSPLIT, names.split_in(name))]
-    return Placing(splits, [f"The shards of {name} are named so, but a scan takes that for no split." for name in odd])
+    return Placing({name: rows for name, rows in splits.items() if len(rows)})
 
 
 def split_anew(
@@ -55,6 +53,7 @@ def split_anew(
     pooled = [name for name in before.splits if name == UNSPLIT or name[:3] in asked] or list(before.splits)
     staying = {name: rows for name, rows in before.splits.items() if name not in pooled}
     rows = np.sort(np.concatenate([before.splits[name] for name in pooled]))
+    _check_targets(dataset, {name: before.splits[name] for name in pooled})
     places = np.full(dataset.records, -1)
     places[rows] = np.arange(len(rows))
     labelled, classes = (places[labels.rows], labels.codes) if labels else (rows[:0], rows[:0])
@@ -63,7 +62,6 @@ def split_anew(
     codes = stratified(groups[rows], labelled[is_there], classes[is_there], np.array(list(shares.values())), random)
     made = {name: rows[codes == code] for code, name in enumerate(shares)}
     notices = [
-        *(before.notices if staying else ()),
         *_of_source_splits([name for name in pooled if name != UNSPLIT], list(staying)),
         *_of_misses(made, shares, groups[rows]),
         *_of_absent_classes(made, labels),
@@ -74,6 +72,20 @@ def split_anew(
     is_quick = dataset.schema.images and not dataset.pixels_measured
     left_out = {"near duplicates": "With --quick they may lie in different splits."} if is_quick else {}
     return Placing(made | staying, notices, [together], left_out)
+
+
+def _check_targets(dataset: Dataset, pooled: Mapping[str, Array]) -> None:
+    """A competition's test set has no labels, and must not be mixed into training."""
+    target = dataset.schema.label or next(iter(dataset.schema.masks), None)
+    if target is None or len(pooled) < 2:
+        return
+    is_there = presence(dataset, target)[1]
+    bare = [name for name, rows in pooled.items() if name != UNSPLIT and not is_there[rows].any()]
+    if 0 < len(bare) < len(pooled):
+        raise TfdebugError(
+            f"No record of {bare[0]} has a {target.name}, so it cannot be mixed with the others. "
+            "Leave its name out of --split, and it stays as it is."
+        )
 
 
 def _of_source_splits(pooled: list[str], staying: list[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.formats import names
+from tfdebug.formats.beside import UNSPLIT
 from tfdebug.results import Array, once_each
 from tfdebug.text import counted
 from tfdebug.tools.review.checks.duplicates.findings import alike
@@ -33,8 +33,8 @@ def parse_shares(split: str | Mapping[str, float]) -> dict[str, float]:
     is_whole = np.isclose(total, (1, 100), rtol=0.011).any()
     if len(shares) != len(pairs) or not is_whole or min(shares.values()) <= 0:
         raise TfdebugError(f"{split!r} is no split. Give shares that add up to 1, as in train=0.8,val=0.1,test=0.1.")
-    if unknown := [name for name in shares if not name or names.split_in(name) != name]:
-        raise TfdebugError(f"{unknown[0]!r} would not be read as a split. Choose from {names.SPLIT_WORDS.split('|')}.")
+    if odd := [name for name in shares if not name.isidentifier() or name == UNSPLIT]:
+        raise TfdebugError(f"{odd[0]!r} cannot name a split. Use a word such as train, val or test.")
     return {name: share / total for name, share in shares.items()}
 
 

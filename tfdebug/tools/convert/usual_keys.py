@@ -25,7 +25,7 @@ OBJECT = "image/object"
 SEGMENTATION = "image/segmentation/class"
 
 
-def with_usual_keys(examples: Examples, dataset: Dataset) -> Examples:
+def use_usual_keys(examples: Examples, dataset: Dataset) -> None:
     _image(examples, dataset)
     if MASK in examples.fields:
         examples.rename(MASK, f"{SEGMENTATION}/encoded")
@@ -35,7 +35,6 @@ def with_usual_keys(examples: Examples, dataset: Dataset) -> Examples:
         _classes(examples, label.name, "image/class")
     if dataset.boxes and not len(dataset.boxes.uneven_rows(dataset.table)):
         _objects(examples, dataset, dataset.boxes)
-    return examples
 
 
 def _image(examples: Examples, dataset: Dataset) -> None:

@@ -61,7 +61,8 @@ def missing_feature(evidence: Evidence) -> Iterator[Finding]:
     gaps: dict[bytes, list[Feature]] = {}
     for feature in dataset.features.values():
         # An empty list of boxes or tokens is a value like any other. An empty image or embedding is not.
-        is_excused = feature.is_optional or dataset.is_joined(feature)  # `unannotated` reports the latter
+        is_optional = feature.is_optional or dataset.stated(feature.name).optional
+        is_excused = is_optional or dataset.is_joined(feature)  # `unannotated` reports the latter
         if 0 < feature.summary.filled < examples and usual_count(dataset, feature) and not is_excused:
             lacking = is_example & (dataset.column(feature.name)["count"] == 0)
             gaps.setdefault(np.packbits(lacking).tobytes(), []).append(feature)
