@@ -58,10 +58,8 @@ def tally_shift(feature: str, quantity: str, old: Tally, new: Tally, records: tu
     if not old.edges:
         return category_shift(feature, quantity, [*old.texts, "(other)"], old.counts, new.counts, records)
     distance = float(np.abs((_shares(old.counts) - _shares(new.counts)).cumsum()).max())
-    size = sum(old.counts) * sum(new.counts) / (sum(old.counts) + sum(new.counts))
-    of_shift = 2 * math.exp(-2 * size * distance**2)  # Kolmogorov and Smirnov
-    # A change of spread moves little past any one edge, so the bins are tested too.
-    chance = min(1, 2 * of_shift, 2 * _chi_square_chance(old.counts, new.counts, records))
+    table = _table(old.counts, new.counts, records)
+    chance = _chance(table, table.cumsum(axis=1)[:, :-1])
     bins = [*(f"up to {edge:,g}" for edge in old.edges), f"over {old.edges[-1]:,g}"]
     return Shift(feature, quantity, bins, old.counts, new.counts, distance, chance, old.edges)
 
@@ -70,7 +68,8 @@ def category_shift(
     feature: str, quantity: str, names: list[str], old: list[int], new: list[int], records: tuple[int, int]
 ) -> Shift:
     distance = float(np.abs(_shares(old) - _shares(new)).sum() / 2)
-    return Shift(feature, quantity, names, old, new, distance, _chi_square_chance(old, new, records))
+    table = _table(old, new, records)
+    return Shift(feature, quantity, names, old, new, distance, _chance(table, table))
 
 
 def moved(shifts: list[Shift], threshold: float) -> list[Shift]:
@@ -83,12 +82,28 @@ def _shares(counts: list[int]) -> Array:
     return np.array(counts) / max(sum(counts), 1)
 
 
-def _chi_square_chance(old: list[int], new: list[int], records: tuple[int, int]) -> float:
-    """The boxes of one image go together, so a side counts for no more than its records."""
-    sizes = np.minimum([sum(old), sum(new)], records)
-    table = np.array([_shares(old), _shares(new)]) * sizes[:, None]
-    if not sizes.all():
+def _table(old: list[int], new: list[int], records: tuple[int, int]) -> Array:
+    """[2, bins]. The boxes of one image go together, so a version counts for no more than its records."""
+    return np.asarray([_shares(old), _shares(new)] * np.minimum([sum(old), sum(new)], records)[:, None])
+
+
+def _chance(table: Array, parts: Array) -> float:
+    """One test finds small changes in many bins, and the other a large change in one of `parts`."""
+    if not table.sum(axis=1).all():
         return 1
+    return min(1, 2 * _chi_square_chance(table), 2 * _chance_of_part(parts, table.sum(axis=1)))
+
+
+def _chance_of_part(parts: Array, sizes: Array) -> float:
+    """A G-test of each part against the rest, for the likeliest of them."""
+    observed = np.stack([parts, sizes[:, None] - parts]).clip(1e-9)
+    expected = observed.sum(axis=1, keepdims=True) * sizes[:, None] / sizes.sum()
+    half_statistic = (observed * np.log(observed / expected)).sum(axis=(0, 1)).max(initial=0)
+    return int(parts.shape[1]) * math.erfc(math.sqrt(half_statistic))
+
+
+def _chi_square_chance(table: Array) -> float:
+    sizes = table.sum(axis=1)
     is_rare = table.sum(axis=0) * sizes.min() / sizes.sum() < LEAST_EXPECTED
     table = np.column_stack([table[:, ~is_rare], table[:, is_rare].sum(axis=1)])
     expected = np.outer(sizes, table.sum(axis=0)) / sizes.sum()

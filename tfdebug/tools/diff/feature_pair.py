@@ -61,7 +61,10 @@ class FeaturePair:
         yield from self._range()
         if self.old.classes and self.new.classes:
             for change in class_changes(self.old.classes, self.new.classes, self.successors, self.dataset.records):
-                yield self._finding(change.check, change.message, self._rows_of(change.added), change.severity)
+                # A folder has no numbers of its own, so another format may well give it others.
+                is_usual = change.check is changes.renumbered_classes and not self.is_stored_alike
+                severity = "info" if is_usual else change.severity
+                yield self._finding(change.check, change.message, self._rows_of(change.added), severity)
 
     def shifts(self) -> Iterator[Shift]:
         name = self.feature.name

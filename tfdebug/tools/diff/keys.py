@@ -1,12 +1,17 @@
 """Keys of a feature in two versions, equal where the values are the same, however each version stores them."""
 
+import contextlib
+
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from tfdebug.dataset import Dataset
-from tfdebug.formats.cells import Stored
+from tfdebug.errors import TfdebugError
+from tfdebug.formats.streams import RUN_BYTES
 from tfdebug.results import Array
 from tfdebug.schema.content.photos import level_scale
 from tfdebug.schema.feature import Feature
+from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.tools.diff.multisets import Both, folded, unshared
 from tfdebug.tools.diff.quantities import box_fractions
 from tfdebug.tools.review.checks.duplicates import identity
@@ -20,11 +25,15 @@ BOX_WEIGHTS = np.array([0.3183, 0.2718, 0.1414, 0.1732])
 
 
 def value_keys(old: Dataset, new: Dataset, was: Feature, now: Feature) -> Both:
-    are_numbers = not (was.is_bytes or now.is_bytes or now.has_pixels)
-    if are_numbers and (was.kind != now.kind or old.source.format.name != new.source.format.name):
-        # A TFRecord keeps a float in 32 bits, whatever it was before.
-        dtype = np.float32 if Stored.FLOAT in (was.kind, now.kind) else np.int64
+    # A TFRecord keeps a float in 32 bits, whatever it was before.
+    dtype = np.float32 if "float" in was.reading.dtype + now.reading.dtype else np.int64
+    are_numbers = not (was.is_bytes or now.is_bytes or was.has_pixels or now.has_pixels)
+    is_same_format = old.source.format.name == new.source.format.name
+    if are_numbers and not (was.kind == now.kind and is_same_format):
         return Both(number_keys(old, was, dtype), number_keys(new, now, dtype))
+    is_stored_alike = was.reading.encoding == now.reading.encoding and (was.is_bytes or is_same_format)
+    if not is_stored_alike and _is_tensor(was) and _is_tensor(now):
+        return Both(_tensor_keys(old, was, dtype), _tensor_keys(new, now, dtype))
     stored = Both(_stored_keys(old, was), _stored_keys(new, now))
     if was.name not in old.pixels or now.name not in new.pixels or not old.records:
         return stored
@@ -45,6 +54,27 @@ def number_keys(dataset: Dataset, feature: Feature, dtype: type[np.generic]) -> 
     with np.errstate(over="ignore"):
         numbers = numbers.astype(dtype)
     return folded(dataset.records, rows, numbers.view(f"u{numbers.itemsize}"))
+
+
+def _is_tensor(feature: Feature) -> bool:
+    """Numbers that need no decoder, in a list, in raw bytes or behind a header."""
+    return feature.reading.dtype != "string" and not (feature.is_encoded_image or feature.reading.codec.is_audio)
+
+
+def _tensor_keys(dataset: Dataset, feature: Feature, dtype: type[np.generic]) -> Array:
+    """The table has hashes of the stored form only, so this reads the records."""
+
+    def read() -> Array:
+        keys = _stored_keys(dataset, feature).copy()
+        step = RUN_BYTES // int(dataset.table.size.max(initial=1)) + 1
+        for start in range(0, dataset.records, step):
+            for record in dataset.read(np.arange(start, min(start + step, dataset.records))):
+                with contextlib.suppress(TfdebugError), np.errstate(all="ignore"):  # a broken value keeps its key
+                    tensors = (tensor.astype(dtype).tobytes() for tensor in decode_feature(record, feature))
+                    keys[record.row] = xxh3_64_intdigest(b"".join(tensors))
+        return keys
+
+    return dataset.remember(("tensor keys", feature.name, dtype), read)
 
 
 def _pixel_keys(dataset: Dataset, feature: Feature, stored: Array) -> Array:
