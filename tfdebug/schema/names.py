@@ -63,9 +63,7 @@ is_about_cover = _has(r"(^|[/_ -])(class(es)?|land_?(cover|use)|lulc|crop_?(land
 """Earth Engine's users name a label so, whether it is one a record or one a pixel."""
 is_id = _has(ID, snake_case)
 is_file_or_key = _has(rf"(^|[/_ -])({FILE_OR_KEY})$", snake_case)
-is_time = _has(
-    r"(^|[/_ -])(timestamps?|date(time)?|ts|created|updated|modified|version)([/_ -]|$)|_(at|time)$|^time$", snake_case
-)
+is_time = _has(r"(^|[/_ -])(timestamps?|date(time)?|ts|created|updated|modified|version)([/_ -]|$)|_at$", snake_case)
 is_image_size = _has(r"^(image[/_]|img_)?(height|width|depth|channels|rows|cols|shape|size|format|colorspace)$")
 """Asked beside an image, whose header says the same."""
 _is_about_record = _has(r"source|image|example|sample|record")

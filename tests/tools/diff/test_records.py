@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfdebug
 from tests.support import cli, cli_json, write
@@ -89,6 +90,23 @@ def test_arrays_and_their_tfrecords_are_the_same(tmp_path):
     shard = write(tmp_path / "a.tfrecord", [{"signal": row, "label": n % 3} for n, row in enumerate(signals)])
     report = tfdebug.diff(tmp_path / "data.npz", shard)
     assert (counts(report), codes(report)) == ({}, [])
+
+
+@pytest.mark.parametrize("name", ["voc-blood-cells", "coco-instances", "mask-folder", "csv-multi-label"])
+def test_real_labelled_folders_equal_their_conversions(shared, tmp_path, name):
+    tfdebug.convert(shared / "data/labelled" / name, tmp_path / "out")
+    report = tfdebug.diff(shared / "data/labelled" / name, tmp_path / "out")
+    assert (counts(report), report.ok) == ({}, True)
+
+
+def test_a_tensor_is_the_same_in_any_encoding(tmp_path):
+    tensors = np.random.default_rng(0).random((6, 50), np.float32)
+    old = [{"id": n, "x": row} for n, row in enumerate(tensors)]
+    tensors = tensors.copy()
+    tensors[4, 9] = 0
+    new = [{"id": n, "x": tf.io.serialize_tensor(row).numpy()} for n, row in enumerate(tensors)]
+    report = compared(tmp_path, old, new)
+    assert (counts(report), report.changed.locations[0].record, codes(report)) == ({"changed": 1}, 4, ["changed_type"])
 
 
 def test_edits_of_a_folder_are_found_in_their_files(tmp_path):

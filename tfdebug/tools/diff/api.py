@@ -68,7 +68,7 @@ def diff(
         versions = [version.without_measures() for version in versions]
     elif pixels or is_worth_decoding(*versions):
         versions = [each if each.pixels_measured else Job(ContentPass(each)).run(on_progress) for each in versions]
-    return replace(compare_versions(*versions, settings), allows_records=allow_records)
+    return replace(compare_versions(versions[0], versions[1], settings), allows_records=allow_records)
 
 
 def is_worth_decoding(old: Dataset, new: Dataset) -> bool:

@@ -79,7 +79,7 @@ def moved(shifts: list[Shift], threshold: float) -> list[Shift]:
 
 
 def _shares(counts: list[int]) -> Array:
-    return np.array(counts) / max(sum(counts), 1)
+    return np.asarray(np.array(counts) / max(sum(counts), 1))
 
 
 def _table(old: list[int], new: list[int], records: tuple[int, int]) -> Array:

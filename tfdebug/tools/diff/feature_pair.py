@@ -105,10 +105,8 @@ class FeaturePair:
 
     def _type(self) -> Iterator[Finding]:
         old, new = self.old, self.new
-        are_bytes = all(side.guessed or side.length for side in (old, new))
-        if (old.guessed or new.guessed) and are_bytes:
-            return
-        if set(new.types) - set(old.types):
+        is_unknown = (old.guessed or new.guessed) and all(side.guessed or side.length for side in (old, new))
+        if set(new.types) - set(old.types) and not is_unknown:
             message = f"the type was {' or '.join(old.types)}, and is now {' or '.join(new.types)}."
             kinds = self.dataset.column(self.feature.name)["kind"]
             odd = np.flatnonzero(np.isin(kinds, list(KINDS)) & (kinds != self.feature.kind))
@@ -121,28 +119,36 @@ class FeaturePair:
                 now = f"{new.length:,}" if new.length else "other lengths"
                 yield self._finding(changes.changed_shape, f"each value had {old.length:,} bytes, and now {now}.")
             return
-        wanted, found = old.shape, new.shape
-        if wanted[:1] == [None] and len(wanted) == len(found) + 1:  # a list that happens to hold one value each
-            wanted = wanted[1:]
-        if not self.is_stored_alike and len(wanted) != len(found):
-            wanted = [*wanted, 1][: len(found)] if {len(wanted), len(found)} == {2, 3} else found
-        if self.feature.describes_objects and not self.feature.has_pixels and len(wanted) < 2 > len(found):
-            return
-        message = f"the shape was {shape_text(old.shape)}, and is now {shape_text(found)}."
-        if len(wanted) != len(found):
-            yield self._finding(changes.changed_shape, message)
-        elif fixed := [axis for axis, size in enumerate(wanted) if size is not None]:
-            sizes = self.dataset.shapes(self.feature.name)[:, fixed]
-            # A broken file has no shape, and the scan reports it. Raw bytes without one have another length.
-            has_shape = (sizes >= 0).all(axis=1) | (not self.feature.reading.codec.has_header)
-            has_value = self.dataset.column(self.feature.name)["count"] > 0
-            is_other = (sizes != [wanted[axis] for axis in fixed]).any(axis=1)
-            if len(rows := np.flatnonzero(is_other & has_shape & has_value)):
-                if len(rows) < self.dataset.records or wanted == found:
-                    message = (
-                        f"the shape was {shape_text(old.shape)}, and is another in {counted(len(rows), 'record')}."
-                    )
-                yield self._finding(changes.changed_shape, message, rows)
+        wanted = self._wanted_shape()
+        was = f"the shape was {shape_text(old.shape)}"
+        now = f"is now {shape_text(new.shape)}"
+        if len(wanted) != len(new.shape):
+            yield self._finding(changes.changed_shape, f"{was}, and {now}.")
+        elif len(rows := self._rows_unlike(wanted)):
+            if len(rows) < self.dataset.records or wanted == new.shape:
+                now = f"is another in {counted(len(rows), 'record')}"
+            yield self._finding(changes.changed_shape, f"{was}, and {now}.", rows)
+
+    def _wanted_shape(self) -> list[int | None]:
+        """The old shape, in the rank of the new one where the difference means nothing."""
+        old = self.old.shape
+        rank = len(self.new.shape)
+        if self.feature.describes_objects and max(len(old), rank) < 2:  # a record may have any number
+            return [None] * rank
+        if old[:1] == [None] and len(old) == rank + 1:  # a list that happens to hold one value each
+            return old[1:]
+        if not self.is_stored_alike and len(old) != rank:  # one format names the channel, and another does not
+            return [*old, 1][:rank] if {len(old), rank} == {2, 3} else self.new.shape
+        return old
+
+    def _rows_unlike(self, shape: list[int | None]) -> Array:
+        if not (fixed := [axis for axis, size in enumerate(shape) if size is not None]):
+            return NO_ROWS
+        sizes = self.dataset.shapes(self.feature.name)[:, fixed]
+        is_other = (sizes != [shape[axis] for axis in fixed]).any(axis=1)
+        if self.feature.reading.codec.has_header:  # a broken file has no shape, and is for a scan to report
+            is_other &= (sizes >= 0).all(axis=1)
+        return np.flatnonzero(is_other & (self.dataset.column(self.feature.name)["count"] > 0))
 
     def _range(self) -> Iterator[Finding]:
         if self.new.non_finite and not self.old.non_finite:

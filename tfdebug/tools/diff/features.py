@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tfdebug.dataset import Dataset
+from tfdebug.labels.joining.labels import labels_of
 from tfdebug.results import once_each
 from tfdebug.schema import names
 from tfdebug.schema.feature import Feature
@@ -31,7 +32,7 @@ def counterparts_of(old: Dataset, new: Dataset) -> Counterparts:
         lost = [feature for name, feature in old.features.items() if name not in paired]
         return lost, [feature for name, feature in new.features.items() if name not in paired.values()]
 
-    is_stored_alike = old.source.format.name == new.source.format.name
+    is_stored_alike = _storage(old) == _storage(new)
     by_name = ((feature, new.features.get(name)) for name, feature in old.features.items())
     for candidates in (by_name, _by_role(old, new)) if is_stored_alike else (_by_role(old, new), by_name):
         take(candidates)
@@ -42,6 +43,11 @@ def counterparts_of(old: Dataset, new: Dataset) -> Counterparts:
     excused = [feature.name for feature in lost if _is_excused(old, feature, new, is_stored_alike)]
     excused += [feature.name for feature in added if _is_excused(new, feature, old, is_stored_alike)]
     return Counterparts(paired, frozenset(excused), is_stored_alike)
+
+
+def _storage(dataset: Dataset) -> tuple[str, set[type]]:
+    """The format, and the layouts of the label files."""
+    return dataset.source.format.name, {type(own.labels) for own in labels_of(dataset.source).taken}
 
 
 def _by_role(old: Dataset, new: Dataset) -> Iterator[tuple[Feature | None, Feature | None]]:
@@ -83,6 +89,8 @@ def _is_excused(dataset: Dataset, feature: Feature, other: Dataset, is_stored_al
         return False
     if feature.is_box:
         return bool(other.boxes) or not feature.summary.filled
+    if feature.is_keypoints:
+        return any(each.is_keypoints for each in other.features.values()) or dataset.is_joined(feature)
     if feature.role:
         return False
     is_about_record = names.is_annotation(feature.name) or not has_stable_values(dataset, feature)

@@ -7,11 +7,11 @@ from xxhash import xxh3_64_intdigest
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.formats.streams import RUN_BYTES
 from tfdebug.results import Array
 from tfdebug.schema.content.photos import level_scale
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.preview import decode_feature
+from tfdebug.table.fetch import stream_records
 from tfdebug.tools.diff.multisets import Both, folded, unshared
 from tfdebug.tools.diff.quantities import box_fractions
 from tfdebug.tools.review.checks.duplicates import identity
@@ -66,15 +66,13 @@ def _tensor_keys(dataset: Dataset, feature: Feature, dtype: type[np.generic]) ->
 
     def read() -> Array:
         keys = _stored_keys(dataset, feature).copy()
-        step = RUN_BYTES // int(dataset.table.size.max(initial=1)) + 1
-        for start in range(0, dataset.records, step):
-            for record in dataset.read(np.arange(start, min(start + step, dataset.records))):
-                with contextlib.suppress(TfdebugError), np.errstate(all="ignore"):  # a broken value keeps its key
-                    tensors = (tensor.astype(dtype).tobytes() for tensor in decode_feature(record, feature))
-                    keys[record.row] = xxh3_64_intdigest(b"".join(tensors))
+        for record in stream_records(dataset.table, np.arange(dataset.records)):
+            with contextlib.suppress(TfdebugError), np.errstate(all="ignore"):  # a broken value keeps its key
+                tensors = (tensor.astype(dtype).tobytes() for tensor in decode_feature(record, feature))
+                keys[record.row] = xxh3_64_intdigest(b"".join(tensors))
         return keys
 
-    return dataset.remember(("tensor keys", feature.name, dtype), read)
+    return dataset.remember(("tensor keys", feature.name, dtype.__name__), read)
 
 
 def _pixel_keys(dataset: Dataset, feature: Feature, stored: Array) -> Array:

@@ -11,6 +11,7 @@ from tfdebug.findings import Finding, Findings
 from tfdebug.render.blocks import Block
 from tfdebug.render.result import Result
 from tfdebug.results import Array, Locations, only_with
+from tfdebug.schema.feature import Feature
 from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, listed
 from tfdebug.tools.diff.comparison import Counterparts, compare
@@ -135,7 +136,7 @@ def compare_versions(old: Dataset, new: Dataset, config: Config) -> DiffReport:
         findings=Findings(finding for finding in findings if finding.code not in config.ignore),
         ignored=[code for code in config.ignore if any(finding.code == code for finding in findings)],
         drift=[] if changes.drift.code in config.ignore else comparison.shifts,
-        notices=_notices(counterparts, matches),
+        notices=_notices(_excused(old, new, counterparts), matches),
         config=config,
         matches=matches,
         scope=([records, *comparison.checked], not_checked),
@@ -159,6 +160,8 @@ def _moved_split(old: Dataset, new: Dataset, moved: Both) -> Finding:
 
 def _not_compared(old: Dataset, new: Dataset, counterparts: Counterparts) -> dict[str, str]:
     gaps = {}
+    if any(feature.is_keypoints for feature in _excused(old, new, counterparts)):
+        gaps["the keypoints and polygons"] = "The two formats store them in different ways."
     for word, dataset, seems in (("old", old, "added"), ("new", new, "removed")):
         gaps |= {f"{what} ({word})": why for what, why in dataset.source.left_out}
         if dataset.table.damage:
@@ -166,11 +169,15 @@ def _not_compared(old: Dataset, new: Dataset, counterparts: Counterparts) -> dic
     return gaps
 
 
-def _notices(counterparts: Counterparts, matches: Matches) -> list[str]:
+def _excused(old: Dataset, new: Dataset, counterparts: Counterparts) -> list[Feature]:
+    return [(old.features | new.features)[name] for name in sorted(counterparts.excused)]
+
+
+def _notices(excused: list[Feature], matches: Matches) -> list[str]:
     notices = [
         f"{name} differs in {counted(count, 'record')}. Names and ids are not counted as content."
         for name, count in matches.renamed.items()
     ]
-    if counterparts.excused:
-        notices.append(f"Only one format stores {listed(sorted(counterparts.excused), 12)}: not compared.")
+    if names := [feature.name for feature in excused if not feature.role]:
+        notices.append(f"Only one format stores {listed(names, 12)}: not compared.")
     return notices

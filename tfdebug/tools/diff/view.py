@@ -168,7 +168,7 @@ def _differences(old: _Shown, new: _Shown, was: Record, now: Record, names: Sequ
 
 def _short_value(record: Record, feature: Feature) -> str:
     """Empty unless it is one number or one short text."""
-    values = record.values.get(feature.key, ())
+    values = record.values.get(feature.key, [])
     if len(values) != 1 or feature.key.sequence:
         return ""
     if not isinstance(values[0], bytes):

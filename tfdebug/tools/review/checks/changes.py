@@ -11,6 +11,7 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.findings import Finding, Severity
 from tfdebug.formats.names import separator, split_in
+from tfdebug.formats.source import Source
 from tfdebug.results import Array, once_each
 from tfdebug.table.ids import record_ids
 from tfdebug.text import listed
@@ -18,6 +19,7 @@ from tfdebug.tools.review.checks.check import Advice, Check, Evidence, Threshold
 
 VERSION = re.compile(r"(?<![a-z])((v|ver|version|rev|release)[_ .-]?\d+|old|new|\d+\.\d+|\d{4}-\d\d)(?![a-z])", re.I)
 MOST_VERSIONS = 20
+FILES_EXAMINED = 2000
 
 _change = partial(Check, is_droppable=False)
 _AS_BEFORE = Advice("Write it as before, or change the code that reads it and take this version as the baseline.")
@@ -62,15 +64,16 @@ def mixed_versions(evidence: Evidence) -> Iterator[Finding]:
 
     dataset = evidence.dataset
     source = dataset.source
-    places, which, below = _places(dataset)
+    below = _places(source)
+    places = list(below)
     if not 2 <= len(places) <= MOST_VERSIONS or any(split_in(os.path.basename(place)) for place in places):
         return
     names = [os.path.basename(place) for place in places]
     are_classes = set(names) == set(source.classes)
     are_named = all(map(VERSION.search, names))
-    are_alike = bool(set.intersection(*below))
+    are_alike = bool(set.intersection(*below.values()))
     has_one_layout = are_named and are_alike and are_classes
-    if not (has_one_layout or ((are_named or are_alike) and _mostly_shared(dataset, which))):
+    if not (has_one_layout or ((are_named or are_alike) and _mostly_shared(dataset, places[0], places[-1]))):
         return
     effect = "they have become its classes" if are_classes else "their records are mixed"
     message = f"{listed(names)} look like versions of one dataset, and {effect}."
@@ -80,25 +83,24 @@ def mixed_versions(evidence: Evidence) -> Iterator[Finding]:
     yield replace(finding, fix=f"{finding.fix}: {command}", command=command)
 
 
-def _places(dataset: Dataset) -> tuple[list[str], Array, list[set[str]]]:
-    """What lies directly in the root, each file's index into that, and the folders or shards that each holds."""
-    source = dataset.source
+def _places(source: Source) -> dict[str, set[str]]:
+    """What lies directly in the root, the oldest by its name first, with the folders or shards that each holds."""
     slash = separator(source.root)
-    paths = [source.relative(file.path).split(slash, 2) for file in source.files]
-    names = sorted({path[0] for path in paths}, key=lambda name: ("old" not in name, len(name), name))
-    numbers = {name: number for number, name in enumerate(names)}
-    below: list[set[str]] = [set() for _ in names]
-    for path in paths:
-        if len(path) > 1 + source.format.is_file_a_record:
-            below[numbers[path[0]]].add(path[1])
-    places = [f"{source.root.rstrip(slash)}{slash}{name}" for name in names]
-    return places, np.array([numbers[path[0]] for path in paths]), below
+    below: dict[str, set[str]] = {}
+    for file in source.files[:: len(source.files) // FILES_EXAMINED + 1]:
+        name, *inside = source.relative(file.path).split(slash)
+        below.setdefault(name, set()).update(inside[:-1][:1] if source.format.is_file_a_record else inside[:1])
+    names = sorted(below, key=lambda name: ("old" not in name, len(name), name))
+    return {f"{source.root.rstrip(slash)}{slash}{name}": below[name] for name in names}
 
 
-def _mostly_shared(dataset: Dataset, which: Array) -> bool:
-    """Whether half of the records of the first place, or of the last, are in the other too."""
-    ids = record_ids(dataset.table)
-    place = which[dataset.table.file]
-    first = once_each(ids[place == 0])
-    last = once_each(ids[place == which.max()])
+def _mostly_shared(dataset: Dataset, *places: str) -> bool:
+    """Whether half of the records of one of two places are in the other too."""
+    slash = separator(dataset.source.root)
+
+    def ids_in(place: str) -> Array:
+        is_inside = np.array([(file.path + slash).startswith(place + slash) for file in dataset.source.files])
+        return once_each(record_ids(dataset.table)[is_inside[dataset.table.file]])
+
+    first, last = map(ids_in, places)
     return 2 * len(np.intersect1d(first, last, assume_unique=True)) >= min(len(first), len(last)) > 1
