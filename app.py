@@ -7,6 +7,7 @@ from tfdebug.ui import state
 from tfdebug.ui.draw import download, draw, show
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.welcome import welcome
+from tfdebug.ui.widgets.board import decisions
 from tfdebug.ui.widgets.features import reading_editor
 from tfdebug.ui.widgets.labels import label_editor
 from tfdebug.ui.widgets.opening import example_download
@@ -15,7 +16,8 @@ from tfdebug.ui.widgets.progress import measured_if_ready
 
 def overview_page() -> None:
     dataset = open_dataset()
-    show(overview(measured_if_ready(dataset, asked=False), state.config()))
+    measured = measured_if_ready(dataset, asked=False)
+    show(overview(measured, state.config(), decisions(measured)))
     if dataset.features:
         with st.expander("Change a reading", icon=":material/edit:"):
             reading_editor(dataset)

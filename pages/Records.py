@@ -1,20 +1,26 @@
+from collections.abc import Iterator
+
 import streamlit as st
 
+import tfdebug
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.render.blocks import Link
+from tfdebug.render.blocks import Block, Code, Link
 from tfdebug.render.images.slices import Stack
 from tfdebug.render.images.thumbnails import is_drawable
 from tfdebug.render.records import coverage_note
 from tfdebug.schema.content.bands import composite_of
 from tfdebug.text import sentence
-from tfdebug.tools.browse.filters import Filters, browse, common_shapes, page_count
+from tfdebug.tools.browse.filters import Filters, common_shapes, fields_of, matching_rows, needs_pixels
 from tfdebug.tools.browse.images import Viewing, sides_of, stacks_in, zoom_view
+from tfdebug.tools.browse.listing import Listing
 from tfdebug.tools.browse.record import RecordReport, show_record
-from tfdebug.tools.browse.view import decoder_verdicts, page_view, record_view
+from tfdebug.tools.browse.view import Look, decoder_verdicts, filter_notes, page_view, record_view
 from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.server.jobs import measured_if_known
 from tfdebug.ui.widgets import controls
+from tfdebug.ui.widgets.board import board, findings_before_decisions, record_bar, serve, where_box
 from tfdebug.ui.widgets.features import pick_feature
 from tfdebug.ui.widgets.progress import measured_if_ready
 
@@ -45,10 +51,13 @@ def band_controls(dataset: Dataset) -> Viewing | None:
 
 
 def one_record(dataset: Dataset, number: int) -> None:
-    with top_row, st.container(key="all-records"):
+    with top_row, st.container(key="all-records", width="content"):
         draw([Link("All records", "Records")])
-    verdicts = st.container()
     report = show_record(dataset, number, tensorflow=False)
+    measured = measured_if_known(dataset)
+    with top_row, st.container():
+        record_bar(measured, report.record.row, findings_before_decisions(measured))
+    verdicts = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         viewing = slice_controls(report) or band_controls(dataset)
     draw(record_view(report, viewing))
@@ -69,35 +78,48 @@ def one_record(dataset: Dataset, number: int) -> None:
 
 def many_records(dataset: Dataset) -> None:
     feature = label = split = shape = None
-    main = dataset.main_feature.name if dataset.main_feature else None
-    with st.container(horizontal=True):
+    with top_row:
+        where = where_box(dataset, "height > 300 or finding = blurry")
+        orders = [f"{name}{way}" for name in fields_of(dataset).names for way in ("", " desc")]
+        sort = controls.optional_choice(
+            "Sort", "sort", orders, accept_new_options=True, placeholder="As stored", width=180
+        )
+    control_row = st.container(horizontal=True, vertical_alignment="bottom")
+    with control_row:
         if dataset.main_feature and is_drawable(dataset.main_feature):
-            feature = pick_feature(dataset, is_drawable, "").name
-            shapes = common_shapes(dataset, feature)
+            feature = pick_feature(dataset, is_drawable, "")
+            shapes = common_shapes(dataset, feature.name)
             shape = controls.optional_choice("Shape", "shape", shapes, accept_new_options=True, placeholder="Any")
         if dataset.labels:
             label = controls.optional_choice("Label", "label", dataset.labels.names, placeholder="Any")
         if dataset.splits:
             split = controls.optional_choice("Split", "split", dataset.splits.names, placeholder="Any")
     with top_row:
-        where = controls.text("Where", "where", placeholder="height > 300 and format = png")
-        page_box = st.container(width=130)  # filled once the filters say how many pages there are
         as_table = controls.toggle("As a table", "table") if feature else True
-        as_composite = bool(dataset.schema.bands) and controls.toggle("Composite", "composite", feature == main)
-    if where:  # it may name a score
-        dataset = measured_if_ready(dataset, asked=False)
-    filters = Filters(feature, label, split, shape, where)
-    with page_box:
-        page = controls.position("Page", "page", 1, 1, page_count(dataset, filters))
-    draw(coverage_note(dataset.coverage))
-    draw(page_view(browse(dataset, filters, page), as_table, as_composite))
+        is_large = not as_table and controls.toggle("Large", "large")
+        is_main = feature == dataset.main_feature
+        as_composite = bool(dataset.schema.bands) and controls.toggle("Composite", "composite", is_main)
+    filters = Filters(feature.name if feature else None, label, split, shape, where, sort or "")
+    with st.container():
+        dataset = measured_if_ready(dataset) if needs_pixels(dataset, filters) else measured_if_known(dataset)
+        draw(coverage_note(dataset.coverage))
+        findings = findings_before_decisions(dataset)
+    look = Look(None if as_composite else feature, as_table, is_large)
+
+    def view(page: Listing) -> Iterator[Block]:
+        return page_view(dataset, page, look, filter_notes(dataset, page.rows, filters, findings))
+
+    listing = Listing(matching_rows(dataset, filters, lambda: findings))
+    board(dataset, listing, dataset.records, findings, view, control_row)
+    draw([Code(tfdebug.code(dataset), folded="Show code")])
 
 
 with frame("Records"):
     dataset = open_dataset()
+    serve()
     top_row = st.container(horizontal=True, vertical_alignment="bottom")
     with top_row:
-        number = controls.number("Go to record", "record", None, 0, width=170)
+        number = controls.number("Go to record", "record", None, 0, width=150)
     if number is None:
         many_records(dataset)
     else:

@@ -1,20 +1,26 @@
 import streamlit as st
 
 from tfdebug.dataset import Dataset
+from tfdebug.findings import Finding
 from tfdebug.render.blocks import Code, Heading, Text
-from tfdebug.tools.review.checks import THRESHOLDS
+from tfdebug.render.records import has_gallery
+from tfdebug.tools.browse.filters import Filters, matching_rows
+from tfdebug.tools.review.checks import CHECKS, THRESHOLDS
 from tfdebug.tools.review.checks.images.quality import scored_features
 from tfdebug.tools.review.config import Config, read_config
 from tfdebug.tools.review.export import report_csv, report_html
 from tfdebug.tools.review.report import ScanReport, overview
+from tfdebug.tools.review.views.case import Case, case_named, cases
 from tfdebug.tools.review.views.charts import borderline, histogram
-from tfdebug.tools.review.views.findings import scan_code
-from tfdebug.tools.review.views.review import review
-from tfdebug.ui import address
+from tfdebug.tools.review.views.findings import scan_code, verdicts
+from tfdebug.tools.review.views.review import review, tabs
+from tfdebug.ui import address, state
 from tfdebug.ui.draw import download, draw
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.widgets import controls
+from tfdebug.ui.widgets.board import board, decisions, serve, where_box
 from tfdebug.ui.widgets.features import pick_feature
+from tfdebug.ui.widgets.leaving import leaving
 from tfdebug.ui.widgets.progress import measured_if_ready
 
 
@@ -31,32 +37,67 @@ def downloads(report: ScanReport) -> None:
         download("Flagged records as CSV", lambda: report_csv(report), "flagged.csv", "text/csv", icon=icon)
 
 
-def tune(dataset: Dataset, config: Config) -> Config:
-    """Each score's slider, histogram and borderline images."""
-    if not (scored := scored_features(dataset)):
-        return config
+def tune(dataset: Dataset, config: Config, case: Case | None) -> None:
+    """Each score's slider, histogram and borderline images. With a finding open, only its own."""
+    own = CHECKS[case.first.code].threshold if case else None
+    if not (scored := scored_features(dataset)) or (case and not own):
+        return
     note = "Moving one needs no new scan, and only near_duplicate searches again. The images are those nearest it."
     draw([Heading("Thresholds"), Text(note, quiet=True)])
-    feature = pick_feature(dataset, scored.__contains__, "") if len(scored) > 1 else scored[0]
+    if case or len(scored) == 1:
+        feature = next((each for each in scored if case and each.name == case.first.feature), scored[0])
+    else:
+        feature = pick_feature(dataset, scored.__contains__, "")
+    scores = dataset.scores(feature.name)
     columns = st.columns(2, gap="large")
-    moved = {}
-    for place, (code, values) in enumerate(dataset.scores(feature.name).items()):
+    for place, code in enumerate([own.code] if own else [*scores, "near_duplicate"]):
         with columns[place % 2]:
             threshold = threshold_slider(code, config.thresholds[code])
-            moved[code] = threshold
-            draw([histogram(feature, code, values, threshold), borderline(dataset, feature, code, values, threshold)])
-    moved["near_duplicate"] = threshold_slider("near_duplicate", config.thresholds["near_duplicate"])
-    return config.amended(thresholds=moved)
+            if (values := scores.get(code)) is not None:
+                draw(
+                    [histogram(feature, code, values, threshold), borderline(dataset, feature, code, values, threshold)]
+                )
+
+
+def go_through(case: Case, findings: list[Finding]) -> None:
+    dataset = case.dataset
+    control_row = st.container(horizontal=True, vertical_alignment="bottom")
+    with control_row:
+        draw(case.heading())
+    if len(case.rows):
+        with control_row:
+            where = where_box(dataset, "label = cat or split = val", width=230)
+            is_large = has_gallery(dataset) and controls.toggle("Large", "large")
+        listing = case.listing
+        if where:
+            listing = listing.among(matching_rows(dataset, Filters(where=where), lambda: findings))
+        board(dataset, listing, len(case.rows), findings, lambda page: case.page(page, findings, is_large), control_row)
+    draw(case.advice())
 
 
 with frame("Review"):
-    dataset = measured_if_ready(open_dataset())
-    answer = st.container()  # the findings come first on the page, and depend on the sliders below them
+    dataset = open_dataset()
+    serve()
+    dataset = measured_if_ready(dataset)
+    with st.container(), st.spinner("Checking the records"):
+        findings = overview(dataset, state.config()).findings
+    decided = decisions(dataset)
+    report = overview(dataset, state.config(), decided)
+    view = address.current()
+    all_cases = cases(dataset, findings)
+    case = case_named(all_cases, view.get("finding"), view.get("feature"))
+    leaves = not case and view.get("export") == "true"
+    verdict, *small_print = verdicts(report)
+    draw([verdict, *([] if case or leaves else small_print), tabs(report, all_cases, decided, case, leaves)])
+    with st.container():
+        if case:
+            go_through(case, findings)
+        elif leaves:
+            leaving(dataset, decided, findings)
+        else:
+            draw(review(report))
+            downloads(report)
     with st.container():  # empty until the pixel pass ends
-        config = tune(dataset, read_config())
-    with answer:
-        with st.container(), st.spinner("Checking the records"):
-            report = overview(dataset, config)
-        draw(review(report, address.current().get("finding")))
-        downloads(report)
+        if not leaves:
+            tune(dataset, read_config(), case)
     draw([Code(scan_code(report), folded="Show code"), Code(report.config.toml(), "toml", "Show tfdebug.toml")])

@@ -47,7 +47,7 @@ def test_filters_live_in_the_url(page, url, folder):
     page.reload()
     settle(page)
     expect(page.locator("figure")).to_have_count(5)
-    assert "is not a condition" in fill(page, "Where", "nonsense")
+    assert "cannot be read" in fill(page, "Where", "nonsense")
     assert "There is no record 99" in fill(page, "Go to record", 99)
 
 

@@ -30,6 +30,9 @@ def test_overview_leads_to_the_finding_and_its_records(page, url, source):
 def test_a_card_a_row_and_a_bar_lead_to_their_records(page, url, source):
     visit(page, url, "Review", source=source)
     click(page.locator(".finding-cards a", has_text="undecodable_image"))
+    expect(page.locator(".board figcaption")).to_contain_text("#5")
+    click(page.get_by_role("link", name="All findings"))
+    click(page.locator("summary", has_text="undecodable_image"))
     click(page.locator("tr.leads"))
     expect(page.get_by_role("heading", name="Record 5")).to_be_visible()
     click(page.get_by_test_id("stSidebar").get_by_role("link", name="Overview"))
@@ -72,8 +75,9 @@ def test_a_link_to_a_finding_keeps_the_moved_thresholds(page, url, source):
     settle(page)
     click(page.locator("summary", has_text="near_duplicate"))
     click(page.locator("a[href*=near_duplicate]", has_text="More on the Review page"))
-    expect(page.get_by_role("slider").first).to_have_value("1")
     assert "dark=1" in page.url and "finding=near_duplicate" in page.url
+    click(page.locator(".review-tabs a", has_text="dark"))
+    expect(page.get_by_role("slider")).to_have_value("1")
 
 
 def test_the_repair_command_has_the_moved_threshold_and_the_real_path(page, url, source):

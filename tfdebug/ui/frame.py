@@ -27,7 +27,9 @@ from tfdebug.ui.widgets.labels import choice_of_labels
 from tfdebug.ui.widgets.progress import scan_progress
 
 STATIC = resources.files("tfdebug.ui").joinpath("static")
-PAGE_STYLE = STYLE + "".join(STATIC.joinpath(name).read_text("utf-8") for name in ("frame.css", "welcome.css"))
+PAGE_STYLE = STYLE + "".join(
+    STATIC.joinpath(name).read_text("utf-8") for name in ("frame.css", "welcome.css", "board.css")
+)
 PAGE_SCRIPT = STATIC.joinpath("frame.js").read_text("utf-8")
 FIRST_WAIT_SECONDS = 0.4
 

@@ -11,6 +11,8 @@ from tfdebug.render.blocks import Facts, Section, Sheet
 from tfdebug.render.html import fragment
 from tfdebug.tools.browse.filters import Filters, browse
 from tfdebug.tools.review.views import charts
+from tfdebug.tools.review.views.case import case_named, cases
+from tfdebug.tools.review.views.findings import worst_rows
 from tfdebug.tools.review.views.review import FindingCards, review
 
 
@@ -52,9 +54,10 @@ def test_the_summary_counts_each_record_once_and_leads_to_each_finding(report):
     [summary] = only(FindingCards, blocks)
     assert [card.link.query["finding"] for card in summary.cards] == [finding.code for finding in report.findings]
     assert "<img" in fragment([summary])
-    first, *others = only(Section, review(report, "dark"))
-    assert (first.tag, first.opened) == ("dark", True)
-    assert len(others) == len(report.findings) - 1
+    every_case = cases(report.dataset, report.findings)
+    for card, finding in zip(summary.cards, report.findings, strict=True):
+        case = case_named(every_case, card.link.query["finding"], card.link.query.get("feature"))
+        assert case.listing.rows.tolist() == worst_rows(finding).tolist()
 
 
 def test_every_bar_and_point_leads_to_as_many_records_as_it_shows(report):

@@ -68,7 +68,9 @@ def composite_tile(
     return replace(annotated(dataset, record, shrink(pixels, side), pixels.shape, side), caption=caption)
 
 
-def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Feature], record: Record, note: str) -> Tile:
+def _thumbnail(
+    dataset: Dataset, feature: Feature | None, bands: Sequence[Feature], side: int, record: Record, note: str
+) -> Tile:
     """It links to the record. One that cannot be drawn says why."""
     number = dataset.table.number(record.row)
     tile = Tile(None)
@@ -77,7 +79,9 @@ def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Featur
         shape = dataset.shapes(feature.name)[record.row].tolist()
         lines.append(shape_text(shape) if shape and -1 not in shape else "")
         try:
-            tile = composite_tile(dataset, record, bands) if bands else record_tile(dataset, record, feature)
+            tile = (
+                composite_tile(dataset, record, bands, side) if bands else record_tile(dataset, record, feature, side)
+            )
         except TfdebugError as error:
             lines.append(str(error))
     labels = dataset.labels.caption(record.row) if dataset.labels else ""
@@ -88,11 +92,13 @@ def _thumbnail(dataset: Dataset, feature: Feature | None, bands: Sequence[Featur
     return replace(tile, caption=caption, link=Link(f"Record {number}", "Records", {"record": number}))
 
 
-def thumbnails(dataset: Dataset, records: list[Record], feature: Feature | None, notes: Sequence[str]) -> list[Tile]:
+def thumbnails(
+    dataset: Dataset, records: list[Record], feature: Feature | None, notes: Sequence[str], side: int = THUMBNAIL
+) -> list[Tile]:
     """Without a feature, of the main one. Where that is a band, of a composite."""
     main = dataset.main_feature
     bands = composite_of(dataset.schema.bands) if not feature and main and main.is_band else []
-    draw = functools.partial(_thumbnail, dataset, feature or main, bands)
+    draw = functools.partial(_thumbnail, dataset, feature or main, bands, side)
     notes = notes or [""] * len(records)
     first = list(map(draw, records[:1], notes))  # loads the columns that the others share
     with ThreadPoolExecutor(4) as pool:

@@ -1,54 +1,83 @@
 """Records as blocks: a page of them, and one in full."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from tfdebug.dataset import Dataset
+from tfdebug.findings import Finding
 from tfdebug.formats.cells import Record
 from tfdebug.pipeline.program import Program
 from tfdebug.render.blocks import Block, Code, Gallery, Heading, Section, Sheet, Text, Verdict, cell_text
-from tfdebug.render.images.thumbnails import thumbnails
+from tfdebug.render.images.thumbnails import THUMBNAIL, thumbnails
 from tfdebug.render.records import coverage_note, record_link
 from tfdebug.render.signals import signal_blocks
+from tfdebug.results import Array
 from tfdebug.schema.feature import Feature
-from tfdebug.text import counted, shape_text, size_text
-from tfdebug.tools.browse.filters import PAGE_RECORDS, RecordPage
+from tfdebug.text import counted, listed, shape_text, size_text
+from tfdebug.tools.browse.filters import Filters, fields_of
 from tfdebug.tools.browse.images import Viewing, images_view
+from tfdebug.tools.browse.listing import Listing
 from tfdebug.tools.browse.record import RecordReport, StoredFeature
-from tfdebug.tools.code.api import code
 
 VALUES_OF_ONE = 8
 FEATURES_SHOWN = 60
 TEXT_SHOWN = 80
 VALUES_SHOWN = 4
+TILE = 146
+LARGE_TILE = 316
+ALWAYS_SHOWN = ("label", "record", "finding")
 
 
-def page_view(page: RecordPage, as_table: bool = False, as_composite: bool = False) -> Iterator[Block]:
-    dataset = page.dataset
-    first = (page.page - 1) * PAGE_RECORDS
-    if not page.records:
-        yield Verdict("info", "No record passes these filters." if dataset.records else "There are no records.")
-        return
-    matching = counted(page.matching, "record")
-    if page.matching < dataset.records:
-        verb = "passes" if page.matching == 1 else "pass"
-        matching += f" that {verb}, of {dataset.records:,}"
-    shown = f"{first + 1:,} to {first + len(page.records):,}"
-    yield Text(f"{shown} of {matching}. Page {page.page:,} of {page.pages:,}.", quiet=True)
-    if as_table or page.filters.feature is None:
-        yield Sheet(
-            [_record_row(page, record) for record in page.records],
-            [record_link(dataset, record.row) for record in page.records],
-        )
+@dataclass(frozen=True)
+class Look:
+    feature: Feature | None = None
+    """The one to draw. None stands for the main one, or a composite of the bands."""
+    as_table: bool = False
+    is_large: bool = False
+
+
+def page_view(dataset: Dataset, page: Listing, look: Look, notes: Sequence[str]) -> Iterator[Block]:
+    """A gallery or a table of the records, or one of each group."""
+    records = dataset.read(page.rows)
+    if look.as_table:
+        titled = [{"note": note} if any(notes) else {} for note in notes]
+        table = [_record_row(dataset, record, note) for record, note in zip(records, titled, strict=True)]
+        links = [record_link(dataset, row) for row in page.rows]
+        yield from (Sheet(table[part], links[part]) for part in page.parts())
     else:
-        feature = None if as_composite else dataset.feature(page.filters.feature)
-        yield Gallery(lambda: thumbnails(dataset, page.records, feature, notes=()), 146)
-    yield Code(code(dataset), folded="Show code")
+        width = LARGE_TILE if look.is_large else TILE
+        tiles = thumbnails(dataset, records, look.feature, notes, max(width, THUMBNAIL))
+        yield from (Gallery(partial(list, tiles[part]), width) for part in page.parts())
 
 
-def _record_row(page: RecordPage, record: Record) -> dict[str, Any]:
-    dataset = page.dataset
+def finding_notes(rows: Array, findings: Sequence[Finding]) -> list[str]:
+    """For each row, the codes of its errors and warnings."""
+    flags = [(each.code, np.isin(rows, each.rows)) for each in findings if each.severity != "info"]
+    codes = (dict.fromkeys(code for code, is_flagged in flags if is_flagged[place]) for place in range(len(rows)))
+    return [f"⚠ {', '.join(own)}" if own else "" for own in codes]
+
+
+def filter_notes(dataset: Dataset, rows: Array, filters: Filters, findings: Sequence[Finding]) -> list[str]:
+    """For each row, the values that it is filtered or sorted by, and its findings."""
+    fields = fields_of(dataset, lambda: findings)
+    columns = {name: fields[name] for name in filters.names if name.lower() not in ALWAYS_SHOWN}
+
+    def note(row: int, codes: str) -> str:
+        values = [
+            f"{name} {listed(list(map(cell_text, own)))}" for name, each in columns.items() if (own := each.of(row))
+        ]
+        return "\n".join(filter(None, [*values, codes]))
+
+    return list(map(note, rows.tolist(), finding_notes(rows, findings)))
+
+
+def _record_row(dataset: Dataset, record: Record, note: Mapping[str, str]) -> dict[str, Any]:
     file = dataset.table.location(record.row).file
-    row = {"#": str(dataset.table.number(record.row)), "in file": dataset.source.relative(file)}
+    row = {"#": str(dataset.table.number(record.row)), **note, "in file": dataset.source.relative(file)}
     for feature in list(dataset.features.values())[:FEATURES_SHOWN]:
         values = record.values.get(feature.key, [])
         if isinstance(values, list) and not feature.reading.codec.is_text and values:

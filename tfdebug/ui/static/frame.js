@@ -1,6 +1,7 @@
 // Goes to a link as Back does. A plain link would load the page anew, and so end the session, and Streamlit's own ways
 // change the page and the query in two steps, which leaves one page's query on another's address.
 window.follow = (href) => {
+    if (window.board?.unsaved.length) return setTimeout(follow, 20, href); // decisions go first
     const target = new URL(`./${href}`, location).href.replace(/[?]$/, "");
     if (target !== location.href) History.prototype.pushState.call(history, {}, "", target);
     dispatchEvent(new PopStateEvent("popstate"));
@@ -30,6 +31,7 @@ window.linkOf = (event) => event.target.closest(".tfdebug a, [data-testid=stPage
 // A link that moves while it is pressed, as the page goes on drawing, still gets the click.
 window.holdLink ??= (event) => linkOf(event)?.setPointerCapture(event.pointerId);
 window.followClick ??= (event) => {
+    if (window.board?.takesClick(event)) return event.preventDefault();
     const link = linkOf(event);
     const mark = event.target.__data__?.datum?.link; // a chart's bar or point
     if (mark) return follow(carried ? `${mark}&${carried}` : mark);

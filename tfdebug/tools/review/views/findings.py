@@ -29,8 +29,11 @@ GROUP_MEMBERS, ROWS_LISTED = 6, 5
 
 def verdicts(report: ScanReport) -> Iterator[Block]:
     """The answer of a scan, and all that qualifies it."""
-    yield from claim(report, *_headline(report))
+    tone, headline = _headline(report)
+    yield from claim(report, tone, headline + (report.decisions.headline if report.decisions else ""))
     yield from (Verdict("warning", notice) for notice in report.notices)
+    if report.decisions:
+        yield from report.decisions.blocks()
     if report.ignored:
         ignored = ", ".join(f"{code} ({count:,})" for code, count in report.ignored.items())
         yield Text(f"Ignored: {ignored}.", quiet=True)
@@ -65,6 +68,7 @@ def scan_code(report: ScanReport) -> str:
         "config": config.path and literal(os.path.abspath(config.path)),
         "ignore": config.ignore and f"[{', '.join(map(literal, config.ignore))}]",
         "thresholds": thresholds and f"{{{thresholds}}}",
+        "decisions": report.decisions and literal(os.path.abspath(report.decisions.file)),
     }
     arguments = [f"[{', '.join(map(literal, report.sources))}]"]
     arguments += [f"{name}={value}" for name, value in options.items() if value]
@@ -74,16 +78,28 @@ def scan_code(report: ScanReport) -> str:
     )
 
 
-def finding_section(dataset: Dataset, finding: Finding, most: int = GLANCE, opened: bool = False) -> Section:
-    def blocks() -> list[Block]:
-        links = _links(dataset, finding, to_review=most == GLANCE)
-        details = finding.message.removeprefix(finding.title).lstrip(". ")
-        words = [Text(details)] if details else []
-        advice = [Text(finding.why, quiet=True), *fix_blocks(finding.best_fix)]
-        locations = _locations(dataset, finding, ROWS_LISTED if most == GLANCE else most)
-        return [*words, *_galleries(dataset, finding, most), *advice, *locations, *links]
+def finding_section(dataset: Dataset, finding: Finding) -> Section:
+    def blocks() -> Iterator[Block]:
+        yield from details_of(finding)
+        yield from _galleries(dataset, finding)
+        yield from listening_to(dataset, finding)
+        yield Text(finding.why, quiet=True)
+        yield from fix_blocks(finding.best_fix)
+        yield from _locations(dataset, finding)
+        yield from finding_links(dataset, finding)
+        yield review_link("More on the Review page", finding)
 
-    return Section(title_of(dataset, finding), blocks, finding.severity, opened, finding.code)
+    return Section(title_of(dataset, finding), lambda: list(blocks()), finding.severity, tag=finding.code)
+
+
+def details_of(finding: Finding) -> Iterator[Block]:
+    """What its message says after the title."""
+    if details := finding.message.removeprefix(finding.title).lstrip(". "):
+        yield Text(details)
+
+
+def review_link(text: str, finding: Finding) -> Link:
+    return Link(text, "Review", {"finding": finding.code} | ({"feature": finding.feature} if finding.feature else {}))
 
 
 def title_of(dataset: Dataset, finding: Finding) -> str:
@@ -103,21 +119,26 @@ def drawn_feature(dataset: Dataset, finding: Finding) -> Feature | None:
     return named if named and has_thumbnail(named) else None
 
 
-def _galleries(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]:
+def _galleries(dataset: Dataset, finding: Finding) -> Iterator[Block]:
     """The worst records, or else each group on a line of its own, so that its members stand side by side."""
     if not len(finding.rows) or not has_gallery(dataset):
         return
     detail = None if finding.code == "undecodable_image" else finding.detail  # its images say why already
-    for rows in [group[:GROUP_MEMBERS] for group in finding.groups[: most // 2]] or [worst_rows(finding)[:most]]:
+    for rows in [group[:GROUP_MEMBERS] for group in finding.groups[: GLANCE // 2]] or [worst_rows(finding)[:GLANCE]]:
         notes = [detail(row) for row in rows.tolist()] if detail else []
         yield record_gallery(dataset, rows, drawn_feature(dataset, finding), notes)
-    if (named := dataset.features.get(finding.feature or "")) and named.reading.codec.is_audio:
+
+
+def listening_to(dataset: Dataset, finding: Finding) -> Iterator[Block]:
+    named = dataset.features.get(finding.feature or "")
+    if named and named.reading.codec.is_audio and len(finding.rows):
         from tfdebug.render.signals import listening  # Pillow is not needed without clips
 
         yield listening(dataset, worst_rows(finding), named)
 
 
-def _locations(dataset: Dataset, finding: Finding, most: int) -> Iterator[Block]:
+def _locations(dataset: Dataset, finding: Finding) -> Iterator[Block]:
+    most = ROWS_LISTED
     if not len(finding.rows):
         yield from location_table(dataset, finding.locations, most)
         return
@@ -138,12 +159,10 @@ def _location_row(dataset: Dataset, finding: Finding, group: int | None, row: in
     return {title: cell for title, cell in cells.items() if cell is not None}
 
 
-def _links(dataset: Dataset, finding: Finding, to_review: bool) -> Iterator[Link]:
+def finding_links(dataset: Dataset, finding: Finding) -> Iterator[Link]:
     named = dataset.features.get(finding.feature or "")
     page = CHECKS[finding.code].page
     if page and not (page.name == "Reshape" and named and named.is_encoded_image):  # an image file has one shape
         yield Link(page.link_text, page.name, {"feature": named.name} if named and not named.is_label else {})
     if len(finding.rows):
         yield record_link(dataset, worst_rows(finding)[0])
-    if to_review:
-        yield Link("More on the Review page", "Review", {"finding": finding.code})

@@ -62,8 +62,8 @@ class CopyGroups(Sequence[Array]):
     def __init__(self, leaders: Array, rows: Array) -> None:
         self.leaders = leaders
         self.rows = rows
-        self._by_set = rows[np.argsort(leaders[rows], kind="stable")]
-        self._edges = np.append(np.flatnonzero(np.diff(leaders[self._by_set], prepend=-1)), len(rows))
+        self.by_set = rows[np.argsort(leaders[rows], kind="stable")]
+        self._edges = np.append(np.flatnonzero(np.diff(leaders[self.by_set], prepend=-1)), len(rows))
 
     def __len__(self) -> int:
         return len(self._edges) - 1
@@ -76,4 +76,4 @@ class CopyGroups(Sequence[Array]):
         places = range(len(self))[index]
         if isinstance(places, range):
             return [self[place] for place in places]
-        return self._by_set[self._edges[places] : self._edges[places + 1]]
+        return self.by_set[self._edges[places] : self._edges[places + 1]]

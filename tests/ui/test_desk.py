@@ -1,0 +1,151 @@
+"""What a tab's clicks and keys do to the decisions file, and how records fall on pages."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tfdebug
+from tests.support import write
+from tfdebug.errors import TfdebugError
+from tfdebug.lessons.demo import demo_folder
+from tfdebug.tools.browse.filters import PAGE_RECORDS
+from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.curate.decisions.store import DecisionsFile
+from tfdebug.tools.review import checks
+from tfdebug.tools.review.report import overview
+from tfdebug.ui.desk import Desk, Spread
+from tfdebug.ui.server import decisions, exports, settings
+from tfdebug.ui.server.settings import Settings
+
+
+@pytest.fixture
+def spread(tmp_path):
+    dataset = tfdebug.load(write(tmp_path / "data/a.tfrecord", [{"x": n, "label": n % 2} for n in range(8)]))
+    return Spread(dataset, DecisionsFile(tmp_path / "decisions.jsonl"), Listing(np.arange(6), np.arange(6) // 3))
+
+
+def tab(spread):
+    """A desk, and a function that sends it all the actions so far, as a browser does that has had no answer."""
+    desk, sent = Desk(), []
+    desk.lay_out(spread)
+
+    def send(verb, *rows, **more):
+        sent.append({"desk": desk.name, "number": len(sent) + 1, "verb": verb, "rows": list(rows), **more})
+        desk.serve(sent)
+        return desk.said.text
+
+    return desk, send
+
+
+def marks(spread):
+    return "".join("-KDR"[action] for action in spread.file.read(spread.dataset).actions)
+
+
+def test_an_action_that_is_sent_again_is_carried_out_once(spread):
+    _, send = tab(spread)
+    send("drop", 0)
+    send("keep", 1, 2)
+    send("undo")
+    send("relabel", 3, label="0")
+    assert marks(spread) == "D--R----"
+    assert [send("undo") for _ in range(3)] == [*["Undid 1 decision."] * 2, "This tab has nothing to undo."]
+
+
+def test_undo_leaves_what_another_tab_decided(spread):
+    (_, first), (_, second) = tab(spread), tab(spread)
+    first("drop", 0, 1)
+    second("keep", 1, 2)
+    assert first("undo") == "Undid 1 decision. Left as decided elsewhere since: 1."
+    assert marks(spread) == "-KK-----"
+
+
+def test_a_restarted_server_ignores_the_actions_of_the_last(spread):
+    desk, _ = tab(spread)
+    desk.serve([{"desk": Desk().name, "number": 1, "verb": "drop", "rows": [0]}])
+    assert marks(spread) == "--------"
+
+
+def test_a_scope_is_the_whole_listing_that_the_browser_showed(spread):
+    _, send = tab(spread)
+    send("drop", 4)
+    assert "Not saved" in send("drop", scope="all", listing="another")
+    send("keep", scope="undecided", listing=spread.name)
+    assert marks(spread) == "KKKKDK--"
+    send("clear", scope="all", listing=spread.name)
+    assert marks(spread) == "--------"
+
+
+def test_the_chosen_copy_keeps_its_new_label_and_one_undo_brings_the_group_back(spread):
+    _, send = tab(spread)
+    send("relabel", 4, label="1")
+    send("only", 4)
+    send("only", 0)
+    assert marks(spread) == "KDDDRD--"
+    send("undo")
+    assert marks(spread) == "---DRD--"
+
+
+@pytest.mark.parametrize(("rows", "label"), [([8], "0"), ([-1], "0"), ([], "0"), ([0], "fox")])
+def test_what_cannot_be_done_is_a_message(spread, rows, label):
+    assert tab(spread)[1]("relabel", *rows, label=label).startswith("Not saved.")
+    assert not spread.file.path.exists()
+
+
+def test_nothing_is_undone_on_files_that_have_changed(spread, tmp_path):
+    desk, send = tab(spread)
+    send("drop", 0)
+    longer = tfdebug.load(write(tmp_path / "data/a.tfrecord", [{"x": n, "label": n % 2} for n in range(-1, 8)]))
+    desk.lay_out(Spread(longer, spread.file, spread.listing))
+    assert send("undo") == "This tab has nothing to undo."
+
+
+@given(st.lists(st.integers(2, 60), min_size=1, max_size=30))
+def test_pages_hold_each_record_once_and_cut_no_group_that_fits(sizes):
+    listing = Listing(np.arange(sum(sizes))[::-1], np.repeat(np.arange(len(sizes)), sizes))
+    pages = [listing.page(number + 1) for number in range(len(listing.starts))]
+    assert np.concatenate([page.rows for page in pages]).tolist() == listing.rows.tolist()
+    assert all(0 < len(page.rows) < 2 * PAGE_RECORDS for page in pages)
+    for page, following in itertools.pairwise(pages):
+        assert page.groups[-1] != following.groups[0] or sizes[page.groups[-1]] > PAGE_RECORDS
+
+
+def test_a_decision_runs_no_check_however_many_features_there_are(tmp_path, monkeypatch):
+    wide = [{f"x{column}": bytes([n] * 9) for column in range(40)} for n in range(3)]
+    dataset = tfdebug.load(write(tmp_path / "data/a.tfrecord", wide))
+    file = DecisionsFile(tmp_path / "decisions.jsonl")
+    findings = overview(dataset).findings
+    monkeypatch.setattr(checks, "Evidence", lambda *_: pytest.fail("a check ran again"))
+    tab(Spread(dataset, file, Listing(np.arange(3)), findings))[1]("keep", 0)
+    assert overview(dataset, decided=file.read(dataset)).decisions.file == str(file.path)
+
+
+def test_only_the_owners_own_data_has_its_decisions_in_the_working_folder(spread, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(settings, "current", Settings())
+    assert decisions.file_for(spread.dataset.source).path.parent == tmp_path
+    assert tmp_path not in decisions.file_for(tfdebug.load(demo_folder()).source).path.parents
+    monkeypatch.setattr(settings, "current", Settings(host="0.0.0.0"))
+    paths = set()
+    for visitor in ("a", "b", "a"):
+        monkeypatch.setattr(decisions, "this_visitor", lambda visitor=visitor: visitor)
+        paths.add(decisions.file_for(spread.dataset.source).path)
+    assert len(paths) == 2 and not any(tmp_path in path.parents for path in paths)
+
+
+def test_an_export_can_be_cancelled_and_is_refused_on_a_shared_server(spread, tmp_path, monkeypatch):
+    out = str(tmp_path / "out")
+
+    def convert(note):
+        exports.latest(spread.dataset).cancel()
+        return tfdebug.convert(spread.dataset, out, on_progress=note)
+
+    monkeypatch.setattr(settings, "current", Settings())
+    export = exports.start(spread.dataset, convert, out)
+    export.thread.join()
+    assert (export.result, export.error, [path.name for path in tmp_path.iterdir()]) == (None, None, ["data"])
+    monkeypatch.setattr(settings, "current", Settings(host="0.0.0.0"))
+    with pytest.raises(TfdebugError, match="shared server writes no folder"):
+        exports.start(spread.dataset, convert, out)

@@ -1,0 +1,120 @@
+"""One tab's deciding: it carries out what the browser sends, each action once, and keeps what that tab can undo."""
+
+import secrets
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+from tfdebug.dataset import Dataset
+from tfdebug.errors import TfdebugError
+from tfdebug.findings import Finding
+from tfdebug.render.blocks import Verdict
+from tfdebug.results import Array
+from tfdebug.text import counted, listed
+from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.curate.decisions.store import DecisionChange, DecisionsFile
+
+DONE = {"keep": "Kept", "drop": "Dropped", "relabel": "Relabelled", "clear": "Cleared"}
+
+
+class BoardAction(msgspec.Struct):
+    """A click or a key, as board.js sends it."""
+
+    desk: str
+    number: int
+    verb: Literal["keep", "drop", "relabel", "clear", "only", "undo"]
+    rows: list[int] = []
+    scope: Literal["all", "undecided"] | None = None
+    """In place of `rows`, records of the whole listing."""
+    listing: str = ""
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What lies on the desk."""
+
+    dataset: Dataset
+    file: DecisionsFile
+    listing: Listing
+    findings: Sequence[Finding] = ()
+    """As they are before any decision. A keep accepts them."""
+
+    @cached_property
+    def name(self) -> str:
+        return xxh3_64_hexdigest(np.ascontiguousarray(self.listing.rows).data)
+
+
+class Desk:
+    def __init__(self) -> None:
+        self.name = secrets.token_hex(8)
+        """A browser that outlives its server sends its last actions again, and those name another desk."""
+        self.served = 0
+        """The number of the last action."""
+        self.said: Verdict | None = None
+        """What came of it."""
+        self._spread: Spread | None = None
+        self._changes: list[DecisionChange] = []
+        self._lock = threading.Lock()  # a page's next run may begin before this one ends
+
+    def lay_out(self, spread: Spread) -> None:
+        """Say what the browser's next actions refer to."""
+        with self._lock:
+            if self._spread and self._spread.dataset.source != spread.dataset.source:
+                self._changes.clear()  # their rows are those of files that have changed
+            self._spread = spread
+
+    def serve(self, sent: Any) -> None:
+        with self._lock:
+            for action in msgspec.convert(sent or [], list[BoardAction]):
+                if self._spread and action.desk == self.name and action.number > self.served:
+                    self.served = action.number
+                    try:
+                        self.said = Verdict("info", self._carry_out(action, self._spread))
+                    except TfdebugError as error:
+                        self.said = Verdict("error", f"Not saved. {error}")
+
+    def _carry_out(self, action: BoardAction, spread: Spread) -> str:
+        dataset = spread.dataset
+        file = spread.file
+        if action.verb == "undo":
+            return self._undo(spread)
+        rows = _rows(action, spread)
+        if action.verb == "only":
+            row = int(rows[0])
+            copies = spread.listing.copies_of(row)
+            label = file.read(dataset).new_labels.get(row, "")
+            self._changes.append(file.choose(dataset, copies, row, label, spread.findings))
+            return f"Kept #{dataset.table.number(row)}, and dropped {counted(len(copies), 'copy', 'copies')}."
+        verb = None if action.verb == "clear" else action.verb
+        change = file.decide(dataset, rows, verb, action.label, spread.findings)
+        self._changes.append(change)
+        which = f"#{dataset.table.number(int(rows[0]))}" if len(rows) == 1 else counted(len(rows), "record")
+        accepted = sorted({code for ruling in change.after.values() if ruling for code in ruling.accepts})
+        label = f" as {action.label}" if action.label else ""
+        return f"{DONE[action.verb]} {which}{label}{f', in spite of {listed(accepted)}' if accepted else ''}."
+
+    def _undo(self, spread: Spread) -> str:
+        if not self._changes:
+            return "This tab has nothing to undo."
+        undone = spread.file.undo(spread.dataset, self._changes[-1])
+        left = len(self._changes.pop()) - len(undone)
+        elsewhere = f" Left as decided elsewhere since: {left:,}." if left else ""
+        return f"Undid {counted(len(undone), 'decision')}.{elsewhere}"
+
+
+def _rows(action: BoardAction, spread: Spread) -> Array:
+    if not action.scope:
+        rows = np.array(action.rows, np.int64)
+        if len(rows) and rows.min() >= 0 and rows.max() < spread.dataset.records:
+            return rows
+    elif action.listing == spread.name:
+        rows = spread.listing.rows
+        return rows if action.scope == "all" else rows[spread.file.read(spread.dataset).marks(None)[rows]]
+    raise TfdebugError("The list of records has just changed. Select them again.")

@@ -1,0 +1,139 @@
+"""Records to keep, drop or relabel, by mouse or keys. `static/board.js` is the browser's half."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from importlib import resources
+from typing import Any
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from tfdebug.dataset import Dataset
+from tfdebug.findings import Finding
+from tfdebug.render.blocks import Block, Diagram, Link, Verdict
+from tfdebug.render.board import EXPORT, BoardKeys, BoardStatus
+from tfdebug.render.html import fragment
+from tfdebug.text import listed
+from tfdebug.tools.browse.filters import fields_of
+from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.curate.decisions.decided import Decided
+from tfdebug.tools.curate.decisions.matching import IdIndex
+from tfdebug.tools.curate.relabelling import class_names
+from tfdebug.tools.review.checks import run_checks
+from tfdebug.tools.review.views.decisions import SHOWN_AS, record_status, tally
+from tfdebug.ui import address, state
+from tfdebug.ui.desk import Desk, Spread
+from tfdebug.ui.draw import markdown_text
+from tfdebug.ui.server.decisions import file_for
+from tfdebug.ui.widgets import controls
+
+BAR = "board-bar"
+RECORDS = "board-records"
+NAMES_LISTED = 40
+WHERE_HELP = (
+    "Compare with `=`, `!=`, `<`, `>`, `in (a, b)`, `contains` or `like`, and join with `and`, `or`, `not` and "
+    "brackets, as in `finding = blurry and not label in (cat, dog)`."
+)
+SCRIPT = resources.files("tfdebug.ui").joinpath("static", "board.js").read_text("utf-8")
+
+
+def serve() -> None:
+    """Save what the browser has sent. A page with a board does this first."""
+    _desk().serve(st.session_state.get(BAR, {}).get("actions"))
+
+
+def decisions(dataset: Dataset) -> Decided:
+    """The visitor's."""
+    return file_for(dataset.source).read(dataset)
+
+
+def findings_before_decisions(dataset: Dataset) -> list[Finding]:
+    """Those that Review shows. The checks run once for a dataset, and so not while its scan is still growing."""
+    if not dataset.complete:
+        return []
+    config = state.config()
+    with st.spinner("Checking the records"):
+        return [finding for finding in run_checks(dataset, config.thresholds) if finding.code not in config.ignore]
+
+
+def board(
+    dataset: Dataset,
+    listing: Listing,
+    total: int,
+    findings: Sequence[Finding],
+    view: Callable[[Listing], Iterable[Block]],
+    control_row: DeltaGenerator,
+) -> None:
+    """A page of `listing`, which is what passes the filters among `total` records. `view` draws a page."""
+    decided = decisions(dataset)
+    progress = tally(decided, listing.rows)
+    with control_row:
+        if wanted := controls.optional_choice("Decision", "decision", list(SHOWN_AS), placeholder="Any", width=130):
+            listing = listing[decided.marks(SHOWN_AS[wanted])[listing.rows]]
+        number = controls.position("Page", "page", 1, 1, len(listing.starts), width=120)
+    page = listing.page(number)
+    spread = Spread(dataset, file_for(dataset.source), listing, findings)
+    turns = _turns(number, len(listing.starts))
+    export = EXPORT if address.current().page != EXPORT.page else None
+    status = BoardStatus(
+        progress, tally(decided, listing.rows), listing.place(number, total), _desk().said, turns, export
+    )
+    _bar(spread, status, marks=_marks(decided, page.rows), turnsAtTheEnd=not wanted)
+    nothing = [Verdict("info", "No record passes these filters." if total else "There are no records.")]
+    version = (dataset, page.rows.tobytes(), repr(address.current().query))
+    html = _drawn("records", version, lambda: view(page) if len(page.rows) else nothing)
+    is_grouped = page.groups is not None
+    _mount(RECORDS, part="records", html=html, rows=page.rows.tolist(), isGrouped=is_grouped, listing=spread.name)
+    IdIndex.of(dataset)  # now, so that the first decision does not wait for it
+
+
+def where_box(dataset: Dataset, example: str, **looks: Any) -> str:
+    names = listed(fields_of(dataset).names, NAMES_LISTED)
+    return controls.text(
+        "Where", "where", placeholder=example, help=f"{WHERE_HELP}\n\nNames: {markdown_text(names)}.", **looks
+    )
+
+
+def record_bar(dataset: Dataset, row: int, findings: Sequence[Finding]) -> None:
+    """One record's decision, and the keys that change it."""
+    status = record_status(decisions(dataset).of(row), _desk().said)
+    _bar(Spread(dataset, file_for(dataset.source), Listing(np.array([row])), findings), status, record=row)
+
+
+def _turns(number: int, pages: int) -> dict[str, Link]:
+    turns = {"p": ("Previous", number - 1), "n": ("Next", number + 1)}
+    here = address.current().page
+    kept = controls.settings()
+    return {key: Link(text, here, kept | {"page": to}) for key, (text, to) in turns.items() if 1 <= to <= pages}
+
+
+def _desk() -> Desk:
+    desks: dict[Hashable, Desk] = st.session_state.setdefault("desks", {})
+    return desks.setdefault(address.current().dataset, Desk())
+
+
+def _marks(decided: Decided, rows: Iterable[int]) -> dict[int, tuple[str, str] | None]:
+    return {int(row): (own.action, own.to) if (own := decided.of(row)) else None for row in rows}
+
+
+def _bar(spread: Spread, status: Diagram, **data: Any) -> None:
+    desk = _desk()
+    desk.lay_out(spread)
+    is_grouped = spread.listing.groups is not None
+    keys = _drawn("keys", (spread.dataset, is_grouped), lambda: [BoardKeys(class_names(spread.dataset), is_grouped)])
+    _mount(
+        BAR, part="bar", keys=keys, status=fragment([status], state.href), desk=desk.name, served=desk.served, **data
+    )
+
+
+def _drawn(name: str, version: object, blocks: Callable[[], Iterable[Block]]) -> str:
+    """The HTML of this tab's last run, unless `version` differs. Streamlit does not send an equal message twice."""
+    last: dict[str, tuple[object, str]] = st.session_state.setdefault("board", {})
+    if name not in last or last[name][0] != version:
+        last[name] = version, fragment(blocks(), state.href)
+    return last[name][1]
+
+
+def _mount(key: str, **data: Any) -> None:
+    component = st.components.v2.component("board", html="<div></div>", js=SCRIPT, isolate_styles=False)
+    component(data=data, key=key, on_actions_change=lambda: None)
