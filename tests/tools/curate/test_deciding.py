@@ -90,6 +90,21 @@ def test_dropping_a_copy_and_its_finding_leaves_the_other_copy(pets):
     assert Path("out/train/cat/00.jpg").exists()
 
 
+def test_dropping_a_finding_of_copies_warns_that_the_original_goes_too(pets):
+    shutil.copy(pets / "train/cat/0.jpg", pets / "train/cat/00.jpg")
+    (notice,) = tfdebug.decide(pets, "drop", where="finding = exact_duplicate").notices
+    assert notice.startswith("No copy is left of 1 group of exact_duplicate.")
+
+
+def test_the_text_of_a_scan_says_what_the_decisions_did(pets):
+    tfdebug.decide(pets, "keep", records=[3])
+    tfdebug.decide(pets, "drop", records=[7])
+    text = " ".join(cli("scan", pets)[1].split())
+    assert "1 flag on a kept record is accepted" in text
+    assert "tfdebug-decisions.jsonl. Accepted, because the records were kept: low_information (1)" in text
+    assert "Still in the data, and judged as it is: 1 record to drop" in text
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -1,4 +1,3 @@
-import functools
 import os
 import pathlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -138,16 +137,16 @@ def decide(
         dataset = dataset.without_measures()
     elif needs_pixels(dataset, filters) or action == "keep":
         dataset = Job(ContentPass(dataset)).run(on_progress)
-    findings = functools.partial(run_checks, dataset, settings.thresholds)
-    rows = matching_rows(dataset, filters, findings) if action else np.zeros(0, np.int64)
+    goes_by_findings = action == "keep" or "finding" in map(str.lower, filters.names)
+    findings = run_checks(dataset, settings.thresholds) if goes_by_findings else []
+    rows = matching_rows(dataset, filters, lambda: findings) if action else np.zeros(0, np.int64)
     if numbers:
         rows = np.intersect1d(rows, [dataset.table.row(number) for number in numbers])
     change = DecisionChange({}, {})
     if len(rows):
-        accepted = findings() if action == "keep" else ()
-        change = file.decide(dataset, rows, None if action == "clear" else action, to, accepted)
+        change = file.decide(dataset, rows, None if action == "clear" else action, to, findings)
     decided = file.read(dataset) if action else read_decisions(dataset, decisions, settings)
-    report = decide_report(dataset, decided, file.path, action, rows, change)
+    report = decide_report(dataset, decided, file.path, action, rows, change, findings)
     return with_exclusion_list(report, dataset, decided, pathlib.Path(exclusion_list)) if exclusion_list else report
 
 

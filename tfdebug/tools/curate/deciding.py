@@ -1,6 +1,6 @@
 """What `decide` answers: what it changed, and how the decisions stand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
+from tfdebug.findings import Finding
 from tfdebug.render.blocks import Block, Code, Facts, Text, Verdict
 from tfdebug.render.result import Result
 from tfdebug.results import Array, Locations
@@ -69,8 +70,15 @@ class DecideReport(Result):
 
 
 def decide_report(
-    dataset: Dataset, decided: Decided, file: Path, action: str | None, rows: Array, change: DecisionChange
+    dataset: Dataset,
+    decided: Decided,
+    file: Path,
+    action: str | None,
+    rows: Array,
+    change: DecisionChange,
+    findings: Sequence[Finding],
 ) -> DecideReport:
+    """`findings` are those that the request has gone by."""
     pairs = ((change.before[row], new) for row, new in change.after.items())
     accepted = {code: int(np.isin(own, rows).sum()) for code, own in sorted(decided.accepted.items())}
     return DecideReport(
@@ -83,9 +91,21 @@ def decide_report(
         accepted={code: count for code, count in accepted.items() if count and action == "keep"},
         decisions=decided.counts,
         unmatched=len(decided.unmatched),
-        notices=decided.notices,
+        notices=[*decided.notices, *_lost_groups(findings if action == "drop" else (), decided, rows)],
         command=repair_command(dataset, decided),
     )
+
+
+def _lost_groups(findings: Sequence[Finding], decided: Decided, rows: Array) -> Iterator[str]:
+    """`finding = exact_duplicate` passes the originals too."""
+    stays = decided.stays
+    for finding in findings:
+        groups = finding.groups if np.isin(finding.rows, rows).any() else ()
+        if lost := sum(not stays[group].any() for group in groups):
+            yield (
+                f"No copy is left of {counted(lost, 'group')} of {finding.code}. "
+                f"To keep one of each, clear these and repair with --drop {finding.code}."
+            )
 
 
 def check_list_path(path: Path, dataset: Dataset) -> None:

@@ -169,7 +169,7 @@ def overview(
         images_decoded=sum(int(measures.values["decoded"].sum()) for measures in measured),
         device=" and ".join(sorted({name for measures in measured for name in measures.devices})) or None,
         config=config,
-        decisions=applied(dataset, found, decided),
+        decisions=applied(dataset, [each for each in found if each.code not in ignored], decided),
         dataset=dataset,
         comparison=comparison,
     )

@@ -3,13 +3,15 @@
 import contextlib
 import os
 import shutil
+import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 from xxhash import xxh3_128_digest
 
 from tfdebug.dataset import Dataset
@@ -23,6 +25,8 @@ from tfdebug.tools.curate.decisions.matching import IdIndex, whereabouts
 from tfdebug.tools.curate.relabelling import class_named
 
 LOCK_SECONDS = 60
+FILES_KEPT = 4
+_CACHE_LOCK = threading.Lock()
 
 
 class Ruling(NamedTuple):
@@ -144,13 +148,14 @@ class DecisionsFile:
 
     def _matched(self, dataset: Dataset, data: bytes, decisions: list[Decision] | None = None) -> Decided:
         """`decisions` are those of `data`, where they are at hand."""
-        latest: dict[Path, tuple[bytes, Decided]] = dataset.remember("decisions", dict)
-        digest = xxh3_128_digest(data)
-        known = latest.get(self.path)
-        if known is None or known[0] != digest:
-            name = str(self.path)
-            known = latest[self.path] = digest, Decided(dataset, decisions or lines.decode(data, name), name)
-        return known[1]
+        name = str(self.path)
+        latest: LRUCache[Hashable, Decided] = dataset.remember("decisions", lambda: LRUCache(FILES_KEPT))
+
+        @cached(latest, lambda: (name, xxh3_128_digest(data)), _CACHE_LOCK)
+        def matched() -> Decided:
+            return Decided(dataset, decisions or lines.decode(data, name), name)
+
+        return matched()
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
