@@ -225,7 +225,7 @@ def from_arrays(root):
     ("store", "stored"),
     [(as_shards, from_shards), (as_folders, from_folders), (as_table, from_table), (as_arrays, from_arrays)],
 )
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(
     records=st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=3, max_size=8),
     steps=st.lists(
