@@ -23,7 +23,6 @@ from tfdebug.tracing.script.loading import Script
 from tfdebug.tracing.script.matching import match_lines
 from tfdebug.tracing.script.recording import Recording, recording
 from tfdebug.tracing.script.running import ScriptBuilder
-from tfdebug.tracing.script.shuffling import import_splits
 from tfdebug.tracing.script.stopping import no_training
 from tfdebug.tracing.summary import coverage, left_out, traced
 from tfdebug.tracing.training import Training, training_in
@@ -41,7 +40,6 @@ def ignore(finding: Finding) -> None:
 def trace_script(script: Script, budget: Budget, output: int, files: set[str], announce: Announce = ignore) -> Trace:
     """`files` receives those of the user's that the script imported."""
     builder = ScriptBuilder(script) if script.name else WholeScript(script)
-    import_splits(script.path)
     with no_training(), script.importable(files), builder.tidily():
         trace = trace_pipeline(builder, budget, output, announce=announce)
     return replace(trace, notes=[*builder.notes, *trace.notes], left_out=trace.left_out | builder.left_out)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.opening import Opened
 from tfdebug.tracing.script.recording import Call
+from tfdebug.tracing.script.seeding import Seed
 from tfdebug.tracing.script.shuffling import Shuffled
+from tfdebug.tracing.script.source import Place
 
 VALIDATION_NAME = re.compile(r"(^|[^a-z])(val|valid|validation|dev|test|testing|eval|evaluation|holdout)($|[^a-z])")
 TRAINING_NAME = re.compile(r"(^|[^a-z])(train|training|trn)($|[^a-z])")
@@ -47,6 +49,14 @@ class Feed:
     """What the script's own loop over it raised."""
 
 
+class Frozen(NamedTuple):
+    """A draw that a loop would repeat."""
+
+    code: str
+    message: str
+    place: Place
+
+
 @dataclass(frozen=True)
 class Training:
     feeds: list[Feed]
@@ -65,8 +75,13 @@ class Training:
     """The loop's own code stands between the dataset and the model."""
     shuffled: list[Shuffled] = field(default_factory=list, compare=False, repr=False)
     """The lists and arrays that the code shuffled on the way."""
-    opened: list[Opened] = field(default_factory=list, compare=False, repr=False)
-    """The data files that a whole script read on the way, and that its generators read for their first batches."""
+    opened: Opened = field(default_factory=Opened, compare=False, repr=False)
+    """The data files that Python code has read so far."""
+    seeds: list[Seed] = field(default_factory=list, compare=False, repr=False)
+    """Those that the user's code has set so far."""
+    frozen: list[Frozen] = field(default_factory=list, compare=False, repr=False)
+    set_aside: dict[str, int] | None = field(default=None, compare=False, repr=False)
+    """The lengths of a whole script's variables that are named for validation or a test. None for anything else."""
     batches_run: list[Any] = field(default_factory=list, compare=False, repr=False)
     """Through the model. Edited copies share the list, so that trying a fix seldom runs the model again."""
 

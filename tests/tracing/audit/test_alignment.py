@@ -1,7 +1,6 @@
 """Masks, boxes, keypoints and paired images that leave their image, and sound pipelines that look the same."""
 
 import inspect
-import itertools
 
 import keras
 import numpy as np
@@ -119,15 +118,6 @@ def flipped_keypoints(image, keypoints):
     return either((image[:, ::-1], swapped), (image, keypoints))
 
 
-def generated(change, partner):
-    def batches():
-        yield change(IMAGES), partner
-
-    return Dataset.from_generator(
-        batches, output_signature=tuple(map(tf.TensorSpec.from_tensor, map(tf.constant, (IMAGES, partner))))
-    )
-
-
 def with_seeds(shift):
     seeded = tf.image.stateless_random_flip_left_right
     seeds = Dataset.random(1).batch(2)
@@ -243,15 +233,6 @@ def test_what_loses_the_mark_is_not_judged(change):
 def test_the_first_stage_and_its_line_are_named():
     [found] = judged(lambda: paths().map(read_and_flip).batch(4).map(lambda x, m: (x * 2, m)))
     assert inspect.getsource(inspect.getmodule(judged)).splitlines()[found.finding.line - 1].endswith("# here")
-
-
-@pytest.mark.parametrize("partner", [IMAGES[..., :1] > 128, BOXES], ids=["masks", "boxes"])
-def test_a_generator_is_judged_by_its_epochs_and_never_cleared(partner):
-    steps = itertools.cycle([1, -1])
-    gap, found = judged(lambda: generated(lambda images: images[:, :, :: next(steps)], partner))
-    assert found.finding.count == 8
-    assert gap.is_gap
-    assert not [each for each in judged(lambda: generated(np.copy, partner)) if isinstance(each, Found)]
 
 
 def test_two_flips_become_one():

@@ -110,7 +110,7 @@ CASES = [
         lambda: slices((paths("noisy/*"), list(map(str, range(12))))).map(load),
         "error wrong_pairs: 10 of 12 name another",
     ),
-    (inputs_reordered, "error wrong_pairs: another label in the next epoch"),
+    (inputs_reordered, "error wrong_pairs: another's target in the next epoch"),
     (lambda: both(slices((in_order("images"), in_order("masks")))), "held"),
     (lambda: both(slices((paths("images/*"), paths("masks/*")))), "error wrong_pairs: differ in name"),
     (lambda: both(slices((in_order("images")[:-1], in_order("masks")[1:]))), "error wrong_pairs: 11 of 11"),

@@ -90,8 +90,8 @@ READ_SOME = "x = np.array([read(path) for path in sorted(glob.glob('classes/*/*'
         ("pairing", "model.fit(pairs(images, masks), steps_per_epoch=12)", "warning wrong_pairs"),
         ("pairing", BY_NUMBER + IN_ARRAYS, "unchecked"),
         ("completeness", READ_SOME.format("path in sorted(glob.glob(path[:12] + '*'))[:4]"), "warning unlisted_files"),
-        ("completeness", READ_SOME.format("path[-5] in '258'"), "unchecked"),
-        ("completeness", READ_SOME.format("True"), "unchecked"),
+        ("completeness", READ_SOME.format("path[-5] in '258'"), "warning unlisted_files"),
+        ("completeness", READ_SOME.format("True"), "held"),
     ],
 )
 def test_the_files_that_a_script_opens(name, code, expected, files):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tfdebug.results import Array
 from tfdebug.tracing.audit.records import main_records
@@ -41,13 +42,13 @@ def lists_of(tried: Attempt) -> Lists | None:
 def examples_kept(tried: Attempt) -> int | None:
     """How many a `PyDataset` has, if it keeps images or files that mostly differ. A shorter list may pick from them."""
     kept = [values for _, values in _attributes(tried.feed.given) if len(values)]
+    batch = np.bincount(tried.examples.elements).max() if tried.examples else 0
     shapes = {role.rows[0].shape for role in roles(tried, Kind.IMAGE)}
-    files = [values for values in kept if _is_path(values[0])]
+    files = [values for values in kept if isinstance(values[0], str | os.PathLike) and len(values) >= batch]
     images = [values for values in kept if isinstance(values, np.ndarray) and values.shape[1:] in shapes]
     marks = files or [values[:, values.shape[1] // 2].reshape(len(values), -1).sum(axis=1) for values in images]
-    if not marks or len(set(marks[0])) < MOSTLY * len(marks[0]):
+    if not any(len(set(each)) >= MOSTLY * len(each) for each in marks):
         return None
-    batch = np.bincount(tried.examples.elements).max() if tried.examples else 0
     return min((len(values) for values in kept if len(values) >= batch), default=None)
 
 
@@ -60,7 +61,9 @@ def records_in(tried: Attempt) -> Array:
 
 def _attributes(given: Any) -> Iterator[tuple[str, Any]]:
     for name, value in getattr(given, "__dict__", {}).items() if hasattr(given, "on_epoch_end") else ():
-        if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
+        if isinstance(value, pd.DataFrame | pd.Series):
+            yield from ((str(title), column.to_numpy()) for title, column in pd.DataFrame(value).items())
+        elif isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
             yield name, value
 
 

@@ -64,8 +64,8 @@ def distinct(values: Array) -> Array:
     return np.asarray(pd.unique(values))
 
 
-def together(arrays: Iterable[Array]) -> Array:
-    return np.concatenate([np.zeros(0, object), *arrays])
+def together(arrays: Iterable[Array | list[bytes]]) -> Array:
+    return np.concatenate([np.zeros(0, object), *(np.asarray(each, object) for each in arrays)])
 
 
 def every_record(origins: Array) -> Array:
@@ -124,7 +124,10 @@ def located(origins: Array) -> Sequence[Location]:
 
 
 def short(path: bytes) -> str:
-    return "/".join(os.fsdecode(path).split(os.sep)[-2:])
+    """Of a file, or of a row of a loaded array."""
+    name, _, row = os.fsdecode(path).partition(BETWEEN_FIELDS.decode())
+    name = "/".join(name.split(os.sep)[-2:])
+    return f"row {row} of {name.strip('<>')}" if row else name
 
 
 def thumbnail(path: bytes, side: int) -> Array | None:
@@ -144,7 +147,7 @@ def first_source(probe: Probe) -> Probe:
     return first_source(probe.inputs[0]) if probe.inputs and probe.kind is not NodeKind.READER else probe
 
 
-def unfed(tried: Attempt, *names: str) -> list[tuple[Node, Call]]:
+def unfed(tried: Attempt, *names: str, anywhere: bool = False) -> list[tuple[Node, Call]]:
     """Stages of these names that the user's code put on one of the training's datasets, and gave to no model."""
     fed = {id(probe.node.dataset) for each in tried.all_feeds for probe in each.probes()}
 
@@ -152,4 +155,4 @@ def unfed(tried: Attempt, *names: str) -> list[tuple[Node, Call]]:
         return id(dataset) in fed or any(map(hangs_on, node_of(dataset).inputs))
 
     others = ((dataset, call) for dataset, call in tried.made if call.name in names and id(dataset) not in fed)
-    return [(node_of(dataset), call) for dataset, call in others if hangs_on(dataset)]
+    return [(node_of(dataset), call) for dataset, call in others if anywhere or hangs_on(dataset)]

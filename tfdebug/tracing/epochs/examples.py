@@ -1,5 +1,6 @@
 """What came out of a pipeline, one row an example."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.epochs.planes import are_pictures, planes_of
 
 SMALL_VALUES = 1024
 """A label or the boxes of an image have no more."""
 KEPT_BYTES = 200_000_000
 """Of such values, for one component."""
+MOST_PLANES = 20_000
 GRID = 4
 """So many rows and columns are sampled from each edge of an image inwards."""
 RICH_LEVELS = 24
@@ -43,6 +46,8 @@ class Column:
     """uint64: equal for an image and its flips and quarter turns. 0 for what is no image, or too plain to tell."""
     values: Array | None
     """[examples, ...] where each is as small as a label or a box, and all have one shape."""
+    planes: Array | None
+    """Of the first `MOST_PLANES` images that come from no known file, which is how their source can be found."""
 
     @property
     def is_constant(self) -> bool:
@@ -94,6 +99,7 @@ class Collector:
     def _add(self, parts: list[Any], origins: Array, numbers: Array) -> None:
         if not len(origins):
             return
+        keeps_planes = self.rows < MOST_PLANES and origins[0][:1] in (b"", b"<")
         self.rows += len(origins)
         self._origins.append(origins)
         self._numbers.append(numbers)
@@ -101,7 +107,7 @@ class Collector:
             if parts[place].shape[:1] != [len(origins)]:
                 del self._columns[place]
                 continue
-            column = _measured(parts[place], keeps_values=self._kept[place] < KEPT_BYTES)
+            column = _measured(parts[place], self._kept[place] < KEPT_BYTES, keeps_planes)
             self._kept[place] += 0 if column.values is None else column.values.nbytes
             self._columns[place].append(column)
 
@@ -112,7 +118,7 @@ class Collector:
         return Examples(origins, numbers, is_whole, columns)
 
 
-def _measured(batch: Any, keeps_values: bool) -> Column:
+def _measured(batch: Any, keeps_values: bool, keeps_planes: bool) -> Column:
     values = np.asarray(memoryview(batch)) if batch.dtype in (tf.float32, tf.uint8) else batch.numpy()
     rows = values.reshape(len(values), values[0:1].size)
     low = high = mean = np.full(len(rows), np.nan)
@@ -128,7 +134,8 @@ def _measured(batch: Any, keeps_values: bool) -> Column:
     size = sum(map(len, rows[0])) if batch.dtype == tf.string else rows.shape[1]
     is_small = keeps_values and size <= SMALL_VALUES and values.ndim <= 3
     unturned = _unturned(values, mean) if values.dtype.kind in "iuf" else np.zeros(len(rows), np.uint64)
-    return Column(low, high, mean, fingerprints, unturned, values.copy() if is_small else None)
+    planes = planes_of(values) if keeps_planes and values.dtype.kind in "biuf" and are_pictures(values.shape) else None
+    return Column(low, high, mean, fingerprints, unturned, values.copy() if is_small else None, planes)
 
 
 def _unturned(images: Array, mean: Array) -> Array:
@@ -152,4 +159,7 @@ def _joined(pieces: list[Column]) -> Column:
     measures = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names}
     kept = [piece.values for piece in pieces if piece.values is not None]
     is_even = len(kept) == len(pieces) and len({values.shape[1:] for values in kept}) == 1
-    return Column(**measures, values=np.concatenate(kept) if is_even else None)
+    planes: list[Any] = list(itertools.takewhile(lambda each: each is not None, (piece.planes for piece in pieces)))
+    return Column(
+        **measures, values=np.concatenate(kept) if is_even else None, planes=np.concatenate(planes) if planes else None
+    )

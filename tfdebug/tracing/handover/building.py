@@ -7,11 +7,13 @@ from typing import Any
 
 from tfdebug.errors import TfdebugError
 from tfdebug.tracing.handover.fitting import fitted
+from tfdebug.tracing.handover.freezing import frozen_in_graph, reseeded_in_loop
 from tfdebug.tracing.handover.loops import Source, looped, sources_at
 from tfdebug.tracing.handover.watching import Watch, watching
 from tfdebug.tracing.script.recording import Recording, build
+from tfdebug.tracing.script.seeding import Seed, seeds_noted
 from tfdebug.tracing.script.stopping import Stopped, caught, stop_here
-from tfdebug.tracing.training import Training, training_in
+from tfdebug.tracing.training import Frozen, Training, training_in
 
 
 @dataclass
@@ -24,16 +26,19 @@ class Run:
     refused: tuple[Stopped, list[Source]] | None = None
     """Where the model or the loss raised on its batch, before the step could be stopped."""
     _sources: list[Source] = field(default_factory=list)
+    _seeds: list[Seed] = field(default_factory=list)
+    _frozen: list[Frozen] = field(default_factory=list)
 
     def go(self, code: Callable[[], Any]) -> None:
         self.watch.at_error = self._refused
-        with watching(self.watch), caught(self._stopped):
+        with watching(self.watch), seeds_noted(self._seeds), caught(self._stopped):
             self.result = code()
 
     def _stopped(self, stop: Stopped) -> None:
         self.stop = stop
         if not stop.is_fit and not stop.is_save:
             self._sources = sources_at(stop, self.watch)
+            self._frozen = [*frozen_in_graph(), *reseeded_in_loop(stop, self._seeds)]
 
     def _refused(self) -> None:
         stop = stop_here("gradient", {}, from_frame=sys._getframe(1))
@@ -43,7 +48,9 @@ class Run:
         """That of the step at which the code was stopped, where its data is known."""
         if self.stop and self.stop.is_fit:
             return fitted(self.stop, self.watch)
-        return looped(self.stop, self._sources, self.watch) if self.stop and self._sources else None
+        if self.stop and self._sources:
+            return replace(looped(self.stop, self._sources, self.watch), frozen=self._frozen)
+        return None
 
 
 def built(builder: Callable[[], Any], record: Recording) -> tuple[Training, Stopped | None]:
@@ -61,4 +68,6 @@ def built(builder: Callable[[], Any], record: Recording) -> tuple[Training, Stop
             raise TfdebugError(f"{run.stop} The function had made no dataset by then. {advice}")
     if not (training := training_in(run.result)).feeds:
         raise TfdebugError(f"There is no tf.data.Dataset to trace: the pipeline gave a {type(run.result).__name__}.")
-    return replace(training, shuffled=record.shuffled[shuffled_before:]), run.stop
+    return replace(
+        training, shuffled=record.shuffled[shuffled_before:], opened=record.opened, seeds=record.seeds
+    ), run.stop

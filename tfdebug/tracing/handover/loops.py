@@ -35,7 +35,7 @@ class Source(NamedTuple):
 
 def sources_at(stop: Stopped, watch: Watch) -> list[Source]:
     """To be called at the stop, while the loop still holds its iterators."""
-    loops = [(frame.f_code.co_filename, loop) for frame in stop.frames for loop in _loops_around(frame)]
+    loops = [(frame.f_code.co_filename, loop) for frame in stop.frames for loop in loops_around(frame)]
 
     def is_in_loop(each: Pass) -> bool:
         return any(place.file == file and spans(loop, place.line) for place in each.places for file, loop in loops)
@@ -128,7 +128,7 @@ def _examples(dataset: Any) -> Any:
     return dataset
 
 
-def _loops_around(frame: FrameType) -> list[ast.For | ast.While]:
+def loops_around(frame: FrameType) -> list[ast.For | ast.While]:
     """Innermost first."""
     tree = PythonFile(frame.f_code.co_filename).tree
     loops = [node for node in ast.walk(tree) if isinstance(node, ast.For | ast.While) and spans(node, frame.f_lineno)]

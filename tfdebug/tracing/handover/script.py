@@ -14,13 +14,12 @@ from tfdebug.text import counted
 from tfdebug.tracing.failures.listings import finds_no_files
 from tfdebug.tracing.handover.building import Run
 from tfdebug.tracing.handover.loops import looped
-from tfdebug.tracing.handover.variables import is_last, with_members, without_take
+from tfdebug.tracing.handover.variables import is_last, set_aside, with_members, without_take
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.cells import pieces_of
 from tfdebug.tracing.script.guards.sparing import Spared, sparing
 from tfdebug.tracing.script.guards.unattended import nothing, unattended
 from tfdebug.tracing.script.loading import Script
-from tfdebug.tracing.script.opening import openings_noted
 from tfdebug.tracing.script.recording import current_recording, failed_call
 from tfdebug.tracing.script.source import raised_at
 from tfdebug.tracing.script.stopping import Stopped, skipping_saves
@@ -46,8 +45,7 @@ class WholeScript:
     def __call__(self) -> Training:
         if self._outcome is None:
             try:
-                with openings_noted(self.script.path) as openings:
-                    self._outcome = replace(self._training(), opened=list(openings.by_call.values()))
+                self._outcome = self._training()
             except Exception as error:
                 self._outcome = error
         if isinstance(self._outcome, Exception):
@@ -92,7 +90,7 @@ class WholeScript:
                 self.left_out["which rows the loop takes, and in what order"] = BY_HAND
                 if not isinstance(training.feeds[0].dataset.element_spec, tuple):
                     self.left_out["the targets"] = "None were seen to go unchanged from the data to the step."
-            return training
+            return replace(training, set_aside=set_aside(run.stop.frames if run.stop else []))
         if run.stop:
             ending = f"{run.stop} " + ("It had not trained by then." if run.stop.is_save else NOT_FED)
         if not (feeds := self._datasets(run)):

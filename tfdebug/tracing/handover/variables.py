@@ -31,6 +31,16 @@ def with_members(variables: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
+def set_aside(frames: list[FrameType]) -> dict[str, int]:
+    """The lengths of the lists, arrays and tables that are named for validation or a test."""
+    named = {name: value for name, value in variables_of(frames).items() if purpose_of(name) is Purpose.VALIDATION}
+    lengths = {name: len(value) for name, value in named.items() if isinstance(value, list | tuple | dict | set)}
+    shapes = {name: getattr(value, "shape", None) for name, value in named.items()}
+    return lengths | {
+        name: shape[0] for name, shape in shapes.items() if isinstance(shape, tuple) and shape and shape[0]
+    }
+
+
 def is_for_validation(data: Any, variables: dict[str, Any], watch: Watch) -> bool:
     """By all of its names, or by those of the dataset that it takes a few from."""
     purposes = {purpose_of(name) for name, value in variables.items() if watch.plain(value) is data}

@@ -1,73 +1,67 @@
-"""Noting the data files that a script's own Python code reads, and where."""
+"""Noting the data files that Python code reads, and where: in the script itself, and later in its generators."""
 
 import builtins
 import contextlib
-import contextvars
 import functools
 import io
 import os
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 from tfdebug.formats.names import IMAGE_SUFFIXES
-from tfdebug.tracing.script.patching import Patches, Replacement, imported
+from tfdebug.runtime.tensorflow import tf
+from tfdebug.tracing.script.patching import Patches, Replacement
 from tfdebug.tracing.script.source import Place, is_users
 
-DATA_SUFFIXES = (*IMAGE_SUFFIXES, ".npy", ".npz", ".wav", ".dcm", ".nii", ".nii.gz")
+ARRAY_SUFFIXES = (".npy", ".npz")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".json", ".pts")
+OTHER_SUFFIXES = (".wav", ".dcm", ".nii", ".nii.gz", ".pkl", ".pickle", ".mat")
+DATA_SUFFIXES = (*IMAGE_SUFFIXES, *ARRAY_SUFFIXES, *TABLE_SUFFIXES, *OTHER_SUFFIXES)
+MOST_TURNS = 20_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Opened:
-    """What one call in the user's code read, reached in one way."""
+    places: dict[bytes, Place | None] = field(default_factory=dict)
+    """By absolute path, in the order of their first reading: the user's line, unless a library read it by itself."""
+    readings: Counter[bytes] = field(default_factory=Counter)
+    turns: list[tuple[object, bytes]] = field(default_factory=list)
+    """The first readings in order, each with what tells its call from the others."""
+    _latest: bytes = b""
 
-    place: Place
-    files: list[bytes] = field(default_factory=list)
-    turns: list[int] = field(default_factory=list)
-    """How many files the script had read before each."""
-
-
-@dataclass
-class Openings:
-    by_call: dict[tuple[Any, ...], Opened] = field(default_factory=dict)
-    count: int = 0
-
-    def note(self, path: str) -> None:
-        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe()) if is_users(frame.f_code.co_filename)]
-        if frames:
-            way = tuple((frame.f_code, frame.f_lasti) for frame in frames)
-            opened = self.by_call.setdefault(way, Opened(Place(frames[0].f_code.co_filename, frames[0].f_lineno)))
-            file = os.fsencode(os.path.abspath(path))
-            if opened.files[-1:] != [file] or opened.turns[-1] != self.count - 1:  # a library may open it twice
-                opened.files.append(file)
-                opened.turns.append(self.count)
-                self.count += 1
+    def note(self, path: bytes, frames: list[FrameType]) -> None:
+        """`frames` are the user's, innermost first."""
+        if path not in self.places:
+            self.places[path] = Place(frames[0].f_code.co_filename, frames[0].f_lineno) if frames else None
+        if path != self._latest and len(self.turns) < MOST_TURNS:  # a library may open it twice
+            self.turns.append((tuple((frame.f_code, frame.f_lasti) for frame in frames), path))
+        self.readings[path] += path != self._latest
+        self._latest = path
 
 
-_current: contextvars.ContextVar[Openings | None] = contextvars.ContextVar("openings", default=None)
+_listeners: list[Opened] = []
+"""Not by thread, since generators run in TensorFlow's."""
 
 
 @contextlib.contextmanager
-def openings_noted(script: str) -> Iterator[Openings]:
-    """OpenCV opens files in C++, so it is hooked too, and imported for that where the script will do so anyway."""
-    with open(script, "rb") as file:
-        text = file.read()
-    if b"import cv2" in text and b"OPENCV_" not in text:  # it reads such settings as it is imported
-        imported("cv2")
-    openings = Openings()
-    token = _current.set(openings)
+def openings_noted(opened: Opened) -> Iterator[None]:
+    _listeners.append(opened)
     try:
-        with _hooks.in_place():
-            yield openings
+        with readers_noted.in_place():
+            yield
     finally:
-        _current.reset(token)
+        _listeners.remove(opened)
 
 
 @Patches
-def _hooks() -> Iterator[Replacement]:
-    for owner, name in [(builtins, "open"), (io, "open"), (sys.modules.get("cv2"), "imread")]:
+def readers_noted() -> Iterator[Replacement]:
+    """OpenCV and TensorFlow open files in C++."""
+    for owner, name in [(builtins, "open"), (io, "open"), (sys.modules.get("cv2"), "imread"), (tf.io, "read_file")]:
         if hasattr(owner, name):
             yield owner, name, _noting(getattr(owner, name))
 
@@ -77,10 +71,23 @@ def _noting(plain: Any) -> Any:
     def read(*arguments: Any, **options: Any) -> Any:
         result = plain(*arguments, **options)
         is_read = not isinstance(result, io.IOBase) or not result.writable()
-        if (openings := _current.get()) and is_read and arguments and isinstance(arguments[0], str | os.PathLike):
-            path = os.fsdecode(arguments[0])
-            if path.lower().endswith(DATA_SUFFIXES):
-                openings.note(path)
+        if is_read and arguments and isinstance(arguments[0], str | bytes | os.PathLike):
+            _note(os.fsdecode(arguments[0]))
         return result
 
     return read
+
+
+def _note(path: str) -> None:
+    if not path.lower().endswith(DATA_SUFFIXES) or not is_users(path):
+        return
+    frames: list[FrameType] = []
+    for frame, _ in traceback.walk_stack(sys._getframe(2)):
+        module = frame.f_globals.get("__name__") or ""
+        if module.startswith("tfdebug.") and not module.startswith("tfdebug.tracing.script"):
+            if not frames and not module.startswith("tfdebug.tracing.handover"):
+                return  # it reads for a check
+            break
+        frames += [frame] * is_users(frame.f_code.co_filename)
+    for opened in list(_listeners):
+        opened.note(os.fsencode(os.path.abspath(path)), frames)

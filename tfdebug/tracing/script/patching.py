@@ -19,6 +19,7 @@ class Patches:
         self._lock = threading.Lock()
         self._undo = contextlib.ExitStack()
         self._users = 0
+        self._done: set[tuple[int, str]] = set()
 
     @contextlib.contextmanager
     def in_place(self) -> Iterator[None]:
@@ -26,14 +27,26 @@ class Patches:
             with self._lock:
                 self._users += 1
                 if self._users == 1:
-                    for replacement in self._replacements():
-                        self._undo.enter_context(mock.patch.object(*replacement))
+                    self._set()
             yield
         finally:
             with self._lock:
                 self._users -= 1
                 if not self._users:
                     self._undo.close()
+                    self._done.clear()
+
+    def renew(self) -> None:
+        """Sets those of the modules that have been imported since."""
+        with self._lock:
+            if self._users:
+                self._set()
+
+    def _set(self) -> None:
+        for owner, name, value in self._replacements():
+            if (id(owner), name) not in self._done:
+                self._done.add((id(owner), name))
+                self._undo.enter_context(mock.patch.object(owner, name, value))
 
 
 def imported(*names: str) -> list[Any]:

@@ -3,6 +3,7 @@
 The hooks on `tf.data.Dataset` last as long as a recording, and do nothing for the threads that are not recording.
 """
 
+import builtins
 import contextlib
 import contextvars
 import functools
@@ -21,8 +22,10 @@ import numpy as np
 
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.script.drawing import draws_noted
+from tfdebug.tracing.script.opening import Opened, openings_noted, readers_noted
 from tfdebug.tracing.script.patching import Patches, Replacement
 from tfdebug.tracing.script.scenes import Scene, parameters_of, scene_at
+from tfdebug.tracing.script.seeding import Seed, seeds_noted
 from tfdebug.tracing.script.shuffling import NOTED, Shuffled, shuffles_noted
 from tfdebug.tracing.script.source import Place, is_users
 
@@ -58,6 +61,8 @@ class Recording:
         self.measured: dict[int, Any] = {}
         """The datasets whose length the user's code asked for."""
         self.shuffled: list[Shuffled] = []
+        self.opened = Opened()
+        self.seeds: list[Seed] = []
         self._latest: tuple[FrameType, Call] | None = None
 
     def call_of(self, dataset: Any) -> Call | None:
@@ -101,7 +106,9 @@ def recording() -> Iterator[Recording]:
         shuffles_noted.in_place(),
         tempfile.TemporaryDirectory(prefix=SCRATCH, ignore_cleanup_errors=True) as scratch,
     ):
-        yield Recording(scratch)
+        record = Recording(scratch)
+        with openings_noted(record.opened), seeds_noted(record.seeds):
+            yield record
 
 
 def build(builder: Callable[[], Any], record: Recording) -> Any:
@@ -199,9 +206,24 @@ def _hooks() -> list[Replacement]:
     hooks: list[Any] = [__init__, cache, snapshot]
     lengths = [(tf.data.Dataset, "__len__"), (tf.data.Dataset, "cardinality"), (tf.data.experimental, "cardinality")]
     return [
+        (builtins, "__import__", _hooking(builtins.__import__)),
         *((tf.data.Dataset, hook.__name__, functools.wraps(plain[hook.__name__])(hook)) for hook in hooks),
         *((owner, name, _noting_length(getattr(owner, name))) for owner, name in lengths),
     ]
+
+
+def _hooking(plain: Any) -> Any:
+    """A library that takes long to import is hooked only when the user's code has imported it."""
+
+    @functools.wraps(plain)
+    def __import__(*arguments: Any, **options: Any) -> Any:
+        module = plain(*arguments, **options)
+        if is_users(sys._getframe(1).f_code.co_filename):
+            readers_noted.renew()
+            shuffles_noted.renew()
+        return module
+
+    return __import__
 
 
 def _noting_length(plain: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfdebug.tracing.script.patching import Patches, Replacement, imported
+from tfdebug.tracing.script.patching import Patches, Replacement
 from tfdebug.tracing.script.source import Place, is_users
 
 FEWEST_ROWS = 8
@@ -78,18 +78,11 @@ def _noting_split(plain: Any) -> Any:
     return split
 
 
-def import_splits(script: str) -> None:
-    """Before the hooks are set, where the script will import them anyway."""
-    with open(script, "rb") as file:
-        text = file.read()
-    imported(*(home for home in SPLITS if home.encode() in text))
-
-
 @Patches
 def shuffles_noted() -> Iterator[Replacement]:
-    """Importing scikit-learn takes a second, so its functions are heard only if it has been imported already."""
+    """Importing scikit-learn takes a second, so its functions are heard only once the user's code has done so."""
     for home, name in SPLITS.items():
-        if module := sys.modules.get(home):
+        if hasattr(module := sys.modules.get(home), name):
             yield module, name, _noting_split(getattr(module, name))
     yield random, "shuffle", _noting(random.shuffle, random.getstate)
     for name in ("shuffle", "permutation"):

@@ -5,6 +5,7 @@ import functools
 import linecache
 import os
 import re
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -39,7 +40,14 @@ def is_users(file: str) -> bool:
         return not file.startswith("<frozen")
     path = os.path.realpath(file)
     is_installed = path.startswith(_LIBRARIES) or re.search(r"[\\/](site|dist)-packages[\\/]", path)
-    return not is_installed and "__autograph_generated" not in path
+    return not is_installed and not _is_in_target(path) and "__autograph_generated" not in path
+
+
+def _is_in_target(path: str) -> bool:
+    """It is of a package that `pip install --target` put on the path. A script may lie beside those."""
+    own, *others = (Path(home).resolve() for home in sys.path)
+    homes = (home for home in others if home in Path(path).parents and home not in (own, Path.cwd()))
+    return any(any(home.glob("*.dist-info")) for home in homes)
 
 
 def innermost(frames: Iterable[tuple[str, Any]]) -> Place | None:

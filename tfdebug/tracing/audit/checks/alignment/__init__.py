@@ -1,18 +1,20 @@
 """Masks, boxes and keypoints move as their image does."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tfdebug.findings import Property
 from tfdebug.schema import names
 from tfdebug.text import counted
 from tfdebug.tracing.adapter.nodes import NodeKind
-from tfdebug.tracing.audit.checks.alignment import blaming, layers, masks, places, unmarked
+from tfdebug.tracing.audit.checks.alignment import blaming, layers, masks, places, sourced, unmarked
 from tfdebug.tracing.audit.checks.alignment.marking import MarkedPipeline, images_in
 from tfdebug.tracing.audit.checks.alignment.marks import Tally
 from tfdebug.tracing.audit.checks.alignment.readings import Places, places_in
 from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.experiments import can_be_rerun, samples_of
+from tfdebug.tracing.audit.provenance.sightings import enters_from_python, is_made_in_python
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.flow import every_op, is_random
@@ -22,7 +24,6 @@ from tfdebug.tracing.capture.probes import Item, Probe
 
 SHOWN = 4
 DRAW_ONCE = "Draw each random number once and move the image and all that belongs to it by that draw."
-MOVE_PLACES = "Work out the new coordinates wherever the image is flipped, turned, cropped, padded or resized."
 
 
 class Measure(NamedTuple):
@@ -68,6 +69,17 @@ def misaligned(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             yield check.unchecked(f"{measure.subject} could not be followed through {measure.stage.call}.")
 
 
+@replace(misaligned, needs_epochs=True)
+def misaligned_in_python(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    """It waits for the whole pass, in which an image may come again in another pose."""
+    if not is_made_in_python(tried) or any(isinstance(each, Found) for each in tried.judged.get(misaligned, ())):
+        return
+    has_masks = masks.tied_pairs(tried, tried.root) or (roles(tried, Kind.MASK) and roles(tried, Kind.IMAGE))
+    outcomes = [*([sourced.of_masks(check, tried)] if has_masks else ())]
+    outcomes += sourced.of_places(check, tried) if images_in(tried.root) else ()
+    yield from (each for each in outcomes if isinstance(each, Found) or enters_from_python(tried))
+
+
 def _in_model(check: PipelineCheck, tried: Attempt) -> Found | None:
     """A layer moves the image, and the targets do not pass through the model."""
     root = tried.root
@@ -107,17 +119,11 @@ def _starts(probe: Probe) -> list[Probe]:
 
 
 def _gaps(tried: Attempt) -> Iterator[str]:
-    for probe in tried.probes("from_generator", NodeKind.EXPAND):
-        if not (_has_masks(probe) or _has_places(probe)):
-            continue
+    for probe in tried.probes(NodeKind.EXPAND):
         inner = [probe, *probe.inner.upstream(inner=True)] if probe.inner else []
-        if not inner:
-            yield f"How {probe.call} moves images and their targets is hidden in Python code."
-        elif any(is_random(op) for each in inner if each.node.graph for op in every_op(each.node.graph)):
-            yield f"The random steps inside {probe.call} cannot be run on their own."
-    is_arrays = not tried.feed.has_stages and not tried.probes("from_generator")
-    if is_arrays and (roles(tried, Kind.MASK) or _has_places(tried.root)):
-        yield "The arrays were made before the training call, where nothing can be followed."
+        is_drawn = any(is_random(op) for each in inner if each.node.graph for op in every_op(each.node.graph))
+        if (is_drawn or not inner) and (_has_masks(probe) or _has_places(probe)):
+            yield f"The steps inside {probe.call} cannot be run on their own."
     corners = [part for part in tried.root.parts if names.CORNER.search(part.name)]
     if corners and images_in(tried.root):
         yield f"Coordinates in parts of their own, such as {corners[0].name}, are not followed."
@@ -143,11 +149,6 @@ def _as_they_enter(tried: Attempt) -> Iterator[Measure]:
         is_python = probe.node.name == "from_generator" or operations(probe, *PYTHON_OPS)
         if is_python or not probe.inputs:
             yield from (Measure(probe, unmarked.within_examples(probe, *pair)) for pair in pairs)
-        if probe.node.name == "from_generator" and (pairs or _has_places(probe)):
-            epochs = unmarked.two_epochs(probe, tried.feed.given)
-            yield from (Measure(probe, unmarked.between_epochs(*epochs, *pair)) for pair in pairs)
-            for each in places_in(probe):
-                yield Measure(probe, unmarked.between_epochs(*epochs, images_in(probe)[0], each.position), each)
 
 
 def _behind_python(measure: Measure) -> Measure:
@@ -180,10 +181,10 @@ def _found(check: PipelineCheck, measure: Measure) -> Found:
         blaming.flipped_together(stage),
         place=blaming.line_of(stage, tally),
         count=tally.wrong,
-        fix=MOVE_PLACES if found_places else DRAW_ONCE,
+        fix=sourced.MOVE_PLACES if found_places else DRAW_ONCE,
         locations=Origins().of(Item(start, 0) for start in _starts(stage) if start.count),
         exhibits=list(blaming.exhibits(stage, elements, tally, found_places)),
     )
 
 
-CHECKS = (misaligned,)
+CHECKS = (misaligned_in_python, misaligned)

@@ -39,17 +39,11 @@ def line_of(stage: Probe, tally: Tally) -> Place | None:
 
 
 def exhibits(stage: Probe, elements: Iterable[Element], tally: Tally, places: Places | None) -> Iterator[Exhibit]:
-    """Where boxes can be read in several ways, the likeliest is drawn."""
     for number, run in enumerate(elements, 1):
         image, other = first_image(run[tally.image]), run[tally.part]
         caption = f"After {stage.call}, element {number}"
         if places:
-            reading = places.readings[0]._replace(
-                is_x_first=places.readings[0].unit == "pixels" or places.noun != "boxes"
-            )
-            corners = reading.corners(other[0] if is_batch(stage) else other, image.shape[:2])
-            drawn = {"boxes": corners.reshape(-1, 4)} if places.noun == "boxes" else {"points": corners[:, 0]}
-            yield Exhibit(image, caption, **drawn)
+            yield places.drawn(image, other[0] if is_batch(stage) else other, caption)
         elif stage.parts[tally.part].is_mask and (mask := first_image(other)).shape[:2] == image.shape[:2]:
             classes = np.unique(mask.reshape(-1, mask.shape[2]), axis=0, return_inverse=True)[1]
             yield Exhibit(image, caption, mask=classes.reshape(mask.shape[:2]))

@@ -42,16 +42,16 @@ def tally(places: Places, pipeline: MarkedPipeline) -> Tally:
     most = MOST_RUNS if pipeline.may_vary else 2
     examples = [_sightings(places, pipeline, example, most) for example in range(pipeline.examples)]
     runs = sum(map(len, examples))
-    readings = _plausible(places.readings, [each for sightings in examples for each in sightings])
+    readings = plausible(places.readings, [each for sightings in examples for each in sightings])
     if runs and _overflows(places, pipeline):
         return Tally(image, places.position, runs, runs, "They are still in the pixels of a larger image.")
     if not readings:
         return Tally(image, places.position, 0, 0)
     pairs = [(sightings[0], later) for sightings in examples for later in sightings[1:]]
-    wrong = _fewest_wrong(pairs, [(reading, reading) for reading in readings])
+    wrong = fewest_wrong(pairs, [(reading, reading) for reading in readings])
     if wrong >= 2:
         return Tally(image, places.position, wrong, runs)
-    fitting = (each for each in readings if _fewest_wrong(pairs, [(each, each)]) < 2)
+    fitting = (each for each in readings if fewest_wrong(pairs, [(each, each)]) < 2)
     if (wrong := min(_inside_out(reading, examples) for reading in fitting)) >= 2:
         return Tally(image, places.position, wrong, runs, "After a flip, each minimum is above its maximum: swap them.")
     first = next(each for probe in places.probe.upstream() for each in places_in(probe) if each.noun == places.noun)
@@ -72,7 +72,7 @@ def _sightings(places: Places, pipeline: MarkedPipeline, example: int, most: int
     return [each for each in found if not each.values.size % places.readings[0].columns]
 
 
-def _plausible(readings: list[Reading], sightings: list[Sighting]) -> list[Reading]:
+def plausible(readings: list[Reading], sightings: list[Sighting]) -> list[Reading]:
     """Those by which most places are in the image. Offsets from anchors have none."""
 
     def fits(reading: Reading) -> bool:
@@ -137,23 +137,23 @@ def _fits_as_it_entered(
         guesses.append([Sighting(earlier.values, later.sides, STILL) for earlier, _, later in kept])
     are_same = all(np.array_equal(earlier.values, later.values) for earlier, _, later in kept)
     for guess in guesses:
-        both = [(a, b) for a in _plausible(first.readings, guess) for b in readings if a == b or not are_same]
-        if both and not _fewest_wrong(list(zip(guess, laters, strict=True)), both):
+        both = [(a, b) for a in plausible(first.readings, guess) for b in readings if a == b or not are_same]
+        if both and not fewest_wrong(list(zip(guess, laters, strict=True)), both):
             return True
     if last.noun == "keypoints":  # unlike boxes, they are never given a margin
         pairs = list(zip(guesses[0], laters, strict=True))
-        both = [(a, b) for a in _plausible(first.readings, guesses[0]) for b in readings]
-        if both and _fewest_wrong(pairs, both) >= 2 and not _fewest_wrong(pairs, both, NEAR):
+        both = [(a, b) for a in plausible(first.readings, guesses[0]) for b in readings]
+        if both and fewest_wrong(pairs, both) >= 2 and not fewest_wrong(pairs, both, NEAR):
             return False
     stayed = [
         [(earlier, later._replace(movement=earlier.movement)) for earlier, _, later in kept],
         [(earlier._replace(sides=later.sides, movement=later.movement), later) for earlier, _, later in kept],
     ]
     every = [(a, b) for a in first.readings for b in readings]
-    return False if any(not _fewest_wrong(pairs, every) for pairs in stayed) else None
+    return False if any(not fewest_wrong(pairs, every) for pairs in stayed) else None
 
 
-def _fewest_wrong(
+def fewest_wrong(
     pairs: list[tuple[Sighting, Sighting]], readings: list[tuple[Reading, Reading]], tolerance: float = TOLERANCE
 ) -> int:
     fewest = len(pairs)

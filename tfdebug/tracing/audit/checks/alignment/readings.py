@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfdebug.findings import Exhibit
 from tfdebug.results import Array
 from tfdebug.schema import names
 from tfdebug.tracing.audit.checks.alignment.marking import images_in
 from tfdebug.tracing.audit.checks.alignment.marks import sides_of
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.audit.geometry import FRACTION, NOT_PLACES
+from tfdebug.tracing.audit.roles import REGRESSION, Side, loss_name, roles
+from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import carried_from, history
 from tfdebug.tracing.capture.parts import ElementPart
 from tfdebug.tracing.capture.probes import Probe
@@ -60,6 +63,14 @@ class Places(NamedTuple):
     def part(self) -> ElementPart:
         return self.probe.parts[self.position]
 
+    def drawn(self, image: Array, values: Array, caption: str) -> Exhibit:
+        """Where they can be read in several ways, by the likeliest."""
+        reading = self.readings[0]._replace(is_x_first=self.readings[0].unit == "pixels" or self.noun != "boxes")
+        corners = reading.corners(values, image.shape[:2])
+        if self.noun == "boxes":
+            return Exhibit(image, caption, boxes=corners.reshape(-1, 4))
+        return Exhibit(image, caption, points=corners[:, 0])
+
 
 @once
 def places_in(probe: Probe) -> list[Places]:
@@ -74,6 +85,20 @@ def places_in(probe: Probe) -> list[Places]:
         columns = max((each[-1] for each in part.shapes), default=0)
         if noun and (readings := _readings(noun, part, columns, is_flat=len(shape) == 1)):
             found.append(Places(probe, index, noun, readings))
+    return found
+
+
+def points_in(tried: Attempt) -> list[Places]:
+    """Flat targets that a model regresses from an image, and that all lie within its sides or from -1 to 1."""
+    images = images_in(tried.root)
+    side = max(sides_of(tried.root.parts[images[0]].shapes[0])) if images else 0
+    found = []
+    for role in roles(tried, Side.TARGET) if images and loss_name(tried.training.loss).startswith(REGRESSION) else ():
+        part, size = role.part, role.rows[0].size if role.rows and role.rows[0].ndim == 1 else 0
+        is_in_pixels = size >= 4 and part.low >= -side / 4 and side / 2 < part.high < 1.25 * side
+        is_in_shares = size >= 8 and max(part.high, -part.low) < 1.25 and len(part.sampled_values) > 4 * size
+        if not size % 2 and (is_in_pixels or is_in_shares):
+            found.append(Places(tried.root, role.index, "keypoints", _readings("keypoints", part, size, is_flat=True)))
     return found
 
 

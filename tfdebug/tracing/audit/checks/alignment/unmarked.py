@@ -2,14 +2,11 @@
 
 import functools
 import itertools
-from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tfdebug.results import Array
-from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.audit import experiments
 from tfdebug.tracing.audit.checks.alignment.marking import MarkedPipeline
 from tfdebug.tracing.audit.checks.alignment.marks import Tally, agreement, plane, sides_of
@@ -32,32 +29,6 @@ def between_runs(pipeline: MarkedPipeline, stage: Probe, image: int, part: int) 
     agreed = [_agree(runs[0], run, image, part) for run in runs]
     wrong = agreed.count(False)
     return Tally(image, part, wrong, len(runs) if wrong >= 2 or None not in agreed else 0)
-
-
-def two_epochs(source: Probe, given: Any) -> tuple[list[Element], list[Element]]:
-    """The first examples of a generator, twice. A `PyDataset` gives the same ones however large it is."""
-
-    def first_rows() -> list[Element]:
-        elements: Iterable[Element] = experiments.results(source.node.dataset, min(source.count, ROWS), 2, SECONDS)
-        if hasattr(type(given), "__getitem__"):
-            elements = (tf.nest.flatten(given[number]) for number in range(min(source.count, ROWS)))
-        return list(itertools.islice((row for element in elements for row in _rows(source, element)), ROWS))
-
-    return first_rows(), first_rows()
-
-
-def between_epochs(firsts: list[Element], laters: list[Element], image: int, part: int) -> Tally:
-    """An example is known again by its target's values, in any order. Those that several share tell nothing."""
-
-    def key(row: Element) -> bytes:
-        return np.sort(row[part], axis=None).tobytes()
-
-    known: dict[bytes, Element | None] = {}
-    for row in firsts:
-        known[key(row)] = None if key(row) in known else row
-    agreed = [_agree(first, row, image, part) for row in laters if (first := known.get(key(row)))]
-    wrong = agreed.count(False)
-    return Tally(image, part, wrong if wrong > len(agreed) / 10 else 0, len(agreed))
 
 
 def within_examples(source: Probe, image: int, part: int) -> Tally:

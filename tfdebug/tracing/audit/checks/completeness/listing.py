@@ -14,9 +14,16 @@ from tfdebug.text import counted
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.completeness.classes import lacks_a_class, untrained_classes
 from tfdebug.tracing.audit.checks.completeness.dropped import dropping_stages, merges
-from tfdebug.tracing.audit.checks.completeness.unseen import left_out_in_python
+from tfdebug.tracing.audit.checks.completeness.unseen import (
+    are_too_many,
+    has_read_all,
+    left_out_in_python,
+    sources_behind,
+)
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.lists import lists_of, records_in
+from tfdebug.tracing.audit.provenance.facts import stems_of, tables_of
+from tfdebug.tracing.audit.provenance.sightings import reading_of
 from tfdebug.tracing.audit.records import (
     among,
     are_whole,
@@ -56,11 +63,16 @@ def unlisted_files(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if not tried.examples or not are_whole([each.examples for each in tried.all_feeds]):
         return
     records = records_in(tried)
+    behind = sources_behind(tried)
+    if not is_file(records[0]) and len(behind):
+        if not all(map(has_read_all, tried.all_feeds)):
+            return
+        records = behind
     own = _local(records)
     if not len(own) or any(probe.outer for probe in every_probe(tried.roots, "take", "filter")):
         return
     others = together(_listed(each) for each in tried.all_feeds if each is not tried)
-    known = together([_listed(tried), others])
+    known = together([_listed(tried), others, [] if records is not behind else list(tried.training.opened.places)])
     folders = distinct(replaced(own, FOLDER))
     beside = _files_in(folders)
     beside = beside[~among(beside, known)]
@@ -76,6 +88,8 @@ def unlisted_files(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     elif len(missed := _other_classes(tried, own, folders, known)):
         how = "in folders beside those of the classes"
         is_sure = bool(untrained_classes(tried)) and tried.feed.purpose is Purpose.TRAINING
+    elif len(missed := _cut_off(tried, beside, own, known)):
+        how = f"of the {len(missed) + among(replaced(distinct(known), FOLDER), folders).sum():,} in its folders"
     else:
         missed, how = _many_unread(tried, beside, own, known), "that lie beside those that the splits read"
         is_sure = False
@@ -83,6 +97,7 @@ def unlisted_files(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         files = f"{counted(len(missed), 'file')} {how}"
         message = f"The listing of {data_name(tried)} misses {files}, such as {short(missed[0])}."
         call = tried.probes()[0].call if tried.feed.has_stages else first_source(tried.root).call
+        call = reading_of(tried, own[0]) if records is behind else call
         severity = "warning" if is_sure else "info"
         yield check.found(call, message, count=len(missed), severity=severity, locations=located(missed))
 
@@ -102,6 +117,8 @@ def _listed(tried: Attempt) -> Array:
     assert tried.examples
     if lists := lists_of(tried):
         return _local(together(lists.files))
+    if len(behind := sources_behind(tried)) and not is_file(tried.examples.origins[0]):
+        return _local(behind)
     sources = (source for probe in (*dropping_stages(tried), *merges(tried)) for source in probe.inputs)
     dropped = (epoch for source in sources for epoch in tried.epochs_at(source)[:1])
     return _local(together(every_record(epoch.origins) for epoch in (tried.examples, *dropped)))
@@ -134,8 +151,7 @@ def _other_suffixes(beside: Array, own: Array, known: Array) -> Array:
     stems = replaced(known, rb"\.[^./\n]*$")
     for ending in (rb"\.[^./\n]*$", rb"[_.-][^_./\n-]*\.[^./\n]*$"):
         missed = missed[~among(replaced(missed, ending), stems)]
-    names = replaced(missed, rb"^.*/")
-    return np.asarray(missed[replaced(names, b"(?i)" + ANNOTATION.pattern) == names])
+    return _unannotated(missed)
 
 
 def _rest_of_folders(tried: Attempt, beside: Array, own: Array, others: Array) -> Array:
@@ -146,6 +162,23 @@ def _rest_of_folders(tried: Attempt, beside: Array, own: Array, others: Array) -
         return beside[:0]
     missed = beside[among(_suffixes(beside), _suffixes(own))]
     return np.asarray(missed if len(missed) > len(own) else missed[:0])
+
+
+def _cut_off(tried: Attempt, beside: Array, own: Array, known: Array) -> Array:
+    """Where a label file names the files, only those count. Splits that share their folders are told once."""
+    earlier = tried.all_feeds[: tried.all_feeds.index(tried)]
+    if among(replaced(together(map(_listed, earlier)), FOLDER), replaced(own, FOLDER)).any():
+        return beside[:0]
+    kept = distinct(known[among(replaced(known, FOLDER), replaced(own, FOLDER))])
+    missed, kept = (_unannotated(each[among(_suffixes(each), _suffixes(own))]) for each in (beside, kept))
+    if tables := list(tables_of(stems_of(own), tried.training.opened)):
+        missed = missed[among(stems_of(missed), together(map(list, tables)))]
+    return missed if are_too_many(tried, missed, kept) else missed[:0]
+
+
+def _unannotated(paths: Array) -> Array:
+    names = replaced(paths, rb"^.*/")
+    return np.asarray(paths[replaced(names, b"(?i)" + ANNOTATION.pattern) == names])
 
 
 def _many_unread(tried: Attempt, beside: Array, own: Array, known: Array) -> Array:

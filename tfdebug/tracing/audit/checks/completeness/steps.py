@@ -12,6 +12,7 @@ from tfdebug.tracing.audit.checks.mixing.epochs import has_fixed_batches
 from tfdebug.tracing.audit.checks.mixing.shuffles import shuffles_of
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.lists import examples_kept, lists_of
+from tfdebug.tracing.audit.provenance.sightings import recognised
 from tfdebug.tracing.audit.records import NO_PASS, among, are_whole, distinct, located, main_records
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
@@ -98,7 +99,8 @@ def _few_given(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     is_shared = any(examples_kept(other) == kept for other in tried.all_feeds if other is not tried and not other.error)
     if column is None or is_shared or len(column.fingerprints) > kept:
         return
-    given = pd.Series(column.fingerprints)
+    sources, _ = recognised(tried)  # which see through flips
+    given = pd.Series(pd.factorize(sources)[0] if (sources != b"").all() else column.fingerprints)
     is_repeat = given.duplicated() & (column.low < column.high)
     count = kept - int((~is_repeat).sum())
     if kept - count > MOST_GIVEN * kept:
@@ -107,7 +109,7 @@ def _few_given(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if has_fixed_batches(tried):
         message = f"{keeps}, and every epoch gives the same {kept - count:,} of them."
         yield check.found(tried.root.call, message, count=count, fix=BY_BATCH)
-    elif is_repeat.any() and _overlap(column.fingerprints, tried.examples.elements):
+    elif is_repeat.any() and _overlap(given.to_numpy(), tried.examples.elements):
         message = f"{keeps}, and its batches overlap: an epoch gives only {kept - count:,} of them, again and again."
         yield check.found(tried.root.call, message, count=count, fix=BY_BATCH)
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.audit.evidence import once
-from tfdebug.tracing.audit.roles import Kind, Side, class_numbers, classes_of, label_of, roles
+from tfdebug.tracing.audit.evidence import column_of, once
+from tfdebug.tracing.audit.roles import Kind, Side, classes_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import op_types
 
@@ -99,19 +99,20 @@ def shift_between(tried: Attempt, trained: Attempt) -> Shift | None:
 
 
 def relabelled(tried: Attempt) -> tuple[int, int] | None:
-    """How many inputs have another class in the whole pass than under the probes, and how many were seen in both."""
-    classes, label, inputs = classes_of(tried), label_of(tried), roles(tried, Side.INPUT)
-    column = tried.examples.columns.get(inputs[0].index) if tried.examples and len(inputs) == 1 else None
-    if classes is None or not label or label.kind is Kind.CLASS_NAME or column is None or not inputs[0].rows:
+    """How many inputs have another's target under the probes than in the whole pass, and how many were in both."""
+    sides = [roles(tried, side)[:1] for side in (Side.INPUT, Side.TARGET)]
+    columns = [column_of(tried, role) for [role] in sides] if all(sides) and len(roles(tried, Side.INPUT)) == 1 else []
+    if len(columns) < 2 or not columns[0] or not columns[1] or not columns[0].fingerprints.any():
         return None
-    later = pd.Series(classes, column.fingerprints)
-    rows = inputs[0].rows[: len(label.rows)]
-    if not later.index.is_unique or len({row.shape for row in rows}) > 1 or inputs[0].part.dtype == "string":
+    later = pd.Series(columns[1].fingerprints, columns[0].fingerprints)
+    if not later.index.is_unique or any(len({row.shape for row in role.rows}) != 1 for [role] in sides):
         return None
-    again = later.reindex(tf.fingerprint(np.stack(rows)).numpy().view(np.uint64).ravel()).to_numpy()
-    is_known = ~np.isnan(again)
-    earlier = class_numbers(np.stack(label.rows[: len(rows)]))
-    return int((again != earlier)[is_known].sum()), int(is_known.sum())
+    inputs, targets = (tf.fingerprint(np.stack(role.rows)).numpy().view(np.uint64).ravel() for [role] in sides)
+    if len(inputs) != len(targets):
+        return None
+    is_known = np.isin(inputs, later.index)
+    is_anothers = (later[inputs[is_known]] != targets[is_known]) & np.isin(targets[is_known], later)
+    return int(is_anothers.sum()), int(is_known.sum())
 
 
 def _sample(tried: Attempt) -> Sample | None:

@@ -13,22 +13,25 @@ from tfdebug.results import Array
 from tfdebug.tracing.adapter.nodes import NodeKind, sliced_tensors
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.content import shift_between
-from tfdebug.tracing.audit.evidence import data_name
+from tfdebug.tracing.audit.evidence import data_name, once
 from tfdebug.tracing.audit.lists import lists_of
+from tfdebug.tracing.audit.provenance.facts import facts_of
+from tfdebug.tracing.audit.provenance.sightings import recognised, sightings
+from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.audit.records import (
     distinct,
     file_columns,
     first_source,
-    folders_of,
+    is_file,
     located,
     main_records,
     numbers_of,
-    replaced,
 )
-from tfdebug.tracing.audit.roles import Kind, classes_of, label_of
+from tfdebug.tracing.audit.roles import Kind, class_numbers, classes_of, label_of
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import op_types
 
+FEWEST_KNOWN = 8
 NO_CLASS_NAME = re.compile(
     rb"(?i)(.*[^a-z])?(part|batch|fold|shard|train|val|test|set|im(age|g)|subject|patient)(s|ing|id\w*)?([^a-z].*)?"
 )
@@ -40,6 +43,13 @@ class Named(NamedTuple):
     records: Array
     names: Array
     classes: Array
+    is_by_content: bool
+
+    @property
+    def has_like_sizes(self) -> bool:
+        """Else the labels tell something other than the names do."""
+        names, classes = (np.sort(pd.Series(each).value_counts()) for each in (self.names, self.classes))
+        return len(names) == len(classes) and bool((np.abs(names - classes) <= 2 * np.sqrt(names)).all())
 
     @property
     def usual(self) -> Array:
@@ -48,23 +58,50 @@ class Named(NamedTuple):
         return np.asarray(counts.drop_duplicates("name").set_index("name").label.reindex(self.names))
 
 
+@once
 def named_classes(tried: Attempt) -> Named | None:
-    """Where the examples come with names that look like those of classes, and each has one class of its own."""
-    if lists := lists_of(tried):
-        files = lists.files
-        records = files[0]
-        classes = lists.labels
-    elif tried.examples and _has_own_class(tried):
-        files = file_columns(tried.examples.origins)
-        records = main_records(tried.examples.origins)
-        classes = classes_of(tried)
-    else:
+    """Where the examples come with names that look like those of classes, and each has one class of its own.
+
+    Of several such, those that explain the labels best.
+    """
+    if not (labelled := _labelled(tried)):
         return None
-    for names in _names(tried, records, len(files)) if classes is not None else ():
+    records, classes, is_by_content = labelled
+    found = []
+    for names in _names(tried, records, is_by_content):
         unique = distinct(names)
         if 1 < len(unique) <= len(names) / 2 and not any(NO_CLASS_NAME.fullmatch(name) for name in unique):
-            return Named(records, names, np.asarray(classes))
-    return None
+            found.append(Named(records, names, classes, is_by_content))
+    return max(found, key=lambda each: ((each.usual == each.classes).all(), each.has_like_sizes), default=None)
+
+
+def _labelled(tried: Attempt) -> tuple[Array, Array, bool] | None:
+    """Records with their classes, and whether they were known by their content. Lists show only what was meant."""
+    classes = classes_of(tried) if _has_own_class(tried) else None
+    if tried.examples and classes is not None and (files := file_columns(tried.examples.origins)):
+        return (files[0], classes, False) if len(files) == 1 else None
+    if classes is not None and (known := _known_again(tried, classes)):
+        return *known, True
+    if lists := lists_of(tried):
+        return (lists.files[0], lists.labels, False) if lists.labels is not None and len(lists.files) == 1 else None
+    return (main_records(tried.examples.origins), classes, False) if tried.examples and classes is not None else None
+
+
+def _known_again(tried: Attempt, classes: Array) -> tuple[Array, Array] | None:
+    """Not where the label tells how the image was turned, nor for an image that is there under two names."""
+    names, turns = recognised(tried)
+    is_known = names != b""
+    label = label_of(tried)
+    seen = sightings(tried) if 2 * is_known.sum() < len(names) else []
+    table = pd.DataFrame({"source": names, "label": classes, "turn": turns})[is_known]
+    if table.turn.nunique() > 1 and table.groupby("turn").label.nunique().max() == 1:
+        return None
+    pairs = list(zip(table.source, table.label, strict=True))
+    pairs += [(each.source, class_numbers(each.row[label.index][None])[0]) for each in seen if label]
+    pairs = [pair for pair in pairs if len(sources_in(tried).copies.get(pair[0], ())) == 1]
+    if len(pairs) < FEWEST_KNOWN:
+        return None
+    return np.array([source for source, _ in pairs], object), np.array([number for _, number in pairs])
 
 
 def _has_own_class(tried: Attempt) -> bool:
@@ -82,11 +119,10 @@ def _mixes_rows(tried: Attempt) -> bool:
     return any(op_types(probe) & {"RandomShuffle", "StatelessShuffle", "Roll", "TopKV2"} for probe in batches)
 
 
-def _names(tried: Attempt, records: Array, files: int) -> Iterator[Array]:
-    if files == 1:
-        yield folders_of(records)
-        yield replaced(replaced(records, rb"^.*/"), rb"[ ._-]*\d.*|\.\w+$")
-    elif not files and len(tried.probes(NodeKind.SOURCE)) == 1 and all(records):
+def _names(tried: Attempt, records: Array, is_by_content: bool) -> Iterator[Array]:
+    if is_by_content or is_file(records[0]):
+        yield from facts_of(records, tried.training.opened)
+    elif len(tried.probes(NodeKind.SOURCE)) == 1 and all(records):
         for texts in reversed(sliced_tensors(first_source(tried.root).node)):
             if texts.dtype == "string" and texts.shape.rank == 1 and len(tried.probes()[0].parts) > 1:
                 yield texts.numpy()[numbers_of(records)]

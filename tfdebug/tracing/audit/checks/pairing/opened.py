@@ -1,7 +1,8 @@
-"""Images and their targets that Python code reads in turns, under names that do not agree."""
+"""Images and the files of their targets, which Python code reads in turns under names that do not agree."""
 
 import itertools
 import os
+from collections import defaultdict
 
 import numpy as np
 
@@ -9,29 +10,32 @@ from tfdebug.results import Array
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.names import SORTED, differing, partners
 from tfdebug.tracing.audit.checks.pairing.zips import is_supervised
+from tfdebug.tracing.audit.provenance.partners import pairs_of
+from tfdebug.tracing.audit.provenance.sightings import image_of, reading_of
 from tfdebug.tracing.audit.records import located
-from tfdebug.tracing.audit.roles import Kind, Side, roles
+from tfdebug.tracing.audit.roles import label_of
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.report import Purpose
-from tfdebug.tracing.script.recording import Call
 
 FEWEST_PAIRS = 8
+MANY = 0.1
 
 
 def opened_apart(check: PipelineCheck, tried: Attempt) -> Found | None:
-    """Names that agree prove nothing, as the arrays may be parted later. Nor do two loops, which may fill dicts."""
-    has_grids = any(role.kind in (Kind.IMAGE, Kind.MASK) for role in roles(tried, Side.TARGET))
-    if tried.feed.purpose is Purpose.VALIDATION or not has_grids or not is_supervised(tried):
+    """For targets that cannot be known by their content. Names that agree prove nothing: more may happen later."""
+    is_pair = image_of(tried) and is_supervised(tried) and not label_of(tried)
+    if tried.feed.purpose is Purpose.VALIDATION or not is_pair or len(pairs_of(tried)) >= FEWEST_PAIRS:
         return None
-    calls = [opened for opened in tried.training.opened if len(opened.files) >= FEWEST_PAIRS]
-    for one, other in itertools.combinations(calls, 2):
-        if len(one.files) != len(other.files) or other.turns[0] > one.turns[-1]:
-            continue
-        files, others = (np.array(each.files, object) for each in (one, other))
+    turns = defaultdict(list)
+    for (way, file), (next_way, other) in itertools.pairwise(tried.training.opened.turns):
+        if way != next_way and (next_way, way) not in turns:
+            turns[way, next_way].append((file, other))
+    for pairs in (pairs for pairs in turns.values() if len(pairs) >= FEWEST_PAIRS):
+        files, others = np.array(pairs, object).T
         named = _partners(files, others)
-        if named is not None and (is_wrong := (named != others) & (named != b"")).any():
+        if named is not None and (is_wrong := (named != others) & (named != b"")).mean() > MANY:
             return check.found(
-                Call("open", other.place),
+                reading_of(tried, others[0]),
                 differing(files, others, is_wrong),
                 count=int(is_wrong.sum()),
                 severity="warning",

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from tfdebug.findings import Property
 from tfdebug.tracing.adapter.nodes import NodeKind, sliced_tensors
@@ -17,10 +16,12 @@ from tfdebug.tracing.audit.checks.pairing.lengths import count_mismatch
 from tfdebug.tracing.audit.checks.pairing.names import SORTED, differing, look_alike, partners
 from tfdebug.tracing.audit.checks.pairing.opened import opened_apart
 from tfdebug.tracing.audit.checks.pairing.rows import reordered_apart
+from tfdebug.tracing.audit.checks.pairing.sourced import by_coordinates, by_masks, by_quantities
 from tfdebug.tracing.audit.checks.pairing.zips import ZIP_FIRST, is_supervised, shuffled_apart
 from tfdebug.tracing.audit.checks.values.course import lineage
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.lists import lists_of
+from tfdebug.tracing.audit.provenance.sightings import reading_of
 from tfdebug.tracing.audit.records import (
     COUNTERS,
     NO_PASS,
@@ -56,8 +57,8 @@ def wrong_pairs(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if any(count_mismatch.find(count_mismatch, tried)):
         return
     zips = [shuffled_apart(check, tried, probe) for probe in tried.probes(NodeKind.ZIP)]
-    measures = (reordered_apart, blended_apart, _by_names, _by_folders, _by_texts, _by_passes, opened_apart)
-    others = [measure(check, tried) for measure in measures]
+    measures = (reordered_apart, blended_apart, _by_names, _by_folders, _by_texts, _by_passes)
+    others = [measure(check, tried) for measure in (*measures, by_masks, by_coordinates, by_quantities, opened_apart)]
     outcomes = [each for each in (*zips, *others) if each]
     yield from [each for each in outcomes if isinstance(each, Found)][:1] or outcomes or [_unnamed(check, tried)]
     if not tried.examples.is_whole:
@@ -115,23 +116,23 @@ def _by_folders(check: PipelineCheck, tried: Attempt) -> Outcome | None:
         return None
     is_wrong = named.usual != named.classes
     if not is_wrong.any():
-        return check.held(
-            f"All {len(is_wrong):,} labels of {data_name(tried)} agree with their files' folders or names."
-        )
-    sizes = [np.sort(pd.Series(each).value_counts()) for each in (named.names, named.classes)]
-    has_lists = len(first_source(tried.root).parts) > 1 or bool(tried.probes(NodeKind.ZIP))
-    if not has_lists or _is_made_up(tried) or not is_file(named.records[0]) or len(sizes[0]) != len(sizes[1]):
-        return None
-    if (np.abs(sizes[0] - sizes[1]) > 2 * np.sqrt(sizes[0])).any():  # the labels tell something else than the folders
+        return check.held(f"{len(is_wrong):,} labels of {data_name(tried)} agree with what their files are given.")
+    if named.is_by_content:
+        is_told = is_wrong.sum() > 2 + len(is_wrong) / 200  # an image may have been taken for another
+    else:
+        has_lists = len(first_source(tried.root).parts) > 1 or bool(tried.probes(NodeKind.ZIP))
+        is_told = has_lists and not _is_made_up(tried) and is_file(named.records[0])
+    if not is_told or not named.has_like_sizes:
         return None
     row = int(is_wrong.argmax())
     message = (
-        f"{is_wrong.sum():,} of {len(is_wrong):,} labels disagree with their file's folder or name: "
+        f"{is_wrong.sum():,} of {len(is_wrong):,} labels disagree with their file's folder, name or row: "
         f"{short(named.records[row])} has class {named.classes[row]}, "
         f"and most of {os.fsdecode(named.names[row])!r} has {named.usual[row]}."
     )
     places = located(named.records[is_wrong])
-    return check.found(_joint(tried), message, count=int(is_wrong.sum()), fix=FROM_PATHS, locations=places)
+    call = reading_of(tried, named.records[row]) if named.is_by_content else _joint(tried)
+    return check.found(call, message, count=int(is_wrong.sum()), fix=FROM_PATHS, locations=places)
 
 
 def _is_made_up(tried: Attempt) -> bool:
@@ -167,11 +168,11 @@ def _by_texts(check: PipelineCheck, tried: Attempt) -> Outcome | None:
 
 
 def _by_passes(check: PipelineCheck, tried: Attempt) -> Found | None:
-    """Python code that reorders its inputs between epochs, and not its labels."""
+    """Python code that reorders its inputs between epochs, and not its targets."""
     changed, seen = (relabelled(tried) if tried.probes("from_generator") else None) or (0, 0)
     if changed < FEWEST_CHANGED or 4 * changed < seen:
         return None
-    message = f"{changed:,} of {seen:,} inputs of {data_name(tried)} come with another label in the next epoch."
+    message = f"{changed:,} of {seen:,} inputs of {data_name(tried)} come with another's target in the next epoch."
     return check.found(_joint(tried), message, count=changed, fix=ONE_ORDER)
 
 

@@ -16,8 +16,10 @@ from tfdebug.tracing.audit.checks.randomness.draws import (
     spread_of,
     tracings_of,
 )
-from tfdebug.tracing.audit.checks.randomness.outside import drawn_outside
+from tfdebug.tracing.audit.checks.randomness.outside import drawn_before_batches, drawn_outside
+from tfdebug.tracing.audit.checks.randomness.python import frozen_in_loop
 from tfdebug.tracing.audit.records import unfed
+from tfdebug.tracing.audit.roles import Kind, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.flow import Draw, draws_in
 from tfdebug.tracing.capture.graphs import place_of
@@ -44,6 +46,11 @@ PATIENT_SECONDS = 0.4
 def drawn_once(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if tried.feed.purpose is Purpose.VALIDATION:
         return
+    yield from frozen_in_loop(check, tried)
+    for draw in drawn_before_batches(tried.feed.given) if roles(tried, Kind.IMAGE) else ():
+        message = f"{draw.name} is drawn once, before the first batch, so every example gets that one draw."
+        yield check.found(tried.root.call, message, place=draw.place, fix="Draw it anew for each example.")
+        break
     drawn = {stage: [draw for each in tracings_of(stage) for draw in each.draws] for stage in maps_of(tried)}
     edits = [edit for draws in drawn.values() for draw in draws for edit in _in_the_graph(draw)]
     outside = [(stage, draw) for stage in drawn for draw in _stands_for_a_draw(tried, stage)]

@@ -1,12 +1,8 @@
 """Seeds that give every example, or every epoch, the same draws."""
 
 import ast
-import contextlib
 import inspect
-import random
 from collections.abc import Iterator
-from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -24,18 +20,18 @@ from tfdebug.tracing.audit.checks.randomness.draws import (
     runs_python,
     spread_of,
 )
-from tfdebug.tracing.audit.experiments import Element, results, run_maps, samples_of
+from tfdebug.tracing.audit.checks.randomness.python import frozen_in_loop, reseeded, seeds_set
+from tfdebug.tracing.audit.experiments import results, run_maps, samples_of
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.flow import changes_by_itself
 from tfdebug.tracing.capture.graphs import carried_from, history, place_of
 from tfdebug.tracing.capture.probes import Probe
 from tfdebug.tracing.fixes import rewrites
 from tfdebug.tracing.fixes.rewrites import Suggestion
-from tfdebug.tracing.script.drawing import calling_line
+from tfdebug.tracing.script.seeding import SEEDERS
 from tfdebug.tracing.script.source import Place, PythonFile, name_of
 
 NEW_SEED = "tf.random.uniform([2], 0, 2**31 - 1, tf.int32)"
-SEEDERS = ((np.random, "seed"), (np.random, "default_rng"), (random, "seed"), (tf.random, "set_seed"))
 COUNTERS = ("counter", "range", "random")
 SHUFFLE_FIRST = "Shuffle before the random step, so that each example meets other draws in each epoch."
 NEW_SEEDS = "Zip the examples with Dataset.random(rerandomize_each_iteration=True), or number them after a shuffle."
@@ -51,6 +47,7 @@ FEW_ELEMENTS = 3
     advice="Give each call a new seed, and set a seed for repeatable runs only once, outside the function.",
 )
 def fixed_seed(check: PipelineCheck, tried: Attempt) -> Iterator[Found]:
+    yield from frozen_in_loop(check, tried)
     for stage in maps_of(tried) if is_trained_on(tried) else ():
         if makes_up_data(stage) and not runs_python(stage):
             continue
@@ -58,7 +55,7 @@ def fixed_seed(check: PipelineCheck, tried: Attempt) -> Iterator[Found]:
         if places:
             message = f"The seed is a constant, so {stage.call} makes the same draw for every element in every epoch."
             yield check.found(stage.call, message, _reseeded(places), place=places[0])
-        elif runs_python(stage) and (seeds := _seeds_set(run_maps([stage], samples_of(stage.inputs[0])))):
+        elif runs_python(stage) and (seeds := seeds_set(run_maps([stage], samples_of(stage.inputs[0])))):
             is_meant = len({seed for seed, _ in seeds}) > 1 and (_is_kept_on_purpose(stage) or makes_up_data(stage))
             is_handed_seeds = len({seed for seed, _ in seeds}) > 1 and any(
                 seed_varies(tried, stage.inputs[0], index) for index in range(len(stage.inputs[0].parts))
@@ -67,7 +64,7 @@ def fixed_seed(check: PipelineCheck, tried: Attempt) -> Iterator[Found]:
                 message = f"The function sets its seed in every call, so {stage.call} gives an element one result only."
                 yield check.found(stage.call, message, _unseeded(seeds[0][1]), place=seeds[0][1])
     for source in tried.probes("from_generator") if is_trained_on(tried) else ():
-        seeds = _seeds_set(results(source.node.dataset, min(source.count, FEW_ELEMENTS)))
+        seeds = seeds_set(results(source.node.dataset, min(source.count, FEW_ELEMENTS)))
         if len(seeds) >= FEW_ELEMENTS and len({seed for seed, _ in seeds}) == 1 and seeds[0][1]:
             message = f"{source.call} sets one seed again and again, so all of its elements get the same draws."
             yield check.found(source.call, message, _unseeded(seeds[0][1]), place=seeds[0][1])
@@ -89,25 +86,6 @@ def _reseeded(places: list[Place | None]) -> Suggestion:
     )
 
 
-def _seeds_set(running: Iterator[Element]) -> list[tuple[str, Place | None]]:
-    """Each seed that is set while these elements are made, and where."""
-    seeds: list[tuple[str, Place | None]] = []
-
-    def spy(plain: Any) -> Any:
-        def seeder(*arguments: Any, **options: Any) -> Any:
-            given = [seed for seed in (*arguments, *options.values()) if seed is not None]
-            seeds.extend((repr(seed), calling_line()) for seed in given[:1])
-            return plain(*arguments, **options)
-
-        return seeder
-
-    with contextlib.ExitStack() as undo:
-        for module, name in SEEDERS:
-            undo.enter_context(mock.patch.object(module, name, spy(getattr(module, name))))
-        list(running)
-    return seeds
-
-
 def _unseeded(place: Place | None) -> Suggestion:
     calls = rewrites.calls_at(place, *(name for _, name in SEEDERS))
     edits = [
@@ -127,6 +105,8 @@ def _unseeded(place: Place | None) -> Suggestion:
 )
 def repeated_augmentation(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     is_judged = is_trained_on(tried) and tried.training.epochs != 1
+    if is_judged and not tried.judged.get(fixed_seed):
+        yield from reseeded(check, tried)
     for stage in tried.probes(NodeKind.MAP) if is_judged else ():
         draws = [draw for draw in draws_of(stage) if not draw.has_constant_seed]
         if not draws or makes_up_data(stage) or stage.downstream(*CACHES):

@@ -17,6 +17,7 @@ from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.pairing.content import is_augmented
 from tfdebug.tracing.audit.lists import lists_of
+from tfdebug.tracing.audit.provenance.sightings import sources_seen
 from tfdebug.tracing.audit.records import (
     COUNTERS,
     among,
@@ -40,6 +41,7 @@ RICH_TEXT = 200
 FEW = 0.01
 """Most public datasets have such a share of duplicates."""
 FEWEST_ROWS = 5
+FEWEST_SOURCES = 3
 FEWEST_TO_TELL = 24
 MOST_TO_TELL = 200
 BEYOND_CHANCE = 0.25
@@ -51,16 +53,26 @@ class Copies(NamedTuple):
     rows: Array
     """Whether it is a copy."""
     what: str
-    are_few: bool
+    total: int
+    """Without the repeats of endless data."""
+
+    @property
+    def are_few(self) -> bool:
+        return bool(self.rows.sum() < FEW * self.total)
 
 
 def copies_in(tried: Attempt, trained: Attempt) -> Copies | None:
+    found = filter(None, (_equal(tried, trained), _of_one_source(tried, trained)))
+    return max(found, key=lambda copies: copies.rows.mean(), default=None)
+
+
+def _equal(tried: Attempt, trained: Attempt) -> Copies | None:
     """By the first measure that shows more than is natural."""
     assert tried.examples
     if (lists := lists_of(tried)) and (trained_lists := lists_of(trained)):
         rows = among(*_file_digests(lists.files[0], trained_lists.files[0]))
         what = "are files, or copies of files, in"
-        return Copies(lists.files[0], rows, what, are_few=bool(rows.mean() < FEW)) if rows.any() else None
+        return Copies(lists.files[0], rows, what, len(rows)) if rows.any() else None
     inputs = [role for role in roles(tried, Side.INPUT) if role.index in tried.examples.columns]
     is_rich = any(map(_is_rich, inputs))
     is_blank = np.full(len(tried.examples.origins), bool(inputs) and is_rich)
@@ -70,10 +82,17 @@ def copies_in(tried: Attempt, trained: Attempt) -> Copies | None:
     for own, others, what in _contents(tried, trained, inputs):
         rows = among(own, others) & ~is_blank & first_round(tried)
         if rows.any() and (is_rich or _is_beyond_chance(rows, others, tried, inputs)):
-            return Copies(
-                main_records(tried.examples.origins), rows, what, are_few=bool(rows[first_round(tried)].mean() < FEW)
-            )
+            return Copies(main_records(tried.examples.origins), rows, what, int(first_round(tried).sum()))
     return None
+
+
+def _of_one_source(tried: Attempt, trained: Attempt) -> Copies | None:
+    """Python code made both of one image, in whatever pose and colours."""
+    own = sources_seen(tried)
+    rows = among(own, sources_seen(trained)) if len(own) else np.zeros(0, bool)
+    if len(distinct(own[rows])) < FEWEST_SOURCES:
+        return None
+    return Copies(own, rows, "are made from the same images as examples of", len(rows))
 
 
 def _is_rich(role: Role) -> bool:

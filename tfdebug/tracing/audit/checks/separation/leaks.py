@@ -11,14 +11,12 @@ from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.mixing.shuffles import is_shuffle
 from tfdebug.tracing.audit.checks.separation.copies import copies_in
 from tfdebug.tracing.audit.evidence import data_name
-from tfdebug.tracing.audit.lists import lists_of
 from tfdebug.tracing.audit.records import (
     COUNTERS,
     NO_PASS,
     among,
     are_whole,
     distinct,
-    first_round,
     first_source,
     is_file,
     located,
@@ -66,16 +64,15 @@ def leak(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if len(leaked) and _records_are_examples(tried, leaked):
         yield _same_records(check, tried, trained, leaked, shown)
     elif copies := copies_in(tried, trained):
-        total = len(copies.rows) if lists_of(tried) else int(first_round(tried).sum())
         count = int(copies.rows.sum())
         yield check.found(
             first_source(tried.root).call,
-            f"{count:,} of {total:,} {tried.feed.name} {_noun(tried)} {copies.what} the training data.",
+            f"{count:,} of {copies.total:,} {tried.feed.name} {_noun(tried)} {copies.what} the training data.",
             count=count,
             severity="info" if copies.are_few else "error",
             fix=COPIES,
             locations=located(copies.records[copies.rows]),
-            exhibits=[] if is_file(copies.records[0]) else _exhibits(tried, copies.rows),
+            exhibits=_exhibits(tried, copies.rows) if copies.records[0][:1] == b"<" else [],
         )
     elif are_whole([*seen, *shown, tried.examples, trained.examples]) and (
         len(shown) > 1 or not _is_picked(trained, tried)

@@ -89,6 +89,8 @@ def _is_one_image(tried: Attempt, role: Role, column: Column) -> bool:
         return any(use.op.type == "ReadFile" or _holds_an_image(use.op) for use in history(start, index))
     if len(start.parts) != 2 or tried.probes(NodeKind.EXPAND, NodeKind.UNBATCH):  # a third part may say where to crop
         return False
+    if start.node.name == "from_generator" and not tried.examples.elements.any():  # a batch has one origin
+        return False
     first, *others = distinct(replaced(main_records(tried.examples.origins), rb"^.*\x1f"))  # paths, or contents
     is_whole_image = start.parts[index].is_image or os.fsdecode(first).lower().endswith(IMAGE_SUFFIXES)
     return bool(first) and not others and is_whole_image

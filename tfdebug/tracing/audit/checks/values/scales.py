@@ -14,7 +14,9 @@ from tfdebug.findings import Exhibit, Property
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step
+from tfdebug.tracing.audit.checks.values.stored import has_red_and_blue_swapped
 from tfdebug.tracing.audit.evidence import column_of, data_name, span_text
+from tfdebug.tracing.audit.provenance.sightings import reading_of, sightings
 from tfdebug.tracing.audit.records import NO_PASS
 from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
@@ -164,14 +166,23 @@ def _side_by_side(tried: Attempt, role: Role, trained: Role) -> list[Exhibit]:
     advice="Give both the same order. OpenCV reads BGR, and some preprocess_input functions turn RGB into BGR.",
 )
 def channel_order(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    if not tried.trained:
+        return
+    ours, theirs = (has_red_and_blue_swapped(each) for each in (tried, tried.trained))
     for role, trained in _pairs(tried):
-        if role.kind is Kind.IMAGE and role.rows[0].shape[-1] == 3 and tried.trained:
-            ours = _swaps(tried.root, role)
-            theirs = _swaps(tried.trained.root, trained)
-            if (len(ours) + len(theirs)) % 2 and _is_known(tried.root, role) and _is_known(tried.trained.root, trained):
-                step, side = (ours[-1], tried) if len(ours) % 2 else (theirs[-1], tried.trained)
-                message = f"{role.part.subject} has red and blue swapped by {step.name}, in {data_name(side)} only."
-                yield check.found(step.probe.call, message, place=step.place, exhibits=step.exhibits)
+        if role.kind is not Kind.IMAGE or role.rows[0].shape[-1] != 3:
+            continue
+        swaps = [(step, side) for side, own in ((tried, role), (tried.trained, trained)) for step in _swaps(side, own)]
+        if ours is not None and theirs is not None:
+            if ours != theirs and role.side is Side.INPUT:
+                side = tried if ours else tried.trained
+                message = f"{role.part.subject} has red and blue swapped beside its files, in {data_name(side)} only."
+                call = reading_of(side, sightings(side)[0].source)
+                yield check.found(call, message, exhibits=_side_by_side(tried, role, trained))
+        elif len(swaps) % 2 and _is_known(tried.root, role) and _is_known(tried.trained.root, trained):
+            step, side = next(each for each in reversed(swaps) if sum(s is each[1] for _, s in swaps) % 2)
+            message = f"{role.part.subject} has red and blue swapped by {step.name}, in {data_name(side)} only."
+            yield check.found(step.probe.call, message, place=step.place, exhibits=step.exhibits)
 
 
 def _is_known(root: Probe, role: Role) -> bool:
@@ -180,10 +191,10 @@ def _is_known(root: Probe, role: Role) -> bool:
     return all(any(_tints(look)) for look in coloured[:1])
 
 
-def _swaps(root: Probe, role: Role) -> list[Step]:
+def _swaps(tried: Attempt, role: Role) -> list[Step]:
     swaps = []
     earlier = None
-    for step in course(root, role.index):
+    for step in course(tried.root, role.index):
         earlier = step.before if step.before.channels == 3 else earlier
         if step.after.channels == 3 and (_reverses(earlier, step.after) if earlier else _reads_reversed(step)):
             swaps.append(step)

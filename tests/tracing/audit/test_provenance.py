@@ -1,0 +1,140 @@
+"""Scripts whose Python code makes the examples, which are known again by their content."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from tests.tracing.audit.splits import BUDGET
+from tfdebug.tracing.audit.checks import CHECKS
+from tfdebug.tracing.audit.judging import judgements, outcomes, worst_first
+from tfdebug.tracing.audit.provenance import sightings
+from tfdebug.tracing.audit.provenance.gallery import UNKNOWN, Gallery
+from tfdebug.tracing.capture.running import probed, run_whole
+from tfdebug.tracing.epochs.planes import planes_of
+from tfdebug.tracing.handover.script import WholeScript
+from tfdebug.tracing.script.loading import Script
+from tfdebug.tracing.script.recording import recording
+from tfdebug.tracing.script.stopping import no_training
+
+COUNT = 24
+
+
+def picture(seed):
+    noise = np.random.default_rng(seed).integers(0, 256, (7, 7, 3), np.uint8)
+    return Image.fromarray(noise).resize((64, 48), Image.BICUBIC)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("provenance")
+    for name in ("images", "masks"):
+        (folder / name).mkdir()
+    rows = ["file,label,left,top,right,bottom"]
+    for number in range(COUNT):
+        random = np.random.default_rng(number)
+        mask = Image.new("L", (64, 48))
+        for level in (1, 2):
+            corners = random.uniform(12, 36, 2) + [(-11, -9), (12, -5), (0, 11)] * random.uniform(0.7, 1.3, (3, 2))
+            ImageDraw.Draw(mask).polygon(list(map(tuple, corners)), level)
+        picture(number).save(folder / f"images/{number}.png")
+        mask.save(folder / f"masks/{number}_mask.png")
+        rows.append(",".join(map(str, [f"{number}.png", "abc"[number % 3], *mask.getbbox()])))
+    (folder / "labels.csv").write_text("\r\n".join(rows))
+    return folder
+
+
+START = """import keras, numpy as np, pandas as pd, random, tensorflow as tf
+from PIL import Image
+table = pd.read_csv("labels.csv")
+def read(path, how=Image.NEAREST):
+    return np.array(Image.open(path).resize((40, 40), how))
+def tilted(array, degrees):
+    return np.array(Image.fromarray(array).rotate(degrees))
+x = np.array([read("images/" + file) for file in table.file])
+masks = np.array([read(f"masks/{file[:-4]}_mask.png") for file in table.file])
+labels = pd.factorize(table.label)[0]
+boxes = table.iloc[:, 2:].to_numpy() / [64, 48, 64, 48]
+mirrored = np.c_[1 - boxes[:, 2], boxes[:, 1], 1 - boxes[:, 0], boxes[:, 3]]
+def batches(make):
+    while True:
+        for start in (0, 12):
+            yield tuple(map(np.array, zip(*map(make, range(start, start + 12)))))
+def turned(row, is_shared=True):
+    degrees = random.uniform(15, 40)
+    return tilted(x[row], degrees), tilted(masks[row], degrees if is_shared else -degrees)
+def reseeding():
+    while True:
+        random.seed(0)
+        yield from (tuple(map(np.array, zip(*map(turned, range(12))))) for _ in range(2))
+model = keras.Sequential([keras.layers.Identity()])
+model.compile("sgd", "mse" if "boxes" in CODE else "sparse_categorical_crossentropy")
+fit = lambda *data, **options: model.fit(*data, epochs=2, **options)
+"""
+TWICE = "fit(np.r_[x, x[:, :, ::-1]], (np.tile(labels, 2), np.r_[boxes, {}]))"
+SLICES = "fit(tf.data.Dataset.from_tensor_slices((x[{0}], labels[{0}])).batch(12))"
+TILTED = "np.array([tilted(each, 20) for each in x[:12]])"
+BLENDED = "masks = np.array([read(f'masks/{n}_mask.png', Image.BILINEAR) for n in range(24)]);"
+LOOP = """dense = keras.layers.Dense(1)
+@tf.function
+def step(batch):
+    with tf.GradientTape() as tape:
+        loss = dense(batch + {})
+    tape.gradient(loss, dense.trainable_variables)
+for batch in tf.data.Dataset.from_tensor_slices(boxes).batch(12):
+    step(batch)
+"""
+CASES = [
+    ("fit(x, labels)", {"pairing": "held", "completeness": "held"}),
+    ("fit(x, np.roll(labels, 1)[np.argsort(table.left)])", {"pairing": "wrong_pairs"}),
+    ("fit(x, np.roll(masks, 1, 0))", {"pairing": "wrong_pairs"}),
+    ("fit(x, boxes[::-1])", {"pairing": "wrong_pairs"}),
+    ("fit(batches(turned), steps_per_epoch=2)", {"alignment": "held", "pairing": "held", "values": "held"}),
+    ("fit(batches(lambda row: turned(row, False)), steps_per_epoch=2)", {"alignment": "misaligned"}),
+    (TWICE.format("mirrored"), {"alignment": "held"}),
+    (TWICE.format("boxes"), {"alignment": "misaligned"}),
+    ("x = np.uint8(255 * np.random.default_rng(0).random((24, 40, 40, 3))); fit(x, masks)", {"alignment": "unchecked"}),
+    ("x = x[:, 4:36, :32]; fit(x, boxes)", {"alignment": "misaligned"}),
+    (BLENDED + "fit(x, masks)", {"values": "interpolated_mask"}),
+    (SLICES.format("::2"), {"completeness": "unlisted_files"}),
+    ("x_test = x[12:]; " + SLICES.format(":12"), {"completeness": "unchecked"}),
+    (f"fit(x, labels, validation_data=({TILTED}, labels[:12]))", {"separation": "leak"}),
+    ("fit(x[:12], labels[:12], validation_data=(x[12:, ..., ::-1], labels[12:]))", {"values": "channel_order"}),
+    ("fit(reseeding(), steps_per_epoch=2)", {"randomness": "repeated_augmentation"}),
+    (LOOP.format("np.random.normal()"), {"randomness": "drawn_once"}),
+    (LOOP.format("tf.random.normal([], dtype=tf.float64)"), {"randomness": "held"}),
+]
+
+
+@pytest.mark.parametrize(("code", "expected"), CASES)
+def test_what_python_code_does_to_the_examples(code, expected, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sightings, "SAMPLED", 16)
+    script = Path(f"train{CASES.index((code, expected))}.py")
+    script.write_text(f"CODE = {code!r}\n{START}random.seed(1)\n{code}")
+    builder = WholeScript(Script.parse(str(script)))
+    with no_training(), builder.script.importable(set()), builder.tidily(), recording() as record:
+        attempts = probed(builder, record, BUDGET)
+        for each in attempts:
+            run_whole(each, record, BUDGET)
+        every = list(outcomes(attempts, [check for check in CHECKS if check.property in expected]))
+    found = {each.finding.property: each.finding for each in worst_first(every) if each.finding.severity != "info"}
+    verdicts = {each.property: "unchecked" if each.gaps else "held" for each in judgements(every)}
+    assert {name: found[name].code if name in found else verdicts[name] for name in expected} == expected
+    assert all(finding.line for finding in found.values())
+
+
+def test_a_picture_is_found_in_any_pose_and_a_stranger_is_not():
+    def plane(image):
+        return planes_of(np.asarray(image)[None])[0]
+
+    gallery = Gallery(np.array([plane(picture(seed)) for seed in range(COUNT)]))
+    square = picture(5).resize((64, 64))
+    match = gallery.located(plane(square.rotate(-25, translate=(6, 0))))
+    sin, cos = np.sin(np.radians(25)), np.cos(np.radians(25))
+    assert match.source == 5
+    assert match.pose[:2] == pytest.approx(np.array([[cos, sin, 0], [-sin, cos, 6 / 64]]), abs=0.05)
+    strangers = np.array([plane(picture(seed)) for seed in range(100, 106)])
+    assert (gallery.recognised(strangers)[0] == UNKNOWN).all()
+    assert not any(map(gallery.located, strangers))
