@@ -65,7 +65,7 @@ def test_records_that_are_stored_by_class_get_a_buffer_that_mixes_them(tmp_path,
     _, y = next(module_of(source)["make_dataset"](batch_size=128).as_numpy_iterator())
     assert np.bincount(y, minlength=3).min() > 0
     text = tfdebug.code(source, train=True)
-    assert text.index("dataset.shuffle(") < text.index("map(parse")
+    assert text.index("dataset.shuffle(") < text.index("dataset.batch(") < text.index("dataset.map(")
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from tfdebug.tools.batches.api import batch
 from tfdebug.tools.batches.shuffling import Shuffle, mixing, split_rows
 from tfdebug.tools.batches.steps import Batching
 from tfdebug.tools.code.reader import reading_program, with_safe_readings
+from tfdebug.tools.code.training.arranging import arranged
 from tfdebug.tools.code.training.inputs import choose_inputs, inputs_side
 from tfdebug.tools.code.training.side import Side
 from tfdebug.tools.code.training.targets import choose_target, target_side
@@ -48,16 +49,26 @@ def training_program(
     y = target_side(dataset, targets, inputs[0], plan)
     names = [feature.name for feature in (*x.features, *y.features)]
     program = reading_program(dataset, notes, names, _having(dataset, targets[0]))
-    order = Order(interleave=SHARDS_AT_ONCE, for_training=True)
     buffer, cautions = _buffer(dataset)
     batching = Step.of("batch", *_comment(why), *_batch_lines(plan, x, y))
+    steps = [*program.steps, _prepare(x, y)]
+    is_uniform = not plan.resize_to and all(map(_is_alike_in_a_batch, (*x.features, *y.features)))
     return replace(
-        program.then(_prepare(x, y), batching, Step.of("prefetch", "dataset = dataset.prefetch(tf.data.AUTOTUNE)")),
-        order=order,
+        program,
+        steps=(
+            *arranged(steps, batching, is_uniform),
+            Step.of("prefetch", "dataset = dataset.prefetch(tf.data.AUTOTUNE)"),
+        ),
+        order=Order(interleave=SHARDS_AT_ONCE, for_training=True),
         shuffle=buffer,
         parameters=(f"batch_size={BATCH_SIZE}",),
         cautions=(*program.cautions, *cautions),
     )
+
+
+def _is_alike_in_a_batch(feature: Feature) -> bool:
+    """Whether the code that prepares it suits a whole batch too."""
+    return None not in feature.static_shape and not feature.key.sequence and not feature.is_box
 
 
 def _with_mask_values(dataset: Dataset, mask: Feature, on_progress: OnProgress | None) -> Dataset:

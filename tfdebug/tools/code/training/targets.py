@@ -76,10 +76,10 @@ def _classes(dataset: Dataset, label: Feature) -> Side:
     numbering = numbering_of(dataset, label)
     value = numbering.of(label)
     if label.static_shape in ((), (1,)):
-        lines = [f"y = {value}{'[0]' if label.static_shape else ''}"]
+        lines = [f"y = {value}{'[..., 0]' if label.static_shape else ''}"]
         description = f"the class in {name}. Its loss is sparse_categorical_crossentropy"
     else:
-        lines = [f"y = tf.minimum(tf.reduce_sum(tf.one_hot({value}, NUM_CLASSES), axis=0), 1)"]
+        lines = [f"y = tf.minimum(tf.reduce_sum(tf.one_hot({value}, NUM_CLASSES), axis=-2), 1)"]
         description = f"1 for each class in {name}, and 0 for the others. Its loss is binary_crossentropy"
     return Side([label], lines, description, numbering.constants)
 
