@@ -16,8 +16,10 @@ from tfdebug.tools.browse.images import Viewing, sides_of, stacks_in, zoom_view
 from tfdebug.tools.browse.listing import Listing
 from tfdebug.tools.browse.record import RecordReport, show_record
 from tfdebug.tools.browse.view import Look, decoder_verdicts, filter_notes, page_view, record_view
+from tfdebug.ui.desk import Spread
 from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.server.jobs import measured_if_known
 from tfdebug.ui.widgets import controls
 from tfdebug.ui.widgets.board import board, findings_before_decisions, record_bar, serve, where_box
@@ -110,7 +112,7 @@ def many_records(dataset: Dataset) -> None:
         return page_view(dataset, page, look, filter_notes(dataset, page.rows, filters, findings))
 
     listing = Listing(matching_rows(dataset, filters, lambda: findings))
-    board(dataset, listing, dataset.records, findings, view, control_row)
+    board(Spread(dataset, file_for(dataset.source), listing, findings), dataset.records, view, control_row)
     draw([Code(tfdebug.code(dataset), folded="Show code")])
 
 

@@ -15,8 +15,10 @@ from tfdebug.tools.review.views.charts import borderline, histogram
 from tfdebug.tools.review.views.findings import scan_code, verdicts
 from tfdebug.tools.review.views.review import review, tabs
 from tfdebug.ui import address, state
+from tfdebug.ui.desk import Spread
 from tfdebug.ui.draw import download, draw
 from tfdebug.ui.frame import frame, open_dataset
+from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.widgets import controls
 from tfdebug.ui.widgets.board import board, decisions, serve, where_box
 from tfdebug.ui.widgets.features import pick_feature
@@ -71,7 +73,8 @@ def go_through(case: Case, findings: list[Finding]) -> None:
         listing = case.listing
         if where:
             listing = listing.among(matching_rows(dataset, Filters(where=where), lambda: findings))
-        board(dataset, listing, len(case.rows), findings, lambda page: case.page(page, findings, is_large), control_row)
+        spread = Spread(dataset, file_for(dataset.source), listing, findings, case.first.code)
+        board(spread, len(case.rows), lambda page: case.page(page, findings, is_large), control_row)
     draw(case.advice())
 
 
@@ -88,14 +91,14 @@ with frame("Review"):
     case = case_named(all_cases, view.get("finding"), view.get("feature"))
     leaves = not case and view.get("export") == "true"
     verdict, *small_print = verdicts(report)
-    draw([verdict, *([] if case or leaves else small_print), tabs(report, all_cases, decided, case, leaves)])
+    draw([verdict, tabs(report, all_cases, decided, case, leaves)])
     with st.container():
         if case:
             go_through(case, findings)
         elif leaves:
             leaving(dataset, decided, findings)
         else:
-            draw(review(report))
+            draw([*small_print, *review(report)])
             downloads(report)
     with st.container():  # empty until the pixel pass ends
         if not leaves:

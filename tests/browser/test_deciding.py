@@ -55,7 +55,7 @@ def test_a_review_ends_in_a_dataset_that_keras_trains_on(page, tmp_path):
         assert "2 of 3 decided" in press(page, "d", "k", "d", "u")
         assert marks(page) == ["Dropped", "Kept", ""]
         open_tab(page, "conflicting_labels")
-        click(page.locator("figure", has_text="cat").get_by_role("button", name="Only this"))
+        click(page.locator("figure").first.get_by_role("button", name="Only this"))
         assert marks(page) == ["Kept", "Dropped"]
 
     with server("pets", **options) as url:
@@ -65,7 +65,7 @@ def test_a_review_ends_in_a_dataset_that_keras_trains_on(page, tmp_path):
         assert marks(page) == ["Dropped", "Kept", "Now dog"]
         click(page.get_by_test_id("stSidebar").get_by_role("link", name="Records"))
         assert "cannot be read" in fill(page, "Where", "finding is dark")
-        fill(page, "Where", "finding = dark and file in (01.jpg, 06.jpg)")
+        fill(page, "Where", "finding = dark and (file contains 01 or file contains 06)")
         assert "2 of 2 decided" in press(page, "Escape", "Shift+A", "k")
         click(page.get_by_role("link", name="Export"))
         excluded = json.loads(downloaded(page, "Download the exclusion list").read_text())

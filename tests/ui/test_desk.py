@@ -1,6 +1,7 @@
 """What a tab's clicks and keys do to the decisions file, and how records fall on pages."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import tfdebug
 from tests.support import write
 from tfdebug.errors import TfdebugError
+from tfdebug.findings import Finding
 from tfdebug.lessons.demo import demo_folder
 from tfdebug.tools.browse.filters import PAGE_RECORDS
 from tfdebug.tools.browse.listing import Listing
@@ -76,6 +78,14 @@ def test_a_scope_is_the_whole_listing_that_the_browser_showed(spread):
     assert marks(spread) == "KKKKDK--"
     send("clear", scope="all", listing=spread.name)
     assert marks(spread) == "--------"
+
+
+def test_keeping_all_of_a_finding_accepts_no_other_fault_unseen(spread):
+    locations = spread.dataset.locations(np.arange(6))
+    findings = [Finding(code, "error", 6, "", "", locations) for code in ("dark", "split_leak")]
+    _, send = tab(replace(spread, findings=findings, code="dark"))
+    assert send("keep", scope="all", listing=spread.name) == "Kept 6 records, in spite of dark."
+    assert send("keep", 0) == "Kept #0, in spite of dark and split_leak."
 
 
 def test_the_chosen_copy_keeps_its_new_label_and_one_undo_brings_the_group_back(spread):

@@ -45,6 +45,8 @@ class Spread:
     listing: Listing
     findings: Sequence[Finding] = ()
     """As they are before any decision. A keep accepts them."""
+    code: str = ""
+    """That of the finding under review, if one is."""
 
     @cached_property
     def name(self) -> str:
@@ -93,7 +95,10 @@ class Desk:
             self._changes.append(file.choose(dataset, copies, row, label, spread.findings))
             return f"Kept #{dataset.table.number(row)}, and dropped {counted(len(copies), 'copy', 'copies')}."
         verb = None if action.verb == "clear" else action.verb
-        change = file.decide(dataset, rows, verb, action.label, spread.findings)
+        findings = spread.findings
+        if action.scope and spread.code:  # nobody has seen what else is wrong with the records on other pages
+            findings = [finding for finding in findings if finding.code == spread.code]
+        change = file.decide(dataset, rows, verb, action.label, findings)
         self._changes.append(change)
         which = f"#{dataset.table.number(int(rows[0]))}" if len(rows) == 1 else counted(len(rows), "record")
         accepted = sorted({code for ruling in change.after.values() if ruling for code in ruling.accepts})

@@ -190,7 +190,7 @@ function takesClick(event) {
 function takesKey(event) {
     if (event.target.closest(TYPING)) {
         if (event.key === "Enter" && event.target.matches(".keys input")) relabel(event.target, false);
-        if (event.key === "Escape") setTimeout(() => event.target.blur());
+        if (event.key === "Escape") event.target.blur();
         return false;
     }
     const isNative = ["Enter", " "].includes(event.key) && event.target.closest("a, button, summary, input");
@@ -200,7 +200,8 @@ function takesKey(event) {
         paint();
         return true;
     }
-    const name = event.key.toLowerCase();
+    const isLatin = /^[ -~]+$/.test(event.key);
+    const name = (isLatin ? event.key : event.code.replace("Key", "")).toLowerCase();
     const control = find(`[data-key="${CSS.escape(event.shiftKey && name === "a" ? "shift a" : name)}"]`);
     if (control && !event.repeat) control.matches("input") ? control.focus() : control.click();
     return Boolean(control);

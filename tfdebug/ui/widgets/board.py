@@ -1,6 +1,7 @@
 """Records to keep, drop or relabel, by mouse or keys. `static/board.js` is the browser's half."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from importlib import resources
 from typing import Any
 
@@ -56,23 +57,18 @@ def findings_before_decisions(dataset: Dataset) -> list[Finding]:
         return [finding for finding in run_checks(dataset, config.thresholds) if finding.code not in config.ignore]
 
 
-def board(
-    dataset: Dataset,
-    listing: Listing,
-    total: int,
-    findings: Sequence[Finding],
-    view: Callable[[Listing], Iterable[Block]],
-    control_row: DeltaGenerator,
-) -> None:
-    """A page of `listing`, which is what passes the filters among `total` records. `view` draws a page."""
-    decided = decisions(dataset)
+def board(spread: Spread, total: int, view: Callable[[Listing], Iterable[Block]], control_row: DeltaGenerator) -> None:
+    """A page of the listing, which is what passes the filters among `total` records. `view` draws a page."""
+    dataset = spread.dataset
+    listing = spread.listing
+    decided = spread.file.read(dataset)
     progress = tally(decided, listing.rows)
     with control_row:
         if wanted := controls.optional_choice("Decision", "decision", list(SHOWN_AS), placeholder="Any", width=130):
             listing = listing[decided.marks(SHOWN_AS[wanted])[listing.rows]]
         number = controls.position("Page", "page", 1, 1, len(listing.starts), width=120)
     page = listing.page(number)
-    spread = Spread(dataset, file_for(dataset.source), listing, findings)
+    spread = replace(spread, listing=listing)
     turns = _turns(number, len(listing.starts))
     export = EXPORT if address.current().page != EXPORT.page else None
     status = BoardStatus(

@@ -25,7 +25,7 @@ from tfdebug.ui.server.decisions import file_for, is_the_projects
 from tfdebug.ui.widgets import controls
 
 ICON = ":material/download:"
-PASSING = "They are yours alone, and last until this server stops. Download them to keep them."
+PASSING = "These decisions are yours alone, and last until this server stops. Download them to keep them."
 
 
 def leaving(dataset: Dataset, decided: Decided, findings: Sequence[Finding]) -> None:
