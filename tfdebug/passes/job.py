@@ -139,16 +139,15 @@ class Job:
 
     def _results(self, units: list[Unit[Any]], advance: Advance) -> Generator[tuple[Parts, bool], None, None]:
         """Each unit's result in their order, and whether it came from the cache."""
-        saved = {index: parts for index, unit in enumerate(units) if (parts := cache.load(unit.cache_key))}
-        fresh = {index: unit for index, unit in enumerate(units) if index not in saved}
+        fresh = {index: unit for index, unit in enumerate(units) if not cache.has(unit.cache_key)}
         with contextlib.ExitStack() as stack:
             sent = self._send_out(fresh, stack)
             for index, unit in enumerate(units):
                 self._stop_if_cancelled()
-                if index in saved:
-                    yield saved.pop(index), True
-                elif index in sent:
+                if index in sent:
                     yield self._receive(sent.pop(index)), False
+                elif index not in fresh and (saved := cache.load(unit.cache_key)):
+                    yield saved, True
                 else:
                     yield self._keep(unit, self.pass_.work_here(unit.task, advance)), False
 

@@ -115,6 +115,16 @@ def warm_up(device: str | None = None) -> None:
             _lock.release()
 
 
+def stop_if_idle() -> None:
+    """Give the child's memory back. The next work starts another."""
+    if _lock.acquire(blocking=False):
+        try:
+            if _child:
+                _child.stop()
+        finally:
+            _lock.release()
+
+
 def stream(
     function: Callable[..., Iterable[T]], *arguments: object, device: str | None = None
 ) -> Generator[T, None, None]:

@@ -29,6 +29,11 @@ def key_of(work: object) -> str:
     return xxh3_128_hexdigest(ascii((VERSION, work)).encode())
 
 
+def has(key: str) -> bool:
+    """Whether `load` is likely to find something."""
+    return os.path.exists(folder() / f"{key}.index")
+
+
 def load(key: str) -> list[bytes] | None:
     """The parts saved under a key, if they are all there and unharmed."""
     index = folder() / f"{key}.index"

@@ -14,7 +14,7 @@ class Measures:
     """Of a unit, or of a whole feature."""
 
     values: Array
-    """A structured array: a field for each column, and an entry for each image."""
+    """A structured array: a field for each column, and an entry for each image. A large one is `on_disk`."""
     errors: dict[int, str] = field(default_factory=dict)
     """Why each image that failed to decode did."""
     devices: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ class Measures:
         return cls(np.load(io.BytesIO(parts[0])), dict(errors), tuple(devices))
 
     def put(self, indices: Array, other: "Measures") -> None:
-        """Take in the measures of the images at `indices`."""
+        """Take in the measures of the images at consecutive `indices`."""
         self.values[indices] = other.values
         self.errors |= {int(indices[index]): error for index, error in other.errors.items()}
         self.devices = tuple(sorted({*self.devices, *other.devices}))

@@ -51,6 +51,10 @@ def measures_dtype(reading: Reading, is_mask: bool = False) -> np.dtype[np.void]
 
 def pooled_moments(moments: Array, weights: Array) -> tuple[Array, Array]:
     """Each channel's mean and variance over several images together."""
-    means, variances = moments.astype(np.float64).swapaxes(0, 1)
-    mean = np.average(means, axis=0, weights=weights)
-    return mean, np.average(variances + (means - mean) ** 2, axis=0, weights=weights).clip(0)
+
+    def pooled(means: Array, variances: Array) -> tuple[float, float]:
+        mean = np.average(means.astype(np.float64), weights=weights)
+        return mean, max(np.average(variances + (means - mean) ** 2, weights=weights), 0)
+
+    mean, variance = np.transpose([pooled(*channel) for channel in moments.T])  # one at a time, to spare memory
+    return mean, variance

@@ -20,10 +20,13 @@ from tfdebug.results import Array
 from tfdebug.runtime import isolation
 from tfdebug.runtime.device import Choice
 from tfdebug.schema.feature import Feature
+from tfdebug.table import on_disk
 from tfdebug.table.measures import Measures
 from tfdebug.table.pixel_columns import measures_dtype
 
 OTHER_VERSION = "The cluster decoded the images with TensorFlow {}, and this machine has {}, so they were not cached."
+MOST_CORRECTED = 200_000
+"""The images whose moments are corrected together, which bounds the memory for it."""
 
 
 class PixelPass(Pass[ImageRun]):
@@ -41,9 +44,10 @@ class PixelPass(Pass[ImageRun]):
 
     def plan(self) -> list[Unit[ImageRun]]:
         for feature in image_features(self._dataset):
-            self._units[feature.name] = list(plan(self._dataset, feature, self.device))
+            self._units[feature.name] = plan(self._dataset, feature, self.device)
             count = sum(unit.weight for unit in self._units[feature.name])
-            self._measures[feature.name] = Measures(np.zeros(count, measures_dtype(feature.reading, feature.is_mask)))
+            dtype = measures_dtype(feature.reading, feature.is_mask)
+            self._measures[feature.name] = Measures(on_disk.zeros(count, dtype))
         return [unit for units in self._units.values() for unit in units]
 
     @staticmethod
@@ -70,6 +74,8 @@ class PixelPass(Pass[ImageRun]):
         for name, moments in corrected.items():
             self._measures[name].values["moments"] = moments
         self._dataset = self._dataset.with_measures("pixels", self._measures)
+        if any(isinstance(measures.values, on_disk.ArrayOnDisk) for measures in self._measures.values()):
+            isolation.stop_if_idle()  # the checks of so many images need its memory
 
     def dataset(self) -> Dataset:
         """Without any measures until all are there, since findings on some of the images would mislead."""
@@ -85,10 +91,12 @@ class PixelPass(Pass[ImageRun]):
         images = np.concatenate([unit.task.images for unit in units])
         splits = self._dataset.splits
         codes = splits.codes[self._dataset.image_rows(feature.name)] if splits else np.zeros(len(values), int)
+        is_decoded = values["decoded"]
         for code in np.unique(codes):
-            members = np.flatnonzero((codes == code) & values["decoded"])
-            measure_whole = functools.partial(self._moments_at_full_size, feature, run_more, members)
-            moments[members] = corrected_moments(images[members], values[members], measure_whole)
+            split = np.flatnonzero((codes == code) & is_decoded)
+            for members in np.array_split(split, len(split) // MOST_CORRECTED + 1):
+                measure_whole = functools.partial(self._moments_at_full_size, feature, run_more, members)
+                moments[members] = corrected_moments(images[members], values[members], measure_whole)
         return moments
 
     def _moments_at_full_size(
@@ -96,12 +104,13 @@ class PixelPass(Pass[ImageRun]):
     ) -> Array:
         wanted = members[chosen]
         ascending = np.sort(wanted)
-        reduced = self._measures[feature.name].values[wanted]
-        results = run_more(at_full_size(self._units[feature.name], ascending))
-        whole = np.concatenate([reduced[:0], *(Measures.from_parts(parts).values for parts in results)])
+        reduced = self._measures[feature.name].values[wanted]["moments"]
+        results = run_more(at_full_size(self._dataset, feature, self.device, ascending))
+        none = np.zeros(0, measures_dtype(feature.reading, feature.is_mask))
+        whole = np.concatenate([none, *(Measures.from_parts(parts).values for parts in results)])
         whole = whole[np.searchsorted(ascending, wanted)]
         # One that is too large to decode whole, on this machine, keeps what it had.
-        return np.where(whole["decoded"][:, None, None], whole["moments"], reduced["moments"])
+        return np.where(whole["decoded"][:, None, None], whole["moments"], reduced)
 
 
 def _read_result(parts: Parts) -> Measures:

@@ -18,7 +18,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.table import cache
 from tfdebug.table.fetch import StoredValues, locate_values
 
-VERSION = 5
+VERSION = 6
 """Raise this whenever the pass would measure something else for the same image."""
 STORED_IMAGE = np.dtype([("length", "i8"), ("shape", "i4", 3), ("is_jpeg", "?")])
 JPEG_RATIOS = (1, 2, 4, 8)
@@ -27,6 +27,7 @@ LEAST_SHORT_SIDE = 112
 """A JPEG is decoded at the smallest scale that leaves it this many pixels to be judged on."""
 JPEG_BYTES = 1 << 29
 """TensorFlow refuses a JPEG that decodes to more, and would not notice that at a smaller scale."""
+FULL_SIZE_UNIT = 256
 
 
 @dataclass(frozen=True)
@@ -68,45 +69,36 @@ def image_features(dataset: Dataset) -> list[Feature]:
     return [each for each in dataset.schema.with_pixels if not (states_shapes and each.is_bytes and each.parsed)]
 
 
-def plan(dataset: Dataset, feature: Feature, device: Choice) -> Iterator[Unit[ImageRun]]:
+def plan(dataset: Dataset, feature: Feature, device: Choice) -> list[Unit[ImageRun]]:
     """A unit for each part of the record table, since a part depends on its own files alone."""
-    table = dataset.table
+    rows = dataset.image_rows(feature.name)
+    edges = np.unique(np.searchsorted(rows, np.cumsum([0, *(part.rows for part in dataset.table.parts)])))
+    return list(_units(dataset, feature, device, np.arange(len(rows)), edges.tolist(), may_reduce=True))
+
+
+def at_full_size(dataset: Dataset, feature: Feature, device: Choice, wanted: Array) -> list[Unit[ImageRun]]:
+    """Units for some of a feature's images, at ascending indices, that decode no JPEG at a smaller scale."""
+    edges = [*range(0, len(wanted), FULL_SIZE_UNIT), len(wanted)]
+    return list(_units(dataset, feature, device, wanted, edges, may_reduce=False))
+
+
+def _units(
+    dataset: Dataset, feature: Feature, device: Choice, indices: Array, edges: list[int], may_reduce: bool
+) -> Iterator[Unit[ImageRun]]:
     column = dataset.column(feature.name)
     reading = feature.reading
-    stored = locate_values(column, "" if feature.is_bytes else reading.dtype)
+    stored = locate_values(column, "" if feature.is_bytes else reading.dtype, indices)
     images = np.zeros(len(stored), STORED_IMAGE)
     images["length"] = stored.lengths
-    images["shape"] = dataset.image_shapes(feature.name)
+    images["shape"] = dataset.image_shapes(feature.name)[indices]
     if feature.is_bytes:
-        images["is_jpeg"] = column["format"] == JPEG.number
+        images["is_jpeg"] = may_reduce & (column["format"][indices] == JPEG.number)
     elif not dataset.source.format.needs_parsing:  # its lists of numbers come as raw bytes
         reading = replace(reading, encoding="raw")
-    content = column["digest"] if feature.is_bytes else table.content
-    part_edges = np.cumsum([0, *(part.rows for part in table.parts)])
-    edges = np.unique(np.searchsorted(dataset.image_rows(feature.name), part_edges))
-    for start, stop in itertools.pairwise(edges.tolist()):
-        own = slice(start, stop)
-        indices = np.arange(start, stop)
-        run = ImageRun(feature.name, indices, reading, stored.take(own), images[own], device, feature.is_mask)
+    content = column["digest"] if feature.is_bytes else dataset.table.content
+    for own in itertools.starmap(slice, itertools.pairwise(edges)):
+        run = ImageRun(feature.name, indices[own], reading, stored.take(own), images[own], device, feature.is_mask)
         # By content, so that a shard that is moved or renamed is not measured again.
-        digest = xxh3_128_hexdigest(content[own].tobytes() + images["shape"][own].tobytes())
-        cache_key = cache.key_of(
-            ("pixels", VERSION, tensorflow_version(), feature.key, reading, feature.is_mask, digest)
-        )
-        yield Unit(run, cache_key, stop - start)
-
-
-def at_full_size(units: list[Unit[ImageRun]], wanted: Array) -> list[Unit[ImageRun]]:
-    """Units for some of a feature's images, at ascending indices, that decode no JPEG at a smaller scale."""
-    whole = []
-    for unit in units:
-        run = unit.task
-        start, stop = np.searchsorted(wanted, [run.indices[0], run.indices[-1] + 1])
-        if start == stop:
-            continue
-        places = wanted[start:stop] - run.indices[0]
-        images = run.images[places]
-        images["is_jpeg"] = False
-        task = replace(run, indices=run.indices[places], stored=run.stored.take(places), images=images)
-        whole.append(Unit(task, cache.key_of((unit.cache_key, "full size", places.tolist())), len(places)))
-    return whole
+        digest = xxh3_128_hexdigest(content[run.indices].tobytes() + run.images["shape"].tobytes())
+        work = ("pixels", VERSION, tensorflow_version(), feature.key, reading, feature.is_mask, may_reduce, digest)
+        yield Unit(run, cache.key_of(work), len(run.indices))

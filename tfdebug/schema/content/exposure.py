@@ -17,6 +17,8 @@ RIM = np.pad(np.zeros((THUMBNAIL - 2,) * 2, bool), 1, constant_values=True).rave
 CENTRE = np.pad(np.ones((THUMBNAIL // 2,) * 2, bool), THUMBNAIL // 4).ravel()
 LEAST_FOR_A_NORM = 8
 """Fewer images do not show what is usual in a dataset."""
+BLOCK = 4096
+"""So many thumbnails are read at a time."""
 
 
 class Levels(NamedTuple):
@@ -39,21 +41,27 @@ class Levels(NamedTuple):
         span = white - black
         colours = 3 if measures["mean"].shape[1] >= 3 else 1  # alpha is no colour
         mean = (measures["mean"][:, :colours].mean(axis=1) - black) / span
-        pattern = measures["pattern"]
+        patterns = measures["pattern"]
         step = measures["spread"] / span / PATTERN_LEVELS
-        rim = mean[:, None] + pattern[:, RIM] * step[:, None]
-        return cls(
-            **{name: (measures[name] - black) / span for name in ("lowest", "shadows", "highlights", "highest")},
-            mean=mean,
-            centre=mean + pattern[:, CENTRE].mean(axis=1) * step,
-            darkest_part=mean + pattern.min(axis=1) * step,
-            black_rim=(rim < BLACK).mean(axis=1),
-            white_rim=(rim > WHITE).mean(axis=1),
+        parts = np.empty((4, len(mean)))
+        for start in range(0, len(mean), BLOCK):
+            block = slice(start, start + BLOCK)
+            parts[:, block] = _thumbnail_levels(patterns[block], mean[block], step[block])
+        lowest, shadows, highlights, highest = (
+            (measures[name] - black) / span for name in ("lowest", "shadows", "highlights", "highest")
         )
+        return cls(lowest, shadows, mean, highlights, highest, *parts)
 
     @property
     def contrast(self) -> Array:
         return np.asarray(self.highest - self.lowest)
+
+
+def _thumbnail_levels(patterns: Array, mean: Array, step: Array) -> list[Array]:
+    """The last four of `Levels`."""
+    rim = mean[:, None] + patterns[:, RIM] * step[:, None]
+    centre = mean + patterns[:, CENTRE].mean(axis=1) * step
+    return [centre, mean + patterns.min(axis=1) * step, (rim < BLACK).mean(axis=1), (rim > WHITE).mean(axis=1)]
 
 
 def brightness(measures: Array, levels: Levels, sides: Array) -> Array:
