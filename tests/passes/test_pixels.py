@@ -23,6 +23,8 @@ from tfdebug.errors import ReadError
 from tfdebug.passes.job import Job
 from tfdebug.passes.pixels import work
 from tfdebug.passes.pixels.pixel_pass import PixelPass
+from tfdebug.runtime import isolation
+from tfdebug.table import on_disk
 from tfdebug.table.pixel_columns import measures_dtype
 from tfdebug.tools.review.checks.duplicates import similar
 from tfdebug.tools.review.checks.duplicates.groups import joined
@@ -80,13 +82,42 @@ def test_the_search_compares_a_linear_number_of_pairs(monkeypatch):
     patterns[:3000], patterns[-100:] = patterns[0], patterns[3000:3100]
     measures = np.zeros(count, measures_dtype(Reading("jpeg", "uint8", (None, None, 3))))
     measures["pattern"], measures["spread"] = (patterns + random.normal(0, 0.5, patterns.shape)).clip(-127, 127), 50
-    compared, are_copies = [], similar._are_copies
-    monkeypatch.setattr(similar, "_are_copies", lambda pairs, *rest: compared.extend(pairs) or are_copies(pairs, *rest))
+    compared, distances = [], similar._distances
+    monkeypatch.setattr(similar, "_distances", lambda pairs, *rest: compared.extend(pairs) or distances(pairs, *rest))
     leaders = similar.near_leaders(
         similar.Thumbnails.of(measures, np.full((count, 2), 500), 0, 255), np.arange(count), 0.05
     )
     assert leaders.tolist() == [0] * 3000 + [*range(3000, 5900), *range(3000, 3100)]
     assert len(compared) < 3 * count
+
+
+@pytest.mark.parametrize("threshold", [0.03, 0.08, 0.12, 0.2])
+def test_another_threshold_gives_what_a_search_of_its_own_would(threshold):
+    random, count = np.random.default_rng(0), 600
+    originals = random.normal(0, 24, (count // 6, 256)).repeat(6, axis=0)
+    measures = np.zeros(count, measures_dtype(Reading("jpeg", "uint8", (None, None, 3))))
+    measures["pattern"] = originals + random.normal(0, random.uniform(0.1, 3, (count, 1)), originals.shape)
+    measures["spread"] = 50
+    images, among = similar.Thumbnails.of(measures, np.full((count, 2), 500), 0, 255), np.arange(count)
+    leaders = similar.near_leaders(images, among, threshold).tolist()
+    assert leaders == similar._search(images, among, threshold)[0].tolist()
+    assert leaders != similar.near_leaders(images, among, similar.USUAL).tolist()
+
+
+def test_measures_on_disk_give_the_same_report(scan, monkeypatch):
+    faults = {"r1": levels(photos()[1], 0.15), "r2": blurred(photos()[2]), "r3": photos()[4].resize((600, 450))}
+    stored = records(
+        **{name: {"image": encoded(image)} for name, image in faults.items()}, r5={"image": b"\xff\xd8\xff"}
+    )
+    in_memory = scan(stored)
+    monkeypatch.setattr(on_disk, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(on_disk, "BYTES_A_SEEK", 300)
+    monkeypatch.setattr(isolation, "stop_if_idle", lambda: None)  # the next test would wait for another
+    report = scan(stored)
+    assert isinstance(report.dataset.pixels["image"].values, on_disk.ArrayOnDisk)
+    assert found(report) == found(in_memory) and {"dark", "blurry", "near_duplicate"} <= set(found(report))
+    assert report.features == in_memory.features
+    assert report.dataset.to_pandas().equals(in_memory.dataset.to_pandas())
 
 
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), max_size=14))
