@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ("scans", "scale", "annotations", "pixels", "diagnosis", "epoch", "tracing", "dashboard", "classroom")
+NAMES = (
+    "scans",
+    "scale",
+    "annotations",
+    "pixels",
+    "diagnosis",
+    "epoch",
+    "tracing",
+    "dashboard",
+    "classroom",
+    "commands",
+)
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)

@@ -115,7 +115,10 @@ def tiny_records(folder, count):
         for seed in itertools.count():
             pixels = np.asarray(photo(seed, 128, 96))
             for top, left in itertools.product(range(0, 96, 32), range(0, 128, 32)):
-                yield {"image": jpeg(Image.fromarray(pixels[top : top + 32, left : left + 32])), "label": seed % CLASSES}
+                yield {
+                    "image": jpeg(Image.fromarray(pixels[top : top + 32, left : left + 32])),
+                    "label": seed % CLASSES,
+                }
 
     write_shards(folder, records(), count, max(count // 100_000, 1))
 
