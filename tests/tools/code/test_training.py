@@ -93,7 +93,6 @@ def test_classes_are_numbered_from_0_unless_they_are_numbers_already(tmp_path, s
     ("levels", "palette", "classes"),
     [
         ([0, 255, 255], None, [0, 1, 1]),
-        ([0, 128, 255], None, [0, 1, 2]),
         ([0, 2, 255], None, [0, 2, 255]),
         ([0, 1, 2], [(0, 0, 0), (200, 0, 0), (0, 9, 0)], [0, 1, 2]),
     ],

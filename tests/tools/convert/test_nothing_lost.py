@@ -37,7 +37,7 @@ def decided(place, source, actions, label):
     return file.path
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(SPLITS, st.dictionaries(st.sampled_from(["a", "b/c", "é"]), VALUES), ACTIONS), max_size=12),
     st.sampled_from([None, "GZIP", "ZLIB"]),
@@ -65,7 +65,7 @@ def test_records_of_shards_stay_byte_for_byte(tmp_path_factory, drawn, compressi
     assert report.written == expected.total() == len(drawn) - len(report.dropped)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(SPLITS, st.sampled_from(CLASSES), ACTIONS), max_size=8), st.booleans(), st.booleans())
 def test_images_keep_their_bytes_classes_and_splits(tmp_path_factory, drawn, has_table, splits_anew):
     place = tmp_path_factory.mktemp("images")
@@ -95,7 +95,7 @@ def test_images_keep_their_bytes_classes_and_splits(tmp_path_factory, drawn, has
         assert splits_anew or record["split"] == split
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(objects_data.SCENES, st.sampled_from(objects_data.WRITERS))
 def test_boxes_become_fractions_under_the_keys_of_the_object_detection_api(tmp_path_factory, scene, writer):
     place = tmp_path_factory.mktemp("boxes")

@@ -11,6 +11,7 @@ import numpy as np
 from tfdebug.codecs import RAW, SERIALIZED_TENSOR
 from tfdebug.dataset import Dataset
 from tfdebug.formats.arrays.reading import arrays_of
+from tfdebug.formats.base import NewValues
 from tfdebug.formats.cells import Key, Record, Stored
 from tfdebug.formats.tfrecord.editing import with_values
 from tfdebug.formats.tfrecord.writer import example_of
@@ -21,7 +22,6 @@ from tfdebug.schema.feature import Feature
 from tfdebug.table.fetch import stream_records
 from tfdebug.table.measure import SHORT_LIST
 from tfdebug.tools.convert.fields import ABSENT, Copied, Field, Listed, Packed, counts_of, texts
-from tfdebug.tools.curate.relabelling import NewValues
 
 
 @dataclass

@@ -13,6 +13,7 @@ from tfdebug import storage
 from tfdebug.codecs.dtypes import numpy_dtype
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
+from tfdebug.formats.base import NewValues
 from tfdebug.formats.beside import READER, REPAIR_REPORT, ROLES, UNSPLIT
 from tfdebug.formats.code.splits import NO_SPLIT
 from tfdebug.labels.sidecars import Stated
@@ -28,7 +29,7 @@ from tfdebug.tools.convert.report import Conversion, WrittenSplit
 from tfdebug.tools.convert.shards import write_shards
 from tfdebug.tools.convert.usual_keys import use_usual_keys
 from tfdebug.tools.curate.output import not_copied, staged_folder
-from tfdebug.tools.curate.relabelling import NewValues, new_values
+from tfdebug.tools.curate.relabelling import new_values
 from tfdebug.tools.load import load
 
 NOT_CARRIED_OVER = ("dataset_info.json", ROLES)
