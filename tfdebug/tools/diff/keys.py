@@ -12,7 +12,7 @@ from tfdebug.schema.content.photos import level_scale
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.table.fetch import stream_records
-from tfdebug.tools.diff.multisets import Both, folded, unshared
+from tfdebug.tools.diff.multisets import Both, folded, of_both, summed, unshared
 from tfdebug.tools.diff.quantities import box_fractions
 from tfdebug.tools.review.checks.duplicates import identity
 from tfdebug.tools.review.checks.duplicates.findings import NEARNESS
@@ -20,8 +20,8 @@ from tfdebug.tools.review.checks.duplicates.similar import Thumbnails, near_lead
 
 BOX_ROUNDING = 1e-4
 """Of the image's side. Label files round differently, and a pixel is far more."""
-BOX_WEIGHTS = np.array([0.3183, 0.2718, 0.1414, 0.1732])
-"""Any that are unlikely to give two boxes one sum."""
+BOX_WEIGHTS = np.sqrt([2, 3, 5, 7]) / 9
+"""Unrelated, so that two boxes are most unlikely to have one sum. That of fractions is below 1."""
 
 
 def value_keys(old: Dataset, new: Dataset, was: Feature, now: Feature) -> Both:
@@ -92,7 +92,7 @@ def likeness_keys(old: Dataset, new: Dataset, was: Feature, now: Feature, among:
         return None
     images = Thumbnails(*map(np.concatenate, zip(sides[0], sides[1], strict=True)))
     leaders = near_leaders(images, np.arange(len(images.spread)), NEARNESS.default)
-    keys = Both(unshared(old.records, True), unshared(new.records, False))
+    keys = unshared(old.records, new.records)
     keys.old[among.old] = leaders[: len(among.old)]
     keys.new[among.new] = leaders[len(among.old) :]
     return keys
@@ -112,37 +112,39 @@ def _thumbnails(dataset: Dataset, feature: Feature, rows: Array) -> Thumbnails |
 def box_order(dataset: Dataset) -> Array:
     """Sorts the boxes within each record, since the order in which they were drawn means nothing."""
     corners, rows = box_fractions(dataset)
-    return dataset.remember("box order", lambda: np.lexsort((corners @ BOX_WEIGHTS, rows)))
+    return dataset.remember("box order", lambda: np.argsort(rows + (corners @ BOX_WEIGHTS + 0.05) % 1, kind="stable"))
 
 
 def box_keys(dataset: Dataset, step: float = 0) -> Array:
-    """With a step, of the corners rounded to it."""
-    corners, rows = box_fractions(dataset)
-    corners = corners[box_order(dataset)].ravel()
-    words = np.floor(corners.clip(-1e9, 1e9) / step + 0.4321).astype(np.int64) if step else corners.view(np.uint64)
+    """Of each record's boxes in any order, from a weighted sum of each one's corners, rounded to the step if any."""
     assert dataset.boxes
-    keys = folded(dataset.records, np.repeat(rows, 4), words)
+    corners, rows = box_fractions(dataset)
+    sums = (corners * BOX_WEIGHTS).sum(axis=1)  # a matrix product may round a row by where it stands
+    keys = summed(dataset.records, rows, (np.floor(sums / step) if step else sums).view(np.uint64))
     if len(uneven := dataset.boxes.uneven_rows(dataset.table)):  # they make no boxes, so their lists stand for them
         keys[uneven] = sum(_stored_keys(dataset, feature)[uneven] for feature in dataset.boxes.features)
     return keys
 
 
-def entry_pairs(old_rows: Array, new_rows: Array, pairs: Both) -> tuple[Both, Array]:
-    """The entries of the pairs of records that have equally many, side by side; and the index of each one's pair."""
-    starts = Both(np.searchsorted(old_rows, pairs.old), np.searchsorted(new_rows, pairs.new))
-    counts = np.searchsorted(new_rows, pairs.new, "right") - starts.new
-    counts[counts != np.searchsorted(old_rows, pairs.old, "right") - starts.old] = 0
+def entry_pairs(rows: Both, pairs: Both) -> tuple[Both, Array]:
+    """The entries of the pairs of records that have equally many, side by side; and the index of each one's pair.
+
+    `rows` has the record of each entry.
+    """
+    old, new = (np.bincount(own, minlength=paired.max(initial=0) + 1) for own, paired in zip(rows, pairs, strict=True))
+    counts = np.where(old[pairs.old] == new[pairs.new], new[pairs.new], 0)
     which = np.repeat(np.arange(len(counts)), counts)
     places = np.arange(len(which)) - (counts.cumsum() - counts)[which]
+    starts = Both((old.cumsum() - old)[pairs.old], (new.cumsum() - new)[pairs.new])
     return Both(starts.old[which] + places, starts.new[which] + places), which
 
 
 def same_box_keys(old: Dataset, new: Dataset, pairs: Both) -> Both:
     """A new record has the key of its partner where their boxes differ only by rounding."""
-    keys = Both(box_keys(old), box_keys(new))
+    keys = of_both(box_keys, old, new)
     pairs = pairs.where(keys.differ(pairs))
     (was, old_rows), (now, new_rows) = box_fractions(old), box_fractions(new)
-    entries, which = entry_pairs(old_rows, new_rows, pairs)
+    entries, which = entry_pairs(Both(old_rows, new_rows), pairs)
     is_off = np.abs(was[box_order(old)[entries.old]] - now[box_order(new)[entries.new]]).max(axis=1) > BOX_ROUNDING
     close = pairs.where(np.setdiff1d(which, which[is_off]))
     keys.new[close.new] = keys.old[close.old]

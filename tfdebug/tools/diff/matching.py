@@ -1,6 +1,7 @@
 """Which record of the old version each new one is, and what about it differs."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from tfdebug.schema.shapes import distinct
 from tfdebug.tools.diff import keys as keying
 from tfdebug.tools.diff.classes import Flows, successors
 from tfdebug.tools.diff.comparison import Counterparts
-from tfdebug.tools.diff.multisets import Both, combined, folded, paired_in_turn, unshared
+from tfdebug.tools.diff.multisets import Both, combined, folded, of_both, paired_in_turn, unshared
 from tfdebug.tools.diff.naming import is_name, trusted_names
 from tfdebug.tools.diff.outline import class_outline, classes_of
 from tfdebug.tools.diff.quantities import are_distinct, box_fractions, class_features, has_stable_values
 from tfdebug.tools.review.checks.duplicates.identity import LEAST_BYTES, subject_of
 
 BOXES = "boxes"
+COARSE = 0.002
+"""Rounded so, boxes tell apart the copies of one image, whichever way they are stored."""
 SPLIT_NAMES = {"training": "train", "validation": "val", "valid": "val", "testing": "test", "evaluation": "eval"}
 
 
@@ -70,9 +73,9 @@ class Matcher:
         spelt = [name for name in self.values if self._spells_out_label(name)]
         values = {name: keys for name, keys in self.values.items() if name not in spelt}
         subject, by_name, looser = self._identities(values)
-        coarse = (
-            [combined(subject, Both(keying.box_keys(old, 0.01), keying.box_keys(new, 0.01)))] if self.has_boxes else []
-        )
+        coarse = []
+        if self.has_boxes:
+            coarse = [combined(subject, of_both(partial(keying.box_keys, step=COARSE), old, new))]
         named = [combined(subject, keys) for keys in by_name[:1]]
         rough = self._pair([*named, *coarse, subject, *looser])
         flows = {was.name: self._flows(was, now, rough) for was, now in self.labels}
@@ -100,14 +103,15 @@ class Matcher:
     def _pair(self, stages: list[Both]) -> Both:
         return paired_in_turn(stages, self.old.records, self.new.records)
 
+    def _all_equal(self) -> Both:
+        return Both(np.zeros(self.old.records, np.uint64), np.zeros(self.new.records, np.uint64))
+
     def _identities(self, values: dict[str, Both]) -> tuple[Both, list[Both], list[Both]]:
         """The key of what a record is, its names, and the keys that tie it to a record that is something else."""
         old, new = self.old, self.new
         if not self.counterparts.features and not values:
-            return Both(unshared(old.records, True), unshared(new.records, False)), [], []
-        everything = combined(
-            Both(np.zeros(old.records, np.uint64), np.zeros(new.records, np.uint64)), *values.values()
-        )
+            return unshared(old.records, new.records), [], []
+        everything = combined(self._all_equal(), *values.values())
         was = self._subject(values)
         if was is None:
             by_name = trusted_names(old, new, dict(self.counterparts.features), everything)
@@ -121,12 +125,8 @@ class Matcher:
         by_name = trusted_names(old, new, dict(self.counterparts.features), subject)
         likeness = None
         if was.name in old.pixels:
-            among = Both(
-                *(
-                    np.flatnonzero(held & ~np.isin(own, other))
-                    for held, own, other in zip(is_held, subject, subject[::-1], strict=True)
-                )
-            )
+            is_alone = (~np.isin(subject.old, subject.new), ~np.isin(subject.new, subject.old))
+            among = of_both(np.flatnonzero, is_held.old & is_alone[0], is_held.new & is_alone[1])
             likeness = keying.likeness_keys(old, new, was, now, among)
         return subject, by_name, [*by_name, *filter(None, [likeness])]
 
@@ -162,7 +162,7 @@ class Matcher:
     def _flows(self, was: Feature, now: Feature, pairs: Both) -> Flows:
         old = self._entries(self.old, was)
         new = self._entries(self.new, now)
-        entries, _ = keying.entry_pairs(old.rows, new.rows, pairs)
+        entries, _ = keying.entry_pairs(Both(old.rows, new.rows), pairs)
         found = distinct(np.column_stack([old.codes[entries.old], new.codes[entries.new]]))
         codes = found.shapes.tolist()
         return {(old.names[a], new.names[b]): count for (a, b), count in zip(codes, found.counts.tolist(), strict=True)}
@@ -181,7 +181,7 @@ class Matcher:
         """All equal unless both versions have splits."""
         old, new = self.old.splits, self.new.splits
         if old is None or new is None:
-            return Both(np.zeros(self.old.records, np.uint64), np.zeros(self.new.records, np.uint64))
+            return self._all_equal()
         spelt = [[SPLIT_NAMES.get(name, name) for name in splits.names] for splits in (old, new)]
         known = spelt[0] + spelt[1]
         return Both(

@@ -1,12 +1,14 @@
 """Pairing the records of two versions by 64-bit keys. Each record is used once, so that copies count."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from tfdebug.results import Array
 from tfdebug.tools.review.checks.duplicates.identity import SCRAMBLE
+
+T = TypeVar("T")
 
 
 class Both(NamedTuple):
@@ -21,6 +23,10 @@ class Both(NamedTuple):
     def differ(self, pairs: "Both") -> Array:
         """Of keys: for each pair of rows, whether its two keys differ."""
         return np.asarray(self.old[pairs.old] != self.new[pairs.new])
+
+
+def of_both(function: Callable[[T], Array], old: T, new: T) -> Both:
+    return Both(function(old), function(new))
 
 
 def scrambled(keys: Array) -> Array:
@@ -41,14 +47,19 @@ def folded(records: int, rows: Array, values: Array) -> Array:
     """One key for each record, from its values in their order. `rows` ascend."""
     counts = np.bincount(rows, minlength=records)
     places = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+    return summed(records, rows, values.astype(np.uint64) * SCRAMBLE + places.view(np.uint64))
+
+
+def summed(records: int, rows: Array, values: Array) -> Array:
+    """One key for each record, from its values in any order."""
     keys = np.zeros(records, np.uint64)
-    np.add.at(keys, rows, scrambled(scrambled(values.astype(np.uint64) + SCRAMBLE) + places.astype(np.uint64)))
+    np.add.at(keys, rows, scrambled(values + SCRAMBLE))
     return keys
 
 
-def unshared(records: int, is_old: bool) -> Array:
+def unshared(old_records: int, new_records: int) -> Both:
     """Keys that match nothing."""
-    return scrambled(np.arange(2 + is_old, 2 * records + 2, 2, dtype=np.uint64) + SCRAMBLE)
+    return Both(*np.split(scrambled(np.arange(old_records + new_records, dtype=np.uint64) + SCRAMBLE), [old_records]))
 
 
 def occur_once(keys: Array) -> Array:
@@ -61,8 +72,7 @@ def occur_once(keys: Array) -> Array:
 
 def equal_pairs(keys: Both) -> Both:
     """The nth old record with a key goes with the nth new one."""
-    old_order = np.argsort(keys.old, kind="stable")
-    new_order = np.argsort(keys.new, kind="stable")
+    old_order, new_order = of_both(lambda own: np.argsort(own, kind="stable"), *keys)
     old = keys.old[old_order]
     new = keys.new[new_order]
     places = np.searchsorted(new, old) + np.arange(len(old)) - np.searchsorted(old, old)

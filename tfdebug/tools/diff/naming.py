@@ -10,7 +10,7 @@ from tfdebug.dataset import Dataset
 from tfdebug.results import Array
 from tfdebug.schema import names
 from tfdebug.schema.feature import Feature
-from tfdebug.tools.diff.multisets import Both, equal_pairs, occur_once, unshared
+from tfdebug.tools.diff.multisets import Both, equal_pairs, occur_once, of_both, unshared
 from tfdebug.tools.diff.quantities import are_distinct
 from tfdebug.tools.review.checks.duplicates.identity import stored_keys
 
@@ -39,15 +39,15 @@ def trusted_names(old: Dataset, new: Dataset, paired: dict[str, str], content: B
     ]
     if not candidates:
         return []
-    alone = Both(*(np.flatnonzero(occur_once(keys)) for keys in content))
+    alone = of_both(lambda keys: np.flatnonzero(occur_once(keys)), *content)
     found = equal_pairs(Both(content.old[alone.old], content.new[alone.new]))
     sure = Both(alone.old[found.old], alone.new[found.new])
     ranked = sorted(candidates, key=lambda keys: int(keys.differ(sure).sum()))
-    return [
-        Both(*(np.where(occur_once(own), own, unshared(len(own), own is keys.old)) for own in keys))
-        for keys in ranked
-        if 2 * keys.differ(sure).sum() <= len(sure.old)
-    ]
+    return [_unless_repeated(keys) for keys in ranked if 2 * keys.differ(sure).sum() <= len(sure.old)]
+
+
+def _unless_repeated(keys: Both) -> Both:
+    return Both(*map(np.where, of_both(occur_once, *keys), keys, unshared(len(keys.old), len(keys.new))))
 
 
 def _names(dataset: Dataset) -> list[tuple[str, Array]]:
