@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.data import photo_folder
 from benchmarks.timing import TFDEBUG, run
 
 USUAL_LOOP = """
@@ -51,15 +52,16 @@ def fastest(repeats, *command):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", help="by default, 10,000 generated photos")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    sizes = [path.stat().st_size for path in options.folder.glob("*/*")]
+    folder = options.folder or photo_folder(10_000, 500, 375)
+    sizes = [path.stat().st_size for path in folder.glob("*/*")]
     print(f"{len(sizes):,} files, {sum(sizes) / 1e6:,.0f} MB")
-    ours = fastest(options.repeats, *TFDEBUG, "convert", options.folder, "--out")
+    ours = fastest(options.repeats, *TFDEBUG, "convert", folder, "--out")
     print(f"tfdebug convert: {ours}")
     for name, with_sizes in (("the usual loop, with the same keys", True), ("the loop without sizes", False)):
-        theirs = fastest(options.repeats, sys.executable, "-c", f"SIZES = {with_sizes}{USUAL_LOOP}", options.folder)
+        theirs = fastest(options.repeats, sys.executable, "-c", f"SIZES = {with_sizes}{USUAL_LOOP}", folder)
         print(f"{name}: {theirs}, {theirs.seconds / ours.seconds:.1f} times as long")
 
 
