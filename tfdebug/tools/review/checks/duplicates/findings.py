@@ -18,9 +18,9 @@ from tfdebug.tools.review.checks.duplicates import identity
 from tfdebug.tools.review.checks.duplicates.copies import Copies
 from tfdebug.tools.review.checks.duplicates.groups import CopyGroups, in_company, in_mixed_sets, joined
 from tfdebug.tools.review.checks.duplicates.ids import id_leaks
-from tfdebug.tools.review.checks.duplicates.similar import Thumbnails, comparer, near_leaders
+from tfdebug.tools.review.checks.duplicates.similar import LOOSEST, USUAL, Thumbnails, comparer, near_leaders
 
-NEARNESS = Threshold("near_duplicate", 0.05, 0, 0.2, "difference between thumbnails", flags_below=True)
+NEARNESS = Threshold("near_duplicate", USUAL, 0, LOOSEST, "difference between thumbnails", flags_below=True)
 SPOILING_SHARE, SPOILING_LIKENESS = 0.01, 0.1
 """Of the smallest split, for sure copies and for likely ones. Well-known public datasets leak a few examples."""
 
