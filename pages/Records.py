@@ -5,6 +5,7 @@ import streamlit as st
 import tfdebug
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
+from tfdebug.findings import Finding
 from tfdebug.render.blocks import Block, Code, Link
 from tfdebug.render.images.slices import Stack
 from tfdebug.render.images.thumbnails import is_drawable
@@ -52,13 +53,18 @@ def band_controls(dataset: Dataset) -> Viewing | None:
     return Viewing(bands=chosen, shows_mask=bool(dataset.schema.masks) and controls.toggle("Mask", "mask"))
 
 
+def known_findings(dataset: Dataset) -> list[Finding]:
+    """None while the scan is growing, since each run would check it anew."""
+    return findings_before_decisions(dataset) if dataset.complete else []
+
+
 def one_record(dataset: Dataset, number: int) -> None:
     with top_row, st.container(key="all-records", width="content"):
         draw([Link("All records", "Records")])
     report = show_record(dataset, number, tensorflow=False)
     measured = measured_if_known(dataset)
     with top_row, st.container():
-        record_bar(measured, report.record.row, findings_before_decisions(measured))
+        record_bar(measured, report.record.row, known_findings(measured))
     verdicts = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         viewing = slice_controls(report) or band_controls(dataset)
@@ -105,7 +111,7 @@ def many_records(dataset: Dataset) -> None:
     with st.container():
         dataset = measured_if_ready(dataset) if needs_pixels(dataset, filters) else measured_if_known(dataset)
         draw(coverage_note(dataset.coverage))
-        findings = findings_before_decisions(dataset)
+        findings = known_findings(dataset)
     look = Look(None if as_composite else feature, as_table, is_large)
 
     def view(page: Listing) -> Iterator[Block]:

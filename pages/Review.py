@@ -7,6 +7,7 @@ from tfdebug.render.records import has_gallery
 from tfdebug.tools.browse.filters import Filters, matching_rows
 from tfdebug.tools.review.checks import CHECKS, THRESHOLDS
 from tfdebug.tools.review.checks.images.quality import scored_features
+from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config, read_config
 from tfdebug.tools.review.export import report_csv, report_html
 from tfdebug.tools.review.report import ScanReport, overview
@@ -20,7 +21,7 @@ from tfdebug.ui.draw import download, draw
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.widgets import controls
-from tfdebug.ui.widgets.board import board, decisions, serve, where_box
+from tfdebug.ui.widgets.board import board, decisions, findings_before_decisions, serve, where_box
 from tfdebug.ui.widgets.features import pick_feature
 from tfdebug.ui.widgets.leaving import leaving
 from tfdebug.ui.widgets.progress import measured_if_ready
@@ -82,9 +83,9 @@ with frame("Review"):
     dataset = open_dataset()
     serve()
     dataset = measured_if_ready(dataset)
-    with st.container(), st.spinner("Checking the records"):
-        findings = overview(dataset, state.config()).findings
     decided = decisions(dataset)
+    with st.container():
+        findings = list(with_commands(findings_before_decisions(dataset), dataset, state.config(), decided))
     report = overview(dataset, state.config(), decided)
     view = address.current()
     all_cases = cases(dataset, findings)

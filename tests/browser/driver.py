@@ -24,7 +24,8 @@ IS_STILL = """(isHeld) => {
     const has = (name) => document.querySelector(`[data-testid=${name}]`);
     const isRunning = run !== "over" || has("stApp")?.dataset.testScriptState !== "notRunning";
     const isMoving = document.getAnimations().some((animation) => animation.effect.target.tagName === "DETAILS");
-    const isBusy = isRunning || isMoving || has("stSkeleton") || (has("stProgress") && !isHeld);
+    const isLoading = document.querySelector("[class*=st-key-board-]:not(:has(.tfdebug))");
+    const isBusy = isRunning || isMoving || isLoading || has("stSkeleton") || (has("stProgress") && !isHeld);
     const text = document.body.textContent;
     if (isBusy || window.still?.text !== text) window.still = { text, looks: 0 };
     return ++window.still.looks > 4;

@@ -57,6 +57,7 @@ def test_a_review_ends_in_a_dataset_that_keras_trains_on(page, tmp_path):
         dropped, _, relabelled = (2 * int(number) for number in numbers)  # the cats come first, and are even
         assert "2 of 3 decided" in press(page, "d", "k", "d", "u")
         assert marks(page) == ["Dropped", "Kept", ""]
+        assert "--decisions" in page.locator("code", has_text="--drop blurry").inner_text(), "it spares what was kept"
         open_tab(page, "conflicting_labels")
         click(page.locator("figure").first.get_by_role("button", name="Only this"))
         assert marks(page) == ["Kept", "Dropped"]

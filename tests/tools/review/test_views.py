@@ -9,7 +9,7 @@ from tests.photos import blurred, encoded, levels, photos, records
 from tests.support import write
 from tfdebug.render.blocks import Facts, Section, Sheet
 from tfdebug.render.html import fragment
-from tfdebug.tools.browse.filters import Filters, browse
+from tfdebug.tools.browse.filters import Filters, matching_rows
 from tfdebug.tools.review.views import charts
 from tfdebug.tools.review.views.case import case_named, cases
 from tfdebug.tools.review.views.findings import worst_rows
@@ -33,7 +33,7 @@ def only(kind, blocks):
 
 
 def records_behind(dataset, link):
-    return browse(dataset, Filters(**link.query)).matching
+    return len(matching_rows(dataset, Filters(**link.query)))
 
 
 def test_a_title_is_words_with_the_code_beside_it(report):
@@ -80,7 +80,7 @@ def test_sizes_that_share_a_point_are_all_behind_it(tmp_path, monkeypatch):
     data = sizes.data()
     assert [records_behind(report.dataset, link) for link in data["links"]] == data["z"].tolist()
     tall = sum(Image.open(path).height > 30 for path in tmp_path.iterdir())
-    assert browse(report.dataset, Filters(where="height > 30")).matching == tall
+    assert len(matching_rows(report.dataset, Filters(where="height > 30"))) == tall
 
 
 def test_a_row_of_a_finding_leads_to_its_record(report):

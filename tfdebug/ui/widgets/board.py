@@ -49,9 +49,7 @@ def decisions(dataset: Dataset) -> Decided:
 
 
 def findings_before_decisions(dataset: Dataset) -> list[Finding]:
-    """Those that Review shows. The checks run once for a dataset, and so not while its scan is still growing."""
-    if not dataset.complete:
-        return []
+    """The checks run once for a dataset and a threshold."""
     config = state.config()
     with st.spinner("Checking the records"):
         return [finding for finding in run_checks(dataset, config.thresholds) if finding.code not in config.ignore]

@@ -29,7 +29,8 @@ PASSING = "These decisions are yours alone, and last until this server stops. Do
 
 
 def leaving(dataset: Dataset, decided: Decided, findings: Sequence[Finding]) -> None:
-    draw([standing(decided, findings)])
+    note = "The verdict above is on the data as it is stored. Drops and new labels take effect in a copy."
+    draw([standing(decided, findings), Text(note, quiet=True)])
     _decisions_file(dataset, decided)
     outcome = st.container()
     with st.container():
