@@ -55,13 +55,7 @@ def trace(
     """
     budget = Budget(elements, seconds, previews=previews)
     settings = read_config(config).amended(fail_on, ignore)
-    script = Script.parse(os.fspath(pipeline), args) if isinstance(pipeline, str | os.PathLike) else None
-    if script and (validation is not None or model is not None):
-        raise TfdebugError(
-            "A script brings its own validation data and model. Give those only with data or a function."
-        )
-    if args and not script:
-        raise TfdebugError("Only a script takes args.")
+    script = script_given(pipeline, args, has_more=validation is not None or model is not None)
 
     def announce(finding: Finding) -> None:
         if finding.code not in settings.ignore:
@@ -85,3 +79,15 @@ def trace(
             return given(function(), validation, model, getattr(function, "__name__", "function"))
 
         return trace_pipeline(builder, budget, output, announce=announce).under(settings)
+
+
+def script_given(pipeline: Any, args: Sequence[object], has_more: bool) -> Script | None:
+    """None for a function or for data. `has_more` says that validation data or a model came with it."""
+    script = Script.parse(os.fspath(pipeline), args) if isinstance(pipeline, str | os.PathLike) else None
+    if script and has_more:
+        raise TfdebugError(
+            "A script brings its own validation data and model. Give those only with data or a function."
+        )
+    if args and not script:
+        raise TfdebugError("Only a script takes args.")
+    return script

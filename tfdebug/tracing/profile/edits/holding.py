@@ -1,0 +1,155 @@
+"""Where a cache may stand, and what a shuffle buffer should hold."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tfdebug.text import listed, size_text
+from tfdebug.tracing.adapter.nodes import CACHES, PICKS, NodeKind
+from tfdebug.tracing.profile.edits.batching import in_place
+from tfdebug.tracing.profile.effects import may_change, why_serial
+from tfdebug.tracing.profile.memory import bytes_each, cache_bytes, elements_in, room_for_caches
+from tfdebug.tracing.profile.placing import LOADERS_ATTRIBUTES
+from tfdebug.tracing.profile.plans import Aim, Plan, Proposal, Step
+
+CROSSED = ("shuffle", "repeat")
+"""A map or a filter can go in front of these, so that a cache after it leaves them live."""
+NO_WORK = ("prefetch", "with_options", *CACHES)
+GROWTH = 2
+"""Of an element in a map, from which on the buffer is better filled before it."""
+
+
+def caching(plan: Plan) -> Iterator[Proposal]:
+    """At the last stage that gives the same in each epoch and fits in memory."""
+    if any(step.name in CACHES and (not step.site or step.written.node.path) for step in plan.trunk if step.stage):
+        return
+    if plan.trunk[0].written.has(*CACHES):
+        return
+    plan = replace(plan, trunk=tuple(step for step in plan.trunk if step.stage or step.name != "cache"))
+    yield from _cached(plan, "")
+    if (unmoved := _with_maps_in_place(plan)) and any(s.name == "shuffle" for s in plan.trunk):
+        yield from _cached(unmoved, ", which gets batches of its own")
+
+
+def _with_maps_in_place(plan: Plan) -> Plan | None:
+    """Maps that went behind the batch come back in front of the shuffle, where their results can be kept."""
+    moved = [step for step in plan.trunk if step.is_batchwise and not step.before]
+    others = [step for step in plan.trunk if step not in moved]
+    place = next((place for place, step in enumerate(others) if step.name in (*CROSSED, "batch")), None)
+    if not moved or place is None:
+        return None
+    own = [replace(step, before=in_place(step).before * (step is moved[0])) for step in moved]
+    own[-1] = replace(own[-1], after=in_place(own[-1]).after)
+    is_one_block = len({step.place.block for step in moved}) == 1
+    return replace(plan, trunk=(*others[:place], *own, *others[place:])) if is_one_block else None
+
+
+def _cached(plan: Plan, remark: str) -> Iterator[Proposal]:
+    for kept, crossed, rest in reversed(list(_splits(plan.trunk))):
+        stage = kept[-1].written
+        is_cached = any(step.name in CACHES for step in plan.later(kept[-1]))
+        if is_cached or not _does_work(kept):
+            return
+        if (size := cache_bytes(stage)) <= room_for_caches():
+            kept = [step for step in kept if step.name not in CACHES]
+            if trunk := _with_cache(plan, kept, [*crossed, *rest]):
+                edit = f"Cache the {size_text(size)} after {kept[-1]}{remark}"
+                yield Proposal(edit, replace(plan, trunk=tuple(trunk)), aim=Aim.ALL_EPOCHS)
+            return
+
+
+def _does_work(steps: Sequence[Step]) -> bool:
+    """Slices of arrays are in memory already."""
+    return any(
+        step.written.has(NodeKind.MAP, NodeKind.READER, NodeKind.EXPAND, "from_generator")
+        for step in steps
+        if step.stage
+    )
+
+
+def _splits(trunk: Sequence[Step]) -> Iterator[tuple[list[Step], list[Step], Sequence[Step]]]:
+    """For each place of a cache: the steps before it, those that must move behind it, and the rest."""
+    kept: list[Step] = []
+    crossed: list[Step] = []
+    for place, step in enumerate(trunk):
+        if not step.stage or any(map(may_change, step.stage.stages())):
+            return
+        is_live = step.name in CROSSED and (step.name == "repeat" or step.stage.node.reshuffles)
+        if is_live and place:
+            crossed.append(step)
+            continue
+        is_elementwise = step.name in ("map", "filter", *NO_WORK)
+        reads_files = step.stage.is_origin and all(each.name == "shuffle" for each in crossed)
+        if reads_files:  # only the order of the files is frozen, which a shuffle after the cache makes up for
+            kept += crossed
+            crossed = []
+        elif not is_elementwise and (crossed or (kept and step.stage.reshuffles)):
+            return
+        kept.append(step)
+        if step.name not in NO_WORK and (not step.before or step.after):
+            yield list(kept), list(crossed), trunk[place + 1 :]
+
+
+def _with_cache(plan: Plan, kept: list[Step], rest: list[Step]) -> list[Step] | None:
+    """An order that the cache freezes is shuffled in full after it, which takes no more memory."""
+    frozen = [
+        step for step in kept if any(s.node.reshuffles and s.call is step.written.call for s in step.written.stages())
+    ]
+    if not frozen and not kept[0].written.reshuffles:
+        return [*kept, Step("cache()"), *rest]
+    if kept[-1].written.has(*PICKS, "repeat"):
+        return None
+    stage = kept[-1].written
+    count = str(elements_in(stage) * stage.batch_size)
+    following = next(itertools.dropwhile(lambda step: step.name in ("repeat", *NO_WORK), rest), None)
+    if following and following.name == "shuffle" and following.site and not stage.is_batched:
+        is_full = not 0 <= following.written.node.size < int(count)
+        full = following if is_full else following.with_argument(0, "buffer_size", count)
+        return [*kept, Step("cache()"), *(full if step is following else step for step in rest)]
+    if not all(map(_always_shuffles, frozen)):
+        return None
+    if not stage.is_batched:
+        return [*kept, Step("cache()"), Step(f"shuffle({count})"), *rest]
+    return _rebatched(plan, kept, [Step("cache()"), Step(f"shuffle({count})")], rest)
+
+
+def _always_shuffles(step: Step) -> bool:
+    """Else the same code may make a dataset whose order matters."""
+    if not step.site:
+        return False
+    asked = next((each.value for each in step.node.keywords if each.arg in ("shuffle", "shuffle_files", None)), None)
+    return step.name != "shuffle" and (asked is None or getattr(asked, "value", None) is True)
+
+
+def _rebatched(plan: Plan, kept: list[Step], holding: list[Step], rest: list[Step]) -> list[Step] | None:
+    """A Keras loader's batches are taken apart, or each epoch would have the same ones."""
+    loader = kept[0]
+    if not re.fullmatch(r"\w+_dataset_from_directory", loader.name):
+        return None
+    size = loader.argument(5, "batch_size") or str(loader.written.batch_size)
+    following = plan.trunk[1].site if len(plan.trunk) > 1 else None
+    is_private = loader.place.feeds_only(following) if following else not plan.handover
+    if is_private and not any(name in loader.place.source.code for name in LOADERS_ATTRIBUTES) and len(kept) == 1:
+        return [loader.with_argument(5, "batch_size", "None"), *holding, Step(f"batch({size})"), *rest]
+    given = following or plan.handover
+    name = given.source.text(given.receiver) if given else ""
+    if not given or not name.isidentifier() or not given.tf:
+        return None
+    length = Step(f"apply({given.tf}.data.experimental.assert_cardinality(len({name})))")
+    return [loader, Step("unbatch()"), *holding, Step(f"batch({size})"), length, *kept[1:], *rest]
+
+
+def shuffling_first(plan: Plan) -> Iterator[Proposal]:
+    """Before the maps that make an element larger, so that the buffer fills sooner and holds less."""
+    for place, shuffle in enumerate(plan.trunk):
+        earlier = reversed(plan.trunk[:place])
+        maps = list(
+            itertools.takewhile(lambda step: step.name == "map" and step.site and not step.is_batchwise, earlier)
+        )[::-1]
+        if shuffle.name == "shuffle" and shuffle.site and maps and not any(why_serial(step.written) for step in maps):
+            small, large = bytes_each(maps[0].written.inputs[0]), bytes_each(maps[-1].written)
+            if large >= GROWTH * small:
+                trunk = (*plan.trunk[: place - len(maps)], shuffle, *maps, *plan.trunk[place + 1 :])
+                edit = f"Shuffle before {listed(list(map(str, maps)))}: {size_text(small)} an element, not {size_text(large)}"
+                yield Proposal(edit, replace(plan, trunk=trunk), aim=Aim.FIRST_BATCH)

@@ -1,0 +1,66 @@
+"""What limits a pipeline that no edit makes faster, in words."""
+
+from collections.abc import Iterator
+
+from tfdebug.tracing.adapter.nodes import CACHES, NodeKind
+from tfdebug.tracing.adapter.speed import is_parallel
+from tfdebug.tracing.profile.effects import may_change, op_names, python_functions, why_serial
+from tfdebug.tracing.profile.report import HARDLY_WAITS, ModelStep, Speed
+from tfdebug.tracing.profile.samples import Pipeline
+from tfdebug.tracing.profile.timing import cores
+from tfdebug.tracing.training import Feed
+
+ALL_BUSY = 0.8
+MOSTLY_IDLE = 0.6
+"""Of one core."""
+ONE_CORE = 1.25
+
+
+def limits_of(speed: Speed, own: list[Pipeline], feed: Feed, model: ModelStep | None, is_busy: bool) -> Iterator[str]:
+    """`own` are the stages of the bottleneck. On a busy machine, idle cores say nothing."""
+    if model and speed.waiting is not None and speed.waiting < HARDLY_WAITS:
+        yield f"The model: its step on the {model.device} takes nearly all of the time, so a faster input gains little."
+    cost = speed.bottleneck
+    used = speed.later_epochs.cores
+    serial = [
+        why
+        for stage in own
+        if stage.node.kind is NodeKind.MAP and not is_parallel(stage.node) and (why := why_serial(stage))
+    ]
+    if not feed.has_stages:
+        yield _outside_tf_data(feed)
+    elif serial:
+        yield f"The {cost} stays on one thread, because it {serial[0]}."
+    elif any(stage.name == "from_generator" for stage in own):
+        yield f"Python: {cost} makes one example at a time. Let it yield paths or numbers, and load them in a map."
+    elif is_busy:
+        yield f"The {cost} takes the most time."
+    elif used >= ALL_BUSY * cores():
+        yield f"The cores: {used:.1f} of {cores()} are busy, most of all with {cost}. It takes more cores, or less work."
+    elif used <= ONE_CORE and any(list(python_functions(stage)) for stage in own):
+        held = "waits, or holds the GIL" if used < MOSTLY_IDLE else "holds the GIL"
+        yield f"Python: {cost} {held}, so {used:.1f} cores are in use. Write it with TensorFlow's ops, or do it beforehand."
+    elif used < MOSTLY_IDLE and any(map(_reads, own)):
+        yield f"The disk or the network: {cost} mostly waits for it. Keep the data nearer, or in fewer and larger files."
+    else:
+        yield f"The {cost} takes the most time, and {used:.1f} of {cores()} cores are in use."
+    mixed = [stage for stage in own if may_change(stage) and any(name.startswith("Decode") for name in op_names(stage))]
+    if mixed and not own[-1].has(*CACHES):
+        yield f"The {cost} both decodes and draws. As two maps, the first could be cached."
+
+
+def _reads(stage: Pipeline) -> bool:
+    return stage.is_origin or "ReadFile" in op_names(stage)
+
+
+def _outside_tf_data(feed: Feed) -> str:
+    given = feed.given
+    if hasattr(given, "on_epoch_end"):
+        if (workers := getattr(given, "workers", 1)) > 1:
+            return f"This is the rate of one of its {workers} workers. With threads, all of them share the GIL."
+        return "One thread makes the batches. If that is safe, pass workers=N and use_multiprocessing=True to its __init__."
+    if hasattr(given, "__next__"):
+        return (
+            "The generator makes the batches on one thread. A PyDataset with workers, or a tf.data map, can use more."
+        )
+    return "The arrays are in memory, and Keras cuts the batches from them itself. There is no call to edit."
