@@ -27,6 +27,13 @@ def with_autograph(function: Any) -> Any:
     return autograph.tf_convert(function, autograph.control_status_ctx())
 
 
+def forget_translations() -> None:
+    """AutoGraph would take a function for an equal one in another file, and give its ops the lines of that file."""
+    from tensorflow.python.autograph.impl import api
+
+    api._TRANSPILER._cache._cache.clear()
+
+
 def called_graphs(graph: Any, name: str | None = None) -> list[Any]:
     """Those of the branches, loops and `tf.function`s in a graph, or the one of that name."""
     return [function.graph for key, function in graph._functions.items() if name in (None, key)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tfdebug.errors import TfdebugError
+from tfdebug.runtime.pool import scripts
 from tfdebug.tracing.api import script_given
 from tfdebug.tracing.budget import SECONDS
 from tfdebug.tracing.profile.report import Profile
@@ -62,3 +63,9 @@ def profile(
         function = without_arguments(pipeline)
         name = getattr(function, "__name__", "function")
         return profile_pipeline(lambda: given(function(), None, model, name), seconds, output, on_progress)
+
+
+@scripts.isolated
+def profiled_script(target: str) -> Profile:
+    """For the dashboard, which runs the user's code in a child."""
+    return profile(target)

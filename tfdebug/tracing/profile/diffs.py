@@ -14,7 +14,7 @@ from tfdebug.tracing.profile.placing import Placed, placed
 from tfdebug.tracing.profile.plans import Plan, name_start, span, spliced
 from tfdebug.tracing.script.source import PythonFile
 
-LINE_LENGTH = 100
+LINE_LENGTH = 110
 INDENT = "    "
 Splice = tuple[tuple[int, int], tuple[int, int], str]
 

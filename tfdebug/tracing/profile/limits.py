@@ -37,10 +37,10 @@ def limits_of(speed: Speed, own: list[Pipeline], feed: Feed, model: ModelStep | 
         yield f"The {cost} takes the most time."
     elif used >= ALL_BUSY * cores():
         yield f"The cores: {used:.1f} of {cores()} are busy, most of all with {cost}. It takes more cores, or less work."
-    elif used <= ONE_CORE and any(list(python_functions(stage)) for stage in own):
-        held = "waits, or holds the GIL" if used < MOSTLY_IDLE else "holds the GIL"
-        yield f"Python: {cost} {held}, so {used:.1f} cores are in use. Write it with TensorFlow's ops, or do it beforehand."
-    elif used < MOSTLY_IDLE and any(map(_reads, own)):
+    elif cost.cores <= ONE_CORE and any(list(python_functions(stage)) for stage in own):
+        held = "waits, or holds the GIL" if cost.cores < MOSTLY_IDLE else "holds the GIL"
+        yield f"Python: {cost} {held}, so {cost.cores:.1f} cores are in use. Write it with TensorFlow's ops, or do it beforehand."
+    elif cost.cores < MOSTLY_IDLE and any(map(_reads, own)):
         yield f"The disk or the network: {cost} mostly waits for it. Keep the data nearer, or in fewer and larger files."
     else:
         yield f"The {cost} takes the most time, and {used:.1f} of {cores()} cores are in use."

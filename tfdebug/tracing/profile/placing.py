@@ -30,6 +30,10 @@ class Placed(NamedTuple):
         line, column = name_start(node)
         return span((line, column - self.site.is_method), end_of(node))
 
+    @property
+    def written(self) -> str:
+        return self.site.source.text(self.span)
+
     def code(self, gap: str = "") -> str:
         """`gap` stands between two calls."""
         has_dot = self.site.is_method or not isinstance(self.site.node, ast.Call)
@@ -44,7 +48,7 @@ class Placed(NamedTuple):
     def _on_one_line(self, call: str) -> str:
         """AutoGraph tells the lambdas on a line apart by their parameters, so one that is new here gets one more."""
         tree = ast.parse(call)
-        written = ast.dump(ast.parse(self.site.source.text(self.span).removeprefix(".")))
+        written = ast.dump(ast.parse(self.written.removeprefix(".")))
         for node in ast.walk(tree):
             if isinstance(node, ast.Lambda) and ast.dump(node) not in written:
                 node.args.kwonlyargs.append(ast.arg(f"_{abs(hash(call))}"))

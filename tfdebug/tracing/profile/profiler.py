@@ -10,6 +10,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.runtime.messages import message_of
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import counted
+from tfdebug.tracing.adapter.functions import forget_translations
 from tfdebug.tracing.adapter.nodes import CACHES
 from tfdebug.tracing.handover.arrays import with_tuples
 from tfdebug.tracing.handover.building import built
@@ -22,7 +23,8 @@ from tfdebug.tracing.profile.plans import plan_of
 from tfdebug.tracing.profile.report import Cost, ModelStep, Profile, Speed, Tuned
 from tfdebug.tracing.profile.samples import Pipeline
 from tfdebug.tracing.profile.timing import USUAL_EPOCHS, Step, Stopwatch, cores, is_busy, typical
-from tfdebug.tracing.profile.tuning import NO_TIME, Tuner, Version
+from tfdebug.tracing.profile.tuning import NO_TIME, Tuner
+from tfdebug.tracing.profile.versions import Version, Versions
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.matching import match_lines
 from tfdebug.tracing.script.recording import Recording, made_for_user, recording
@@ -42,6 +44,7 @@ def profile_pipeline(
     builder: Callable[[], Any], seconds: float, output: int, announce: Callable[[str], None], rebuilds: bool = True
 ) -> Profile:
     """`rebuilds` is False where the builder only hands over a dataset that exists already."""
+    forget_translations()
     with recording() as record:
         training = _training(builder, record)
         if not 0 <= output < len(training.feeds):
@@ -122,7 +125,7 @@ class _Profiler:
             first_epoch=first,
             later_epochs=later,
             stages=stages,
-            bottleneck=max(paid, key=lambda cost: cost.shared_seconds),
+            bottleneck=max(paid, key=lambda cost: cost.seconds_per_example),
             waiting=None,
         )
 
@@ -153,13 +156,19 @@ class _Profiler:
         written = Version(
             plan_of(self.pipeline, fit, self.feed.purpose is not Purpose.VALIDATION), self.training, pipelines
         )
-        tuner = Tuner(written, self.output, self.record, self.stopwatch, self.epochs, self.step, self.announce)
+        tuner = Tuner(
+            Versions(written, self.record), self.output, self.stopwatch, self.epochs, self.step, self.announce
+        )
         if not (version := tuner.tuned(self.deadline)):
             return None, tuner.rejected
         pipeline = version.pipelines[self.output]
         speed = self._with_waiting(self._speed(pipeline, as_written), pipeline)
         diff = diff_of(written.plan, version.plan)
-        checked = tuner.reference(self.output).claim + " The audit finds nothing new."
+        checked = tuner.versions.reference(self.pipeline).claim
+        if tuner.is_audited:
+            checked += " A short audit finds nothing new."
+        else:
+            self.left_out["the audit of the edits"] = "It ran out of time. Run tfdebug trace on the patched script."
         return Tuned(**vars(speed), diff=diff, gains=list(version.gains), checked=checked), tuner.rejected
 
     def _notes(self, written: Speed) -> Iterator[str]:

@@ -26,25 +26,21 @@ class Rate:
 
 @dataclass(frozen=True)
 class Cost:
-    """What one of the user's calls takes, on its own and on one core."""
+    """What one of the user's calls takes, on its own, with its input in memory."""
 
     name: str
     file: str | None
     line: int | None
     function: str
     seconds_per_example: float
-    threads: int
-    """That share this work."""
+    cores: float
+    """That it keeps busy."""
     is_cached: bool
     """Only the first epoch pays for it."""
 
     def __str__(self) -> str:
         call = f"{self.name}({self.function})" if self.function else self.name
         return f"{call} on line {self.line}" if self.line else call
-
-    @property
-    def shared_seconds(self) -> float:
-        return self.seconds_per_example / self.threads
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfdebug.runtime.tensorflow import tf
-from tfdebug.tracing.adapter.nodes import CACHES, Node, NodeKind, node_of
+from tfdebug.tracing.adapter.nodes import CACHES, NodeKind, node_of
 from tfdebug.tracing.adapter.speed import at_full_speed
 from tfdebug.tracing.script.recording import Call, Recording
 
@@ -83,9 +83,11 @@ class Pipeline:
         return remake(self.node, *inputs)
 
 
-def one_at_a_time(node: Node, *inputs: Any) -> Any:
-    """A `Remake` without parallel maps and prefetching."""
-    return at_full_speed(node, *inputs) if node.kind is NodeKind.EXPAND else node.rebuild(*inputs)
+def started_cold(dataset: Any) -> Iterator[Any]:
+    """An iterator whose graph is optimised, and that has made no element yet."""
+    options = tf.data.Options()
+    options.experimental_warm_start = False
+    return iter(dataset.with_options(options))
 
 
 def bytes_of(element: Any) -> int:

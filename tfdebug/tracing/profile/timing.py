@@ -9,18 +9,21 @@ from typing import Any, NamedTuple
 from loky import cpu_count
 
 from tfdebug.errors import TfdebugError
-from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.adapter.nodes import CACHES
 from tfdebug.tracing.profile.report import Rate
-from tfdebug.tracing.profile.samples import Pipeline, rows_of
+from tfdebug.tracing.profile.samples import Pipeline, rows_of, started_cold
 
 MARGIN = 1.1
 """The least gain that counts."""
 PLAIN_GAIN = 1.25
+"""Times the margin, in every round."""
 FEWEST_ROUNDS = 3
-MOST_ROUNDS = 6
+USUAL_ROUNDS = 6
+MOST_ROUNDS = 9
 MOST_GROWTH = 16
 FEWEST_BATCHES = 2
+MOST_EMPTY = 100_000
+"""Records that may go by without an example."""
 USUAL_EPOCHS = 10
 """Where the script does not say."""
 FREE_SHARE = 0.8
@@ -58,22 +61,27 @@ class Comparison(NamedTuple):
     def ratios(self, seconds: Measure) -> list[float]:
         return [seconds(old) / seconds(new) for old, new in zip(self.old, self.new, strict=True)]
 
-    def reaches(self, goal: Goal) -> bool:
-        """By one of the measures, the new one won every round, and most by the margin."""
-        wins = (
-            min(ratios) > 1 and statistics.median(ratios) >= goal.margin for ratios in map(self.ratios, goal.measures)
-        )
-        return len(self.old) >= FEWEST_ROUNDS and any(wins) and statistics.median(self.ratios(goal.whole)) > 1 / MARGIN
+    def verdict(self, goal: Goal) -> bool | None:
+        """Whether the new one is better. None while it takes more rounds to tell."""
+        verdicts = [is_gain(self.ratios(measure), goal.margin) for measure in goal.measures]
+        if True in verdicts:
+            return statistics.median(self.ratios(goal.whole)) > 1 / MARGIN
+        return None if None in verdicts else False
 
-    def is_settled(self, goal: Goal) -> bool:
-        """A plain gain takes few rounds, and a small one all of them."""
-        every = list(map(self.ratios, goal.measures))
-        is_plain = len(self.old) >= FEWEST_ROUNDS and any(min(ratios) >= goal.margin * PLAIN_GAIN for ratios in every)
-        is_lost = all(
-            min(ratios, default=2) <= 1 or sum(ratio < goal.margin for ratio in ratios) > MOST_ROUNDS / 2
-            for ratios in every
-        )
-        return is_plain or is_lost or len(self.old) >= MOST_ROUNDS
+
+def is_gain(ratios: list[float], margin: float = MARGIN) -> bool | None:
+    """From each round's ratio of the old time to the new. None while it takes more rounds to tell.
+
+    A plain gain takes three rounds. A small one must win all of six or eight of nine, and most by the margin.
+
+    >>> is_gain([2, 2.1, 1.9]), is_gain([1.2, 1.2, 1.2]), is_gain([1.2] * 6), is_gain([1.5, 0.9, 1.6, 0.9])
+    (True, None, True, False)
+    """
+    losses = sum(ratio <= 1 for ratio in ratios)
+    if losses > 1 or (len(ratios) >= FEWEST_ROUNDS and statistics.median(ratios) < margin):
+        return False
+    is_plain = len(ratios) >= FEWEST_ROUNDS and min(ratios) >= margin * PLAIN_GAIN
+    return True if is_plain or len(ratios) >= (MOST_ROUNDS if losses else USUAL_ROUNDS) else None
 
 
 @dataclass
@@ -93,33 +101,32 @@ class Stopwatch:
         self.fitted = pipeline
         if self.records == 0:
             self.records = FEWEST_BATCHES * pipeline.batch_size
-        seen = -1
-        while True:
+        seen = 0
+        while self.records:
             rate = self.epoch(pipeline, pipeline.sample(self.records))
-            seconds = rate.examples / rate.examples_per_second if rate.examples else 0
-            if self.records is None or seconds >= self.seconds / 2:
-                break
+            growth = min(self.seconds * rate.examples_per_second / rate.examples, MOST_GROWTH) if rate.examples else 2
+            is_enough = growth <= 2 or rate.examples == seen  # more records may give no more, as under a `take`
+            wanted = self.records if is_enough and rate.examples else int(self.records * growth)
             lengths = [origin.node.cardinality for origin in pipeline.origins]
-            wanted = int(self.records * min(self.seconds / seconds if seconds else MOST_GROWTH, MOST_GROWTH))
-            is_all = all(0 <= length <= wanted for length in lengths) or _ends_within(pipeline, self.records)
-            if rate.examples == seen > 0 and not is_all:  # as under a `take`
+            is_short = rate.examples < self.records and _ends_within(pipeline, self.records)
+            self.records = None if is_short or all(0 <= length <= wanted for length in lengths) else wanted
+            if is_enough and (rate.examples or wanted > MOST_EMPTY):
                 break
-            self.records = None if is_all else wanted
             seen = rate.examples
-        if not rate.examples:
-            raise TfdebugError("The pipeline gives no elements, so there is nothing to time.")
 
     def run(self, pipeline: Pipeline, step: Step | None = None) -> Epochs:
         """Without a cache, a later epoch does the same work as the first."""
         sample = pipeline.sample(self.records)
         first = self.epoch(pipeline, sample, step)
+        if not first.examples:
+            raise TfdebugError("The pipeline gives no elements, so there is nothing to time.")
         return Epochs(first, self.epoch(pipeline, sample, step) if pipeline.has(*CACHES) else first)
 
     def epoch(self, pipeline: Pipeline, sample: Any, step: Step | None = None) -> Rate:
         """The clock starts once TensorFlow has optimised the graph, which a real epoch would not notice."""
         is_batched = self.gives_batches or pipeline.is_batched
         examples = 0
-        elements = iter(sample.with_options(_cold()))
+        elements = started_cold(sample)
         began = time.perf_counter()
         cpu_began = time.process_time()
         first = 0.0
@@ -134,18 +141,11 @@ class Stopwatch:
     def compare(self, old: Pipeline, new: Pipeline, goal: Goal, step: Step | None = None) -> Comparison:
         """They take turns at going first, so that neither gains by a machine that slows down or a disk's cache."""
         runs = Comparison([], [])
-        while not runs.is_settled(goal):
+        while runs.verdict(goal) is None:
             turns = [(runs.old, old), (runs.new, new)]
             for own, pipeline in reversed(turns) if len(runs.old) % 2 else turns:
                 own.append(self.run(pipeline, step))
         return runs
-
-
-def _cold() -> Any:
-    """Else the first batches would be made before the clock starts."""
-    options = tf.data.Options()
-    options.experimental_warm_start = False
-    return options
 
 
 def _ends_within(pipeline: Pipeline, records: int) -> bool:

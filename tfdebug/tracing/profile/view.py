@@ -79,9 +79,9 @@ def _headline(profile: Profile) -> tuple[Tone, str]:
 
 def _bars(speed: Speed, profile: Profile) -> Iterator[CostBar]:
     for cost in speed.stages:
-        remarks = [f"over {cost.threads} threads"] * (cost.threads > 1) + ["first epoch only"] * cost.is_cached
+        remark = "first epoch only" if cost.is_cached else f"{cost.cores:.1f} cores" if cost == speed.bottleneck else ""
         look = "limit" if cost == speed.bottleneck else "cached" if cost.is_cached else "stage"
-        yield CostBar(str(cost), cost.shared_seconds, look, ", ".join(remarks))
+        yield CostBar(str(cost), cost.seconds_per_example, look, remark)
     if profile.model:
         yield CostBar(f"the model's step on the {profile.model.device}", profile.model.seconds_per_example, "model")
 

@@ -162,14 +162,9 @@ def _listed(stop: Stop) -> Iterator[dict[str, Any]]:
         return
     name = f"{stop.number}. {stage.name}" if stop.number.isdigit() else f"{stop.number} {stage.name}"
     lead = {"stage": name + (" (fails)" if stage.failed else ""), "": stop.detail, "out": stage.elements}
-    lead["each"] = time_text(stage) + (" slowest" if stage.slowest else "")
     for index, tensor in enumerate(stage.tensors[:TENSORS_LISTED]):
         yield {**(lead if not index else {}), "tensor": tensor.name, **tensor_row(tensor)}
     if not stage.tensors:
         yield lead
     if len(stage.tensors) > TENSORS_LISTED:
         yield {"tensor": f"and {len(stage.tensors) - TENSORS_LISTED:,} more"}
-
-
-def time_text(stage: Stage) -> str:
-    return "" if stage.seconds_per_element is None else f"{stage.seconds_per_element * 1000:,.2f} ms"

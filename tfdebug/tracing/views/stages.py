@@ -1,4 +1,4 @@
-"""Each stage's shapes, values, counts and time."""
+"""Each stage's shapes, values and counts."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from tfdebug.findings import Finding
 from tfdebug.render.blocks import Block, Code, Gallery, Section, Text, Tile, Verdict
 from tfdebug.text import counted, shape_text
 from tfdebug.tracing.report import Failure, Stage, Tensor
-from tfdebug.tracing.views.diagram import diagram_of, time_text
+from tfdebug.tracing.views.diagram import diagram_of
 from tfdebug.tracing.views.tensors import Tensors
 
 TENSORS_IN_DETAIL = 48
@@ -27,7 +27,7 @@ def stage_sections(stages: list[Stage]) -> Iterator[Block]:
 
 
 def stage_blocks(stage: Stage) -> Iterator[Block]:
-    """Shapes, values, counts, time and thumbnails."""
+    """Shapes, values, counts and thumbnails."""
     yield Tensors(stage, TENSORS_IN_DETAIL)
     if len(stage.tensors) > TENSORS_IN_DETAIL:
         yield Text(f"The first {TENSORS_IN_DETAIL} of {len(stage.tensors):,} tensors.", quiet=True)
@@ -37,8 +37,7 @@ def stage_blocks(stage: Stage) -> Iterator[Block]:
     for tensor in [tensor for tensor in stage.tensors if tensor.samples][:2]:
         yield Gallery(functools.partial(_thumbnails, tensor), THUMBNAIL)
     given = f"{stage.elements_in:,} in, " if stage.elements_in is not None else ""
-    time = f" · {time_text(stage)} an element" if stage.elements else ""
-    yield Text(f"{given}{stage.elements:,} out{time}{' · the slowest stage' if stage.slowest else ''}", quiet=True)
+    yield Text(f"{given}{stage.elements:,} out", quiet=True)
 
 
 def _with_source(stage: Stage) -> list[Block]:

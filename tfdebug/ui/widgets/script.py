@@ -10,14 +10,21 @@ from tfdebug.render.blocks import Block, Code, Text
 from tfdebug.tracing.report import Trace
 from tfdebug.tracing.script.watched import Watched
 from tfdebug.ui.draw import draw
+from tfdebug.ui.widgets.speed import example_blocks, offer_profile, profile_blocks
 
 EXAMPLE = "This audits an example script with three silent faults. For your own: tfdebug ui --pipeline train.py"
 _watched = functools.cache(Watched)
 
 
-def traced_script(target: str, view: Callable[[Trace], Iterable[Block]] = Trace.blocks) -> None:
+def traced_script(
+    target: str, view: Callable[[Trace], Iterable[Block]] = Trace.blocks, offers_profile: bool = False
+) -> None:
     watched = _watched(target)
-    draw([Text(f"{watched.script}, traced again whenever it is saved.", quiet=True)])
+    intro = f"{watched.script}, traced again whenever it is saved."
+    if offers_profile:
+        offer_profile(intro, (target, watched.turn + watched.is_stale), functools.partial(profile_blocks, target))
+    else:
+        draw([Text(intro, quiet=True)])
     try:
         with st.spinner("Tracing"):
             trace = watched.trace()
@@ -27,7 +34,7 @@ def traced_script(target: str, view: Callable[[Trace], Iterable[Block]] = Trace.
 
 
 def example_script() -> None:
-    draw([Text(EXAMPLE, quiet=True)])
+    offer_profile(EXAMPLE, "example", example_blocks)
     with st.spinner("Auditing the example"):
         trace = _watched(faulty_script()).trace()
     draw([*trace.blocks(), Code(SCRIPT, folded="The example's script")])

@@ -5,13 +5,14 @@ from tfdebug.runtime.tensorflow import tf
 
 
 def decode_part(contents, top, left, height, width, channels):
-    """`decode_jpeg(contents)[top : top + height, left : left + width]`, without decoding the rest of a JPEG."""
+    """The pixels that decoding and then cropping gives, without decoding the rest of a JPEG."""
     if tf.io.is_jpeg(contents):
         shape = tf.io.extract_jpeg_shape(contents)
-        start = tf.maximum(left - 8, 0)  # the outermost columns of a window come out a little differently
+        start = tf.maximum(left - 8, 0)  # a window's outer columns come out a little differently
         stop = tf.minimum(left + width + 8, shape[1])
         window = [top, start, tf.minimum(height, shape[0] - top), stop - start]
-        return tf.io.decode_and_crop_jpeg(contents, window, channels)[:, left - start : left - start + width]
+        image = tf.io.decode_and_crop_jpeg(contents, window, channels)
+        return image[:, left - start : left - start + width]
     return tf.io.decode_jpeg(contents, channels)[top : top + height, left : left + width]
 
 
@@ -23,18 +24,20 @@ def decoded_sides(contents):
 
 
 def decode_box(contents, top, left, height, width, channels):
-    return tf.image.crop_to_bounding_box(decode_part(contents, top, left, height, width, channels), 0, 0, height, width)
+    image = decode_part(contents, top, left, height, width, channels)
+    return tf.image.crop_to_bounding_box(image, 0, 0, height, width)
 
 
 def decode_random_crop(contents, size, channels):
-    corner = tf.random.uniform([3], maxval=tf.int32.max, dtype=tf.int32)[:2] % (decoded_sides(contents) - size[:2] + 1)
+    room = decoded_sides(contents) - size[:2] + 1
+    corner = tf.random.uniform([3], maxval=tf.int32.max, dtype=tf.int32)[:2] % room
     return tf.ensure_shape(decode_part(contents, corner[0], corner[1], size[0], size[1], channels), size)
 
 
 def decode_central_crop(contents, fraction, channels):
     sides = decoded_sides(contents)
     exact = tf.cast(sides, tf.float64)
-    corner = tf.cast((exact - exact * fraction) / 2, tf.int32)
+    corner = tf.cast((exact - exact * tf.cast(fraction, tf.float64)) / 2, tf.int32)
     size = sides - 2 * corner
     return decode_part(contents, corner[0], corner[1], size[0], size[1], channels)
 

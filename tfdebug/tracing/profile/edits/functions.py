@@ -2,13 +2,11 @@
 
 import ast
 import inspect
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tfdebug.tracing.capture.graphs import traced_lines
-from tfdebug.tracing.profile.effects import ops_of
 from tfdebug.tracing.profile.plans import Step
-from tfdebug.tracing.script.source import PythonFile, is_users
+from tfdebug.tracing.profile.python_code import functions_reached
+from tfdebug.tracing.script.source import PythonFile
 
 
 class Definition(NamedTuple):
@@ -22,19 +20,17 @@ class Definition(NamedTuple):
         return sum(self.node.name in (getattr(node, "id", ""), getattr(node, "attr", "")) for node in nodes)
 
 
-def definitions_run_by(step: Step) -> Iterator[Definition]:
-    """The user's functions in which the ops of a stage were made. Not the one that holds the stage's own call."""
-    lines = {place for op in ops_of(step.written) for place in traced_lines(op) if is_users(place.file)}
-    for file in sorted({file for file, _ in lines}):
-        source = PythonFile(file)
-        found = {source.around(line) for name, line in lines if name == file}
-        own = [node for node in found if isinstance(node, ast.FunctionDef)]
-        for node in sorted(own, key=lambda node: node.lineno):
-            if file != step.place.source.file or node.lineno != getattr(step.place.scope, "lineno", 0):
-                yield Definition(source, node)
+def definitions_run_by(step: Step) -> list[Definition]:
+    """The user's function that a `map` is given, and those that it names. None where their source is not at hand."""
+    try:
+        reached = list(functions_reached(function_of(step)))
+    except (OSError, SyntaxError):
+        return []
+    return [Definition(PythonFile(each.file), each.tree) for each in reached if isinstance(each.tree, ast.FunctionDef)]
 
 
 def function_of(step: Step) -> Any:
-    """Under a `tf.function` or a `partial`."""
-    function = step.written.node.function
-    return inspect.unwrap(getattr(function, "func", function))  # type: ignore[arg-type]
+    """Under a `partial`, a `tf.function` or a method."""
+    function: Any = step.written.node.function
+    function = inspect.unwrap(getattr(function, "func", function))
+    return getattr(function, "__func__", function)

@@ -8,14 +8,17 @@ from dataclasses import replace
 from tfdebug.text import listed, size_text
 from tfdebug.tracing.adapter.nodes import CACHES, PICKS, NodeKind
 from tfdebug.tracing.profile.edits.batching import in_place
-from tfdebug.tracing.profile.effects import may_change, why_serial
+from tfdebug.tracing.profile.effects import may_change, python_functions, why_serial
 from tfdebug.tracing.profile.memory import bytes_each, cache_bytes, elements_in, room_for_caches
 from tfdebug.tracing.profile.placing import LOADERS_ATTRIBUTES
 from tfdebug.tracing.profile.plans import Aim, Plan, Proposal, Step
+from tfdebug.tracing.profile.sameness import Reference
+from tfdebug.tracing.profile.samples import Pipeline
 
 CROSSED = ("shuffle", "repeat")
 """A map or a filter can go in front of these, so that a cache after it leaves them live."""
 NO_WORK = ("prefetch", "with_options", *CACHES)
+RUN_TWICE = 64
 GROWTH = 2
 """Of an element in a map, from which on the buffer is better filled before it."""
 
@@ -51,12 +54,18 @@ def _cached(plan: Plan, remark: str) -> Iterator[Proposal]:
         is_cached = any(step.name in CACHES for step in plan.later(kept[-1]))
         if is_cached or not _does_work(kept):
             return
-        if (size := cache_bytes(stage)) <= room_for_caches():
+        if (size := cache_bytes(stage)) <= room_for_caches() and _is_seen_to_repeat(stage):
             kept = [step for step in kept if step.name not in CACHES]
             if trunk := _with_cache(plan, kept, [*crossed, *rest]):
                 edit = f"Cache the {size_text(size)} after {kept[-1]}{remark}"
                 yield Proposal(edit, replace(plan, trunk=tuple(trunk)), aim=Aim.ALL_EPOCHS)
             return
+
+
+def _is_seen_to_repeat(stage: Pipeline) -> bool:
+    """Python code may draw in ways that its source does not show."""
+    is_python = any(list(python_functions(each)) for each in stage.stages())
+    return not is_python or all(Reference(stage, RUN_TWICE).steady)
 
 
 def _does_work(steps: Sequence[Step]) -> bool:
