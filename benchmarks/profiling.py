@@ -1,6 +1,6 @@
 """`tfdebug profile` on slow scripts: the patched script against one that was tuned by hand, each in a fresh process.
 
-python -m benchmarks.profiling [NAME...] [--twins]. With --twins it profiles the hand-tuned ones, which should get no diff.
+python -m benchmarks.profiling [NAME...] [--twins]. With --twins, the hand-tuned ones should get no diff.
 """
 
 import json
@@ -17,7 +17,7 @@ from benchmarks.slow_pipelines import HEAD, PIPELINES
 from benchmarks.timing import TFDEBUG
 
 EPOCHS = 5
-ROUNDS = 3
+ROUNDS = 4
 RACE = f"""\
 import importlib, json, sys, time
 modules = [importlib.import_module(name) for name in sys.argv[1:]]

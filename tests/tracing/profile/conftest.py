@@ -64,7 +64,6 @@ def tune(data, tmp_path, monkeypatch, every_edit_wins):
         script.write_bytes(before)
         profile = tfdebug.profile(target, seconds=1000)
         assert script.read_bytes() == before
-        print(profile.rejected)
         if profile.tuned:
             diff = profile.tuned.diff.encode(errors="surrogateescape")
             subprocess.run(["patch", "-p1", "--fuzz=0"], input=diff, check=True, capture_output=True)

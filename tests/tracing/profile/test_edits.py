@@ -182,7 +182,8 @@ def finished(ds):
 
 
 def make():
-    return finished(Dataset.range(8)), finished(Dataset.range(8).map(lambda x: x + tf.random.uniform([], 0, 9, x.dtype)))
+    noisy = Dataset.range(8).map(lambda x: x + tf.random.uniform([], 0, 9, x.dtype))
+    return finished(Dataset.range(8)), finished(noisy)
 """
     profile, _ = tune(code, caching)
     assert profile.tuned is None and "random draws" in str(profile.rejected)

@@ -60,9 +60,9 @@ def _splice(each: Placed) -> Splice:
             return (statement.lineno, 0), (statement.lineno, 0), f"{indent}{site.node.id} = {chain}\n"
     if isinstance(statement, ast.Assign) and statement.value is site.node and stands_alone:
         name = ast.unparse(statement.targets[0])
-        is_stepwise = not isinstance(site.receiver, ast.Call) and f"{name} = {name}." in site.source.code
-        if is_stepwise and each.calls and len(statement.targets) == 1:
-            return start, end, each.code(f"\n{indent}{name} = {name}")
+        stepwise = re.search(rf"\b({re.escape(name)}) ?= ?\1(?=\.)", site.source.code)
+        if stepwise and not isinstance(site.receiver, ast.Call) and each.calls and len(statement.targets) == 1:
+            return start, end, each.code(f"\n{indent}{stepwise[0]}")
         if ast.unparse(site.receiver) == name and not each.calls:
             rest = site.source.code.split("\n")[end[0] - 1].encode()[end[1] :]
             if not rest.strip():

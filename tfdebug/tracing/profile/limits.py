@@ -32,16 +32,16 @@ def limits_of(speed: Speed, own: list[Pipeline], feed: Feed, model: ModelStep | 
     elif serial:
         yield f"The {cost} stays on one thread, because it {serial[0]}."
     elif any(stage.name == "from_generator" for stage in own):
-        yield f"Python: {cost} makes one example at a time. Let it yield paths or numbers, and load them in a map."
+        yield f"Python: {cost} makes one example at a time. Let it yield paths, and load them in a map."
     elif is_busy:
         yield f"The {cost} takes the most time."
     elif used >= ALL_BUSY * cores():
-        yield f"The cores: {used:.1f} of {cores()} are busy, most of all with {cost}. It takes more cores, or less work."
+        yield f"The cores: {used:.1f} of {cores()} are busy, above all with {cost}. Get more, or do less."
     elif cost.cores <= ONE_CORE and any(list(python_functions(stage)) for stage in own):
         held = "waits, or holds the GIL" if cost.cores < MOSTLY_IDLE else "holds the GIL"
-        yield f"Python: {cost} {held}, so {cost.cores:.1f} cores are in use. Write it with TensorFlow's ops, or do it beforehand."
+        yield f"Python: {cost} {held}. Write it with TensorFlow's ops, or do its work beforehand."
     elif cost.cores < MOSTLY_IDLE and any(map(_reads, own)):
-        yield f"The disk or the network: {cost} mostly waits for it. Keep the data nearer, or in fewer and larger files."
+        yield f"The disk or the network: {cost} mostly waits for it. Keep the data nearer, or in larger files."
     else:
         yield f"The {cost} takes the most time, and {used:.1f} of {cores()} cores are in use."
     mixed = [stage for stage in own if may_change(stage) and any(name.startswith("Decode") for name in op_names(stage))]
@@ -58,7 +58,7 @@ def _outside_tf_data(feed: Feed) -> str:
     if hasattr(given, "on_epoch_end"):
         if (workers := getattr(given, "workers", 1)) > 1:
             return f"This is the rate of one of its {workers} workers. With threads, all of them share the GIL."
-        return "One thread makes the batches. If that is safe, pass workers=N and use_multiprocessing=True to its __init__."
+        return "One thread makes the batches. If it is safe, give PyDataset workers=N and use_multiprocessing=True."
     if hasattr(given, "__next__"):
         return (
             "The generator makes the batches on one thread. A PyDataset with workers, or a tf.data map, can use more."

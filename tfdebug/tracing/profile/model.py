@@ -11,9 +11,9 @@ from tfdebug.errors import TfdebugError
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.audit.checks.model.forward import _stand_in, complaint
 from tfdebug.tracing.audit.roles import has_own_step
-from tfdebug.tracing.profile.report import ModelStep
-from tfdebug.tracing.profile.samples import rows_of
-from tfdebug.tracing.profile.timing import Step
+from tfdebug.tracing.profile.report import ModelStep, Rate
+from tfdebug.tracing.profile.samples import Pipeline, rows_of
+from tfdebug.tracing.profile.timing import Step, cores
 from tfdebug.tracing.training import Training
 
 FEWEST_STEPS = 3
@@ -34,12 +34,25 @@ def timed_step(training: Training, dataset: Any, seconds: float) -> tuple[Step, 
     except Exception as error:  # the model is the user's code
         raise UntimedError(f"Its copy could not take a step: {complaint(error)}") from error
     times: list[float] = []
+    cpu_began = time.process_time()
     while len(times) < FEWEST_STEPS or sum(times) < seconds:
         began = time.perf_counter()
         step(batch)
         times.append(time.perf_counter() - began)
     device = "GPU" if tf.config.list_logical_devices("GPU") else "CPU"
-    return step, ModelStep(device, statistics.median(times) / rows_of(batch))
+    used = (time.process_time() - cpu_began) / sum(times)
+    return step, ModelStep(device, statistics.median(times) / rows_of(batch), used)
+
+
+def waiting_share(model: ModelStep, rate: Rate, pipeline: Pipeline) -> float:
+    """Of training, from the two times. Where they overlap, the input and the step still share the cores."""
+    making = 1 / rate.examples_per_second
+    stepping = model.seconds_per_example
+    options = pipeline.dataset.options()
+    is_injected = False not in (options.autotune.enabled, options.experimental_optimization.inject_prefetch)
+    if not is_injected and not pipeline.has("prefetch"):
+        return making / (making + stepping)
+    return 1 - stepping / max(making, stepping, (making * rate.cores + stepping * model.cores) / cores())
 
 
 def _step(training: Training, batch: Any) -> Step:
@@ -55,7 +68,6 @@ def _step(training: Training, batch: Any) -> Step:
     optimizer.build(weights)
     mode = {"training": True} if model._call_has_training_arg else {}
 
-    @tf.function(jit_compile=getattr(model, "jit_compile", False) is True, reduce_retracing=True, autograph=False)
     def step(element: Any) -> Any:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(element)
         values = [tf.convert_to_tensor(each.value) for each in weights]
@@ -68,7 +80,9 @@ def _step(training: Training, batch: Any) -> Step:
                 optimizer.update_step(gradient, weight, optimizer.learning_rate)
         return loss
 
-    return lambda element: step(element).numpy()  # which waits for the device
+    is_jitted = getattr(model, "jit_compile", False) is True
+    compiled = tf.function(step, jit_compile=is_jitted, reduce_retracing=True, autograph=False)
+    return lambda element: compiled(element).numpy()  # which waits for the device
 
 
 def _optimizer_like(optimizer: Any) -> Any:

@@ -91,12 +91,13 @@ class Site:
         if later.scope is not self.scope or not isinstance(statement, ast.Assign) or statement.value is not self.node:
             return False
         name = ast.unparse(statement.targets[0])
-        mentions = [node for node in ast.walk(self.scope) if isinstance(node, ast.Name) and node.id == name]
+        names = (node for node in ast.walk(self.scope) if isinstance(node, ast.Name | ast.Attribute))
+        mentions = [node for node in names if ast.unparse(node) == name]
         after = [node for node in mentions if start_of(node) >= end_of(statement)]
         reads = sorted((node for node in after if isinstance(node.ctx, ast.Load)), key=start_of)
         is_replaced = name in map(ast.unparse, getattr(later.around[-1], "targets", ()))
         own = [node for node in reads if holds(later.around[-1], node)]
-        return reads[:1] == own == [later.receiver] and (is_replaced or len(reads) == 1)
+        return reads[:1] == own == [later.receiver] and (is_replaced or (len(reads) == 1 and name.isidentifier()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +148,7 @@ class Step:
         call = self.node
         if given := argument(call, position, keyword):
             return replace(self, code=spliced(self.code, [(start_of(given), end_of(given), value)]))
-        lines = [each.lineno for each in (*call.args, *call.keywords)]
+        lines = [each.lineno for each in call.args] + [each.lineno for each in call.keywords]
         row = self.code.splitlines()[max(lines, default=1) - 1]
         is_one_a_line = len({1, *lines}) > len(lines) > 1
         gap = "\n" + row[: len(row) - len(row.lstrip())] if is_one_a_line else " "

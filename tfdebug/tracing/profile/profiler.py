@@ -18,9 +18,9 @@ from tfdebug.tracing.profile.costs import at_written_lines, costs_of
 from tfdebug.tracing.profile.diffs import diff_of
 from tfdebug.tracing.profile.limits import limits_of
 from tfdebug.tracing.profile.memory import records_in
-from tfdebug.tracing.profile.model import UntimedError, timed_step
+from tfdebug.tracing.profile.model import UntimedError, timed_step, waiting_share
 from tfdebug.tracing.profile.plans import plan_of
-from tfdebug.tracing.profile.report import Cost, ModelStep, Profile, Speed, Tuned
+from tfdebug.tracing.profile.report import HARDLY_WAITS, Cost, ModelStep, Profile, Speed, Tuned
 from tfdebug.tracing.profile.samples import Pipeline
 from tfdebug.tracing.profile.timing import USUAL_EPOCHS, Step, Stopwatch, cores, is_busy, typical
 from tfdebug.tracing.profile.tuning import NO_TIME, Tuner
@@ -131,19 +131,17 @@ class _Profiler:
 
     def _time_the_model(self) -> None:
         if self.training.model is not None:
-            sample = self.pipeline.sample(self.stopwatch.records)
+            sample = self.pipeline.sample(
+                self.stopwatch.records and max(self.stopwatch.records, self.pipeline.batch_size)
+            )
             try:
                 self.step, self.model = timed_step(self.training, sample, self.stopwatch.seconds)
             except UntimedError as error:
                 self.left_out["the model's step"] = str(error)
 
     def _with_waiting(self, speed: Speed, pipeline: Pipeline) -> Speed:
-        """The steps with their input, against the steps alone. On a CPU the two also compete for the cores."""
-        if not (self.step and self.model):
-            return speed
-        together = self.stopwatch.run(pipeline, self.step)
-        rate = (together.later if self.epochs > 1 else together.first).examples_per_second
-        return replace(speed, waiting=max(1 - self.model.seconds_per_example * rate, 0))
+        rate = speed.later_epochs if self.epochs > 1 else speed.first_epoch
+        return replace(speed, waiting=waiting_share(self.model, rate, pipeline) if self.model else None)
 
     def _tuned(self, as_written: Speed) -> tuple[Tuned | None, dict[str, str]]:
         """With the edits that were not kept."""
@@ -156,15 +154,15 @@ class _Profiler:
         written = Version(
             plan_of(self.pipeline, fit, self.feed.purpose is not Purpose.VALIDATION), self.training, pipelines
         )
-        tuner = Tuner(
-            Versions(written, self.record), self.output, self.stopwatch, self.epochs, self.step, self.announce
-        )
+        step = self.step if (as_written.waiting or 0) > HARDLY_WAITS else None  # else overlap has nothing to gain
+        versions = Versions(written, self.record, self.stopwatch.records)
+        tuner = Tuner(versions, self.output, self.stopwatch, self.epochs, step, self.announce)
         if not (version := tuner.tuned(self.deadline)):
             return None, tuner.rejected
         pipeline = version.pipelines[self.output]
         speed = self._with_waiting(self._speed(pipeline, as_written), pipeline)
         diff = diff_of(written.plan, version.plan)
-        checked = tuner.versions.reference(self.pipeline).claim
+        checked = versions.reference(self.pipeline).claim
         if tuner.is_audited:
             checked += " A short audit finds nothing new."
         else:
@@ -173,7 +171,7 @@ class _Profiler:
 
     def _notes(self, written: Speed) -> Iterator[str]:
         if not written.first_epoch.is_whole:
-            yield "The rates are of short epochs over the first records, whose files the system may hold in memory by then."
+            yield "The rates are of short epochs over the first records, which the system may hold in memory by then."
         if any(stage.node.path for stage in self.pipeline.stages(*CACHES)):
             yield "The cache was timed in memory, and its files were left alone."
 

@@ -77,6 +77,7 @@ class Tuned(Speed):
 class ModelStep:
     device: str
     seconds_per_example: float
+    cores: float
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

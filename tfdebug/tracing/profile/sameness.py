@@ -48,7 +48,8 @@ class Reference:
     def claim(self) -> str:
         """What an edit without a `difference` is known to keep."""
         rest = "" if all(self.steady) else ", but for the tensors that differ from run to run anyway"
-        return f"With the shuffles left out and the draws fixed, the first {self.records:,} records give the same examples{rest}."
+        same = f"the first {self.records:,} records give the same examples"
+        return f"With the shuffles left out and the draws fixed, {same}{rest}."
 
     def difference(self, edited: Pipeline, exactly: bool) -> str:
         """Empty where there is none. With `exactly`, a tensor that cannot be compared counts as one."""

@@ -87,7 +87,8 @@ def started_cold(dataset: Any) -> Iterator[Any]:
     """An iterator whose graph is optimised, and that has made no element yet."""
     options = tf.data.Options()
     options.experimental_warm_start = False
-    return iter(dataset.with_options(options))
+    elements: Iterator[Any] = iter(dataset.with_options(options))
+    return elements
 
 
 def bytes_of(element: Any) -> int:

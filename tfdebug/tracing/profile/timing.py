@@ -22,6 +22,7 @@ USUAL_ROUNDS = 6
 MOST_ROUNDS = 9
 MOST_GROWTH = 16
 FEWEST_BATCHES = 2
+FIRST_RECORDS = 16
 MOST_EMPTY = 100_000
 """Records that may go by without an example."""
 USUAL_EPOCHS = 10
@@ -100,7 +101,7 @@ class Stopwatch:
             return
         self.fitted = pipeline
         if self.records == 0:
-            self.records = FEWEST_BATCHES * pipeline.batch_size
+            self.records = min(FEWEST_BATCHES * pipeline.batch_size, FIRST_RECORDS)
         seen = 0
         while self.records:
             rate = self.epoch(pipeline, pipeline.sample(self.records))
@@ -119,7 +120,7 @@ class Stopwatch:
         sample = pipeline.sample(self.records)
         first = self.epoch(pipeline, sample, step)
         if not first.examples:
-            raise TfdebugError("The pipeline gives no elements, so there is nothing to time.")
+            raise TfdebugError("The pipeline gives no elements, or its generator is used up, so it cannot be timed.")
         return Epochs(first, self.epoch(pipeline, sample, step) if pipeline.has(*CACHES) else first)
 
     def epoch(self, pipeline: Pipeline, sample: Any, step: Step | None = None) -> Rate:

@@ -3,15 +3,18 @@
 import functools
 import statistics
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from tfdebug.errors import TfdebugError
+from tfdebug.runtime.messages import message_of
+from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.profile.edits.batching import batchwise_maps
 from tfdebug.tracing.profile.edits.cropping import decoding_the_crop
 from tfdebug.tracing.profile.edits.holding import caching, shuffling_first
 from tfdebug.tracing.profile.edits.threads import parallel_maps, parallel_reads, prefetching
-from tfdebug.tracing.profile.plans import Aim, Proposal
+from tfdebug.tracing.profile.plans import Aim, Plan, Proposal
 from tfdebug.tracing.profile.report import Gain
 from tfdebug.tracing.profile.timing import Comparison, Epochs, Goal, Step, Stopwatch
 from tfdebug.tracing.profile.versions import Version, Versions
@@ -41,7 +44,7 @@ class Tuner:
         kept = [self.versions.written]
         for edits in EDITS:
             tried: set[str] = set()
-            while proposal := self._next(edits(kept[-1].plan), tried):
+            while proposal := self._next(edits, kept[-1].plan, tried):
                 if time.perf_counter() > deadline:
                     self.rejected[proposal.edit] = NO_TIME
                     continue
@@ -51,10 +54,17 @@ class Tuner:
                     self.rejected[proposal.edit] = str(error)
         return next(filter(self._passes_the_audit, reversed(kept[1:])), None)
 
-    def _next(self, proposals: Iterator[Proposal], tried: set[str]) -> Proposal | None:
-        useful = (each for each in proposals if each.aim is not Aim.ALL_EPOCHS or self.epochs > 1)
-        if proposal := next((each for each in useful if each.edit not in tried), None):
-            tried.add(proposal.edit)
+    def _next(self, edits: Callable[[Plan], Iterator[Proposal]], plan: Plan, tried: set[str]) -> Proposal | None:
+        """Edits read code that nobody foresaw. If that fails, it costs one kind of edit and not the profile."""
+        try:
+            proposals = edits(plan) if edits is not caching or self.epochs > 1 else ()
+            proposal = next((each for each in proposals if each.edit not in tried), None)
+        except Exception as error:
+            why = f"It failed on this pipeline: {type(error).__name__}: {str(error).strip()[:200]}"
+            warnings.warn(why, RuntimeWarning, stacklevel=1)  # the tests take this as an error
+            self.rejected[f"The search for {edits.__name__.replace('_', ' ')}"] = why
+            return None
+        tried.update([proposal.edit] if proposal else [])
         return proposal
 
     def _better(self, old: Version, proposal: Proposal) -> Version:
@@ -65,7 +75,10 @@ class Tuner:
         goal = self._goal(proposal.aim)
         step = self.step if proposal.aim is Aim.OVERLAP else None
         self.stopwatch.fit(old.pipelines[self.output])
-        runs = self.stopwatch.compare(old.pipelines[self.output], new.pipelines[self.output], goal, step)
+        try:
+            runs = self.stopwatch.compare(old.pipelines[self.output], new.pipelines[self.output], goal, step)
+        except tf.errors.OpError as error:
+            raise TfdebugError(f"The edited code fails: {message_of(error)}") from error
         if not runs.verdict(goal):
             raise TfdebugError("It made no difference that could be told from noise, or was slower.")
         self.announce(f"kept: {proposal.edit}")

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import linecache
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -26,7 +27,8 @@ from tfdebug.tracing.script.source import Edit, Place
 from tfdebug.tracing.training import Training
 
 COMPARED_BATCHES = 4
-FEWEST_COMPARED = 64
+USUALLY_COMPARED = 128
+TIMED_EPOCHS = 4
 AUDIT_SECONDS = 4
 
 
@@ -39,9 +41,12 @@ class Version(NamedTuple):
 
 
 class Versions:
-    def __init__(self, written: Version, record: Recording) -> None:
+    def __init__(self, written: Version, record: Recording, timed: int | None) -> None:
+        """`timed` are the records of a timed epoch. No more than a few times as many are compared."""
         self.written = written
-        self.reference = functools.cache(_reference)
+        self.reference = functools.cache(
+            functools.partial(_reference, most=timed * TIMED_EPOCHS if timed else sys.maxsize)
+        )
         self._record = record
         self._as_written = record.so_far()
 
@@ -91,8 +96,8 @@ class Versions:
         return next(filter(None, (self.reference(before).difference(after, exactly) for before, after in changed)), "")
 
 
-def _reference(pipeline: Pipeline) -> Reference:
-    return Reference(pipeline, max(COMPARED_BATCHES * pipeline.batch_size, FEWEST_COMPARED))
+def _reference(pipeline: Pipeline, most: int) -> Reference:
+    return Reference(pipeline, min(max(COMPARED_BATCHES * pipeline.batch_size, USUALLY_COMPARED), most))
 
 
 @contextlib.contextmanager

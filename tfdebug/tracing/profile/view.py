@@ -8,6 +8,7 @@ from tfdebug.render.blocks import Block, Code, Diagram, Heading, Section, Sheet,
 from tfdebug.render.result import claim
 from tfdebug.tracing.profile.report import HARDLY_WAITS, Gain, Profile, Rate, Speed
 
+CLEARLY_MORE = 1.1
 LONGEST_BAR = 24
 """In characters, on the terminal."""
 
@@ -67,12 +68,12 @@ def view(profile: Profile) -> Iterator[Block]:
 def _headline(profile: Profile) -> tuple[Tone, str]:
     words = f"The input gives {profile.examples_per_second:,.0f} examples a second, limited by {profile.bottleneck}."
     if profile.waiting is not None:
-        words += f" Training waits for it {profile.waiting:.0%} of the time."
+        words += f" Training waits for it about {profile.waiting:.0%} of the time."
     if not (tuned := profile.tuned):
         return "info", f"{words} No edit made it faster." if profile.rejected else words
-    if tuned.examples_per_second < profile.examples_per_second * 1.1:
-        return "info", f"{words} The diff shortens the start, and hardly changes the later epochs."
-    words += f" With the diff it gives {tuned.examples_per_second:,.0f}, {tuned.examples_per_second / profile.examples_per_second:,.1f} times as many"
+    if (times := tuned.examples_per_second / profile.examples_per_second) < CLEARLY_MORE:
+        return "info", f"{words} The diff hardly changes that rate: see what each edit gains."
+    words += f" With the diff it gives {tuned.examples_per_second:,.0f}, {times:,.1f} times as many"
     words += "." if tuned.waiting is None else f", and training waits {tuned.waiting:.0%}."
     return "info" if profile.waiting is not None and profile.waiting < HARDLY_WAITS else "warning", words
 

@@ -19,20 +19,26 @@ CROSSED = ("shuffle", "repeat")
 """A map or a filter can go in front of these, so that a cache after it leaves them live."""
 NO_WORK = ("prefetch", "with_options", *CACHES)
 RUN_TWICE = 64
+KEYWORD_ONLY = 99
+"""As a position, for an argument whose place differs from one loader to the next."""
 GROWTH = 2
 """Of an element in a map, from which on the buffer is better filled before it."""
 
 
 def caching(plan: Plan) -> Iterator[Proposal]:
     """At the last stage that gives the same in each epoch and fits in memory."""
-    if any(step.name in CACHES and (not step.site or step.written.node.path) for step in plan.trunk if step.stage):
+    if not all(map(_may_move, (step for step in plan.trunk if step.name in CACHES))) or plan.trunk[0].written.has(
+        *CACHES
+    ):
         return
-    if plan.trunk[0].written.has(*CACHES):
-        return
-    plan = replace(plan, trunk=tuple(step for step in plan.trunk if step.stage or step.name != "cache"))
-    yield from _cached(plan, "")
-    if (unmoved := _with_maps_in_place(plan)) and any(s.name == "shuffle" for s in plan.trunk):
+    if (unmoved := _with_maps_in_place(plan)) and any(step.name == "shuffle" for step in plan.trunk):
         yield from _cached(unmoved, ", which gets batches of its own")
+    yield from _cached(plan, "")
+
+
+def _may_move(cache: Step) -> bool:
+    """One that is the user's, in memory, and not there to hold an order still."""
+    return bool(cache.site) and not cache.written.node.path and not cache.written.reshuffles
 
 
 def _with_maps_in_place(plan: Plan) -> Plan | None:
@@ -118,9 +124,9 @@ def _with_cache(plan: Plan, kept: list[Step], rest: list[Step]) -> list[Step] | 
         return [*kept, Step("cache()"), *(full if step is following else step for step in rest)]
     if not all(map(_always_shuffles, frozen)):
         return None
-    if not stage.is_batched:
-        return [*kept, Step("cache()"), Step(f"shuffle({count})"), *rest]
-    return _rebatched(plan, kept, [Step("cache()"), Step(f"shuffle({count})")], rest)
+    seeds = [f", seed={seed}" for step in frozen if (seed := step.argument(KEYWORD_ONLY, "seed"))]
+    holding = [Step("cache()"), Step(f"shuffle({count}{''.join(seeds[:1])})")]
+    return _rebatched(plan, kept, holding, rest) if stage.is_batched else [*kept, *holding, *rest]
 
 
 def _always_shuffles(step: Step) -> bool:
@@ -136,11 +142,11 @@ def _rebatched(plan: Plan, kept: list[Step], holding: list[Step], rest: list[Ste
     loader = kept[0]
     if not re.fullmatch(r"\w+_dataset_from_directory", loader.name):
         return None
-    size = loader.argument(5, "batch_size") or str(loader.written.batch_size)
+    size = loader.argument(KEYWORD_ONLY, "batch_size") or str(loader.written.batch_size)
     following = plan.trunk[1].site if len(plan.trunk) > 1 else None
     is_private = loader.place.feeds_only(following) if following else not plan.handover
     if is_private and not any(name in loader.place.source.code for name in LOADERS_ATTRIBUTES) and len(kept) == 1:
-        return [loader.with_argument(5, "batch_size", "None"), *holding, Step(f"batch({size})"), *rest]
+        return [loader.with_argument(KEYWORD_ONLY, "batch_size", "None"), *holding, Step(f"batch({size})"), *rest]
     given = following or plan.handover
     name = given.source.text(given.receiver) if given else ""
     if not given or not name.isidentifier() or not given.tf:
@@ -160,5 +166,6 @@ def shuffling_first(plan: Plan) -> Iterator[Proposal]:
             small, large = bytes_each(maps[0].written.inputs[0]), bytes_each(maps[-1].written)
             if large >= GROWTH * small:
                 trunk = (*plan.trunk[: place - len(maps)], shuffle, *maps, *plan.trunk[place + 1 :])
-                edit = f"Shuffle before {listed(list(map(str, maps)))}: {size_text(small)} an element, not {size_text(large)}"
+                sizes = f"{size_text(small)} an element, not {size_text(large)}"
+                edit = f"Shuffle before {listed(list(map(str, maps)))}: {sizes}"
                 yield Proposal(edit, replace(plan, trunk=trunk), aim=Aim.FIRST_BATCH)
