@@ -21,22 +21,27 @@ def make():
 """
 
 
-def share_of_gains(gain, noise):
+def share_of_gains(gain, noise, halved=0):
+    """`halved` is the share of runs that get one core in place of two."""
     random = np.random.default_rng(0)
 
+    def seconds():
+        return np.exp(random.normal(0, noise)) * (2 if random.random() < halved else 1)
+
     def verdict():
-        ratios = []
-        while (found := is_gain(ratios)) is None:
-            ratios.append(gain * np.exp(random.normal(0, noise)))
+        old, new = [], []
+        while (found := is_gain(old, new)) is None:
+            old.append(gain * seconds())
+            new.append(seconds())
         return found
 
     return np.mean([verdict() for _ in range(2000)])
 
 
 def test_noise_is_seldom_a_gain_and_a_real_gain_is_seldom_missed():
-    assert share_of_gains(1, 0.05) == 0
-    assert share_of_gains(1, 0.1) < 0.01
-    assert share_of_gains(1.3, 0.1) > 0.98
+    assert share_of_gains(1, 0.03) == 0
+    assert share_of_gains(1, 0.07) < 0.01 and share_of_gains(1, 0.03, halved=0.3) < 0.01
+    assert share_of_gains(1.3, 0.07) > 0.95 and share_of_gains(1.8, 0.03, halved=0.3) > 0.95
 
 
 def test_the_command_gives_the_contract_and_no_diff_where_no_edit_wins(tmp_path, monkeypatch, every_edit_wins):

@@ -16,7 +16,7 @@ from tfdebug.tracing.profile.samples import Pipeline, rows_of, started_cold
 MARGIN = 1.1
 """The least gain that counts."""
 PLAIN_GAIN = 1.25
-"""Times the margin, in every round."""
+"""Times the margin."""
 FEWEST_ROUNDS = 3
 USUAL_ROUNDS = 6
 MOST_ROUNDS = 9
@@ -64,25 +64,33 @@ class Comparison(NamedTuple):
 
     def verdict(self, goal: Goal) -> bool | None:
         """Whether the new one is better. None while it takes more rounds to tell."""
-        verdicts = [is_gain(self.ratios(measure), goal.margin) for measure in goal.measures]
+        verdicts = [is_gain(*([*map(measure, runs)] for runs in self), goal.margin) for measure in goal.measures]
         if True in verdicts:
-            return statistics.median(self.ratios(goal.whole)) > 1 / MARGIN
+            return min(map(goal.whole, self.new)) < MARGIN * min(map(goal.whole, self.old))
         return None if None in verdicts else False
 
 
-def is_gain(ratios: list[float], margin: float = MARGIN) -> bool | None:
-    """From each round's ratio of the old time to the new. None while it takes more rounds to tell.
+def is_gain(old: list[float], new: list[float], margin: float = MARGIN) -> bool | None:
+    """From the times of each round. None while it takes more rounds to tell.
 
-    A plain gain takes three rounds. A small one must win all of six or eight of nine, and most by the margin.
+    Noise only slows a run, as when two threads land on one core, so the best of the old runs is the one to beat. Three
+    runs far ahead of it will do. A small gain must also win all of six rounds or eight of nine, and most by the margin.
 
-    >>> is_gain([2, 2.1, 1.9]), is_gain([1.2, 1.2, 1.2]), is_gain([1.2] * 6), is_gain([1.5, 0.9, 1.6, 0.9])
-    (True, None, True, False)
+    >>> is_gain([2] * 4, [1, 2, 1, 1]), is_gain([1.2] * 3, [1] * 3), is_gain([1.2] * 6, [1] * 6)
+    (True, None, True)
+    >>> is_gain([2, 1, 2, 2, 2, 2], [1] * 6)
+    False
     """
+    if len(old) < FEWEST_ROUNDS:
+        return None
+    ratios = [before / after for before, after in zip(old, new, strict=True)]
     losses = sum(ratio <= 1 for ratio in ratios)
-    if losses > 1 or (len(ratios) >= FEWEST_ROUNDS and statistics.median(ratios) < margin):
-        return False
-    is_plain = len(ratios) >= FEWEST_ROUNDS and min(ratios) >= margin * PLAIN_GAIN
-    return True if is_plain or len(ratios) >= (MOST_ROUNDS if losses else USUAL_ROUNDS) else None
+    far_ahead = sum(min(old) / each >= margin * PLAIN_GAIN for each in new)
+    if far_ahead >= FEWEST_ROUNDS and len(old) > FEWEST_ROUNDS:
+        return True
+    if losses > 1 or min(statistics.median(ratios), min(old) / min(new)) < margin:
+        return None if far_ahead and len(old) < MOST_ROUNDS else False
+    return True if len(old) >= (MOST_ROUNDS if losses else USUAL_ROUNDS) else None
 
 
 @dataclass
