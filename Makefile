@@ -4,7 +4,7 @@ LOWEST ?= .venv-lowest
 # tests/conftest.py makes the groups, and puts the slow ones first.
 IN_PARALLEL := -n 2 --dist loadgroup --no-loadscope-reorder
 # With these, CI would take more than 15 minutes.
-LONG_BROWSER_TESTS := $(addprefix tests/browser/,test_state.py test_interruptions.py test_records.py)
+LONG_BROWSER_TESTS := $(addprefix tests/browser/,test_profile.py test_state.py test_interruptions.py test_records.py)
 
 .PHONY: run test test-all test-lowest lint bench
 

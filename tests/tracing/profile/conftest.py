@@ -47,6 +47,7 @@ def every_edit_wins(monkeypatch):
     monkeypatch.setattr(profiler, "EPOCH_SHARE", 1e-9)
     monkeypatch.setattr(profiler, "REPEATS", 1)
     monkeypatch.setattr(profiler, "is_busy", lambda: False)
+    monkeypatch.setattr(tuning, "READING_SHARE", 0)
     monkeypatch.setattr(threads, "cores", lambda: 2)
 
 

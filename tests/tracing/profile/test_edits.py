@@ -13,6 +13,7 @@ from tfdebug.tracing.profile.edits.batching import batchwise_maps
 from tfdebug.tracing.profile.edits.cropping import decoding_the_crop
 from tfdebug.tracing.profile.edits.holding import caching, shuffling_first
 from tfdebug.tracing.profile.edits.threads import parallel_maps, parallel_reads, prefetching
+from tfdebug.tracing.profile.effects import why_serial
 
 PARSE = """\
 def parse(record):
@@ -212,8 +213,9 @@ def buffered(x):
 def make():
     return Dataset.range(8).map({function}).batch(2)
 """
-    profile, _ = tune(code, parallel_maps)
-    assert profile.tuned is None and why in " ".join(profile.left)
+    spy = mock.Mock(side_effect=parallel_maps)
+    assert tune(code, spy)[0].tuned is None
+    assert why in why_serial(spy.call_args.args[0].trunk[1].stage)
 
 
 def test_zipped_branches_run_in_parallel_and_stay_paired(tune):

@@ -20,6 +20,7 @@ class Aim(Enum):
     """What an edit must measurably improve."""
 
     RATE = auto()  # of the first epoch or of the later ones
+    READING = auto()  # the same, where reading takes enough of the time to matter
     ALL_EPOCHS = auto()  # by enough to be worth memory
     FIRST_BATCH = auto()
     OVERLAP = auto()  # the rate with the model's step after each batch

@@ -155,8 +155,10 @@ class _Profiler:
             plan_of(self.pipeline, fit, self.feed.purpose is not Purpose.VALIDATION), self.training, pipelines
         )
         step = self.step if (as_written.waiting or 0) > HARDLY_WAITS else None  # else overlap has nothing to gain
+        readers = [cost for cost in as_written.stages if any(each.node.kind.brings_in for each in self.stages_of[cost])]
+        reading = sum(cost.seconds_per_example for cost in readers)
         versions = Versions(written, self.record, self.stopwatch.records)
-        tuner = Tuner(versions, self.output, self.stopwatch, self.epochs, step, self.announce)
+        tuner = Tuner(versions, self.output, self.stopwatch, self.epochs, reading, step, self.announce)
         if not (version := tuner.tuned(self.deadline)):
             return None, tuner.rejected
         pipeline = version.pipelines[self.output]

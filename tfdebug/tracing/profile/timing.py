@@ -64,7 +64,7 @@ class Comparison(NamedTuple):
 
     def verdict(self, goal: Goal) -> bool | None:
         """Whether the new one is better. None while it takes more rounds to tell."""
-        verdicts = [is_gain(*([*map(measure, runs)] for runs in self), goal.margin) for measure in goal.measures]
+        verdicts = [is_gain([*map(each, self.old)], [*map(each, self.new)], goal.margin) for each in goal.measures]
         if True in verdicts:
             return min(map(goal.whole, self.new)) < MARGIN * min(map(goal.whole, self.old))
         return None if None in verdicts else False

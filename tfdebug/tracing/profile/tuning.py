@@ -23,6 +23,7 @@ EDITS = (batchwise_maps, parallel_maps, decoding_the_crop, parallel_reads, cachi
 """In the order tried. The cache comes after the edits whose gain it would hide."""
 CACHE_MARGIN = 1.25
 START_MARGIN = 2
+READING_SHARE = 0.2
 NOTICED_SECONDS = 0.05
 NO_TIME = "The time ended before it was tried. Give more with --seconds."
 
@@ -34,6 +35,8 @@ class Tuner:
     stopwatch: Stopwatch
     epochs: float
     """How often the training goes through the data."""
+    reading: float
+    """The seconds that an example takes to read."""
     step: Step | None
     announce: Callable[[str], None]
     rejected: dict[str, str] = field(default_factory=dict)
@@ -74,9 +77,11 @@ class Tuner:
             raise TfdebugError(harm)
         goal = self._goal(proposal.aim)
         step = self.step if proposal.aim is Aim.OVERLAP else None
-        self.stopwatch.fit(old.pipelines[self.output])
+        self.stopwatch.fit(pipeline := old.pipelines[self.output])
+        if proposal.aim is Aim.READING and self.reading < READING_SHARE * _first(self.stopwatch.run(pipeline)):
+            raise TfdebugError("Reading takes too little of the time.")
         try:
-            runs = self.stopwatch.compare(old.pipelines[self.output], new.pipelines[self.output], goal, step)
+            runs = self.stopwatch.compare(pipeline, new.pipelines[self.output], goal, step)
         except tf.errors.OpError as error:
             raise TfdebugError(f"The edited code fails: {message_of(error)}") from error
         if not runs.verdict(goal):

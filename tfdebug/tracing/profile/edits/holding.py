@@ -63,7 +63,8 @@ def _cached(plan: Plan, remark: str) -> Iterator[Proposal]:
         if (size := cache_bytes(stage)) <= room_for_caches() and _is_seen_to_repeat(stage):
             kept = [step for step in kept if step.name not in CACHES]
             if trunk := _with_cache(plan, kept, [*crossed, *rest]):
-                edit = f"Cache the {size_text(size)} after {kept[-1]}{remark}"
+                before = itertools.takewhile(lambda step: step.stage or step.name != "cache", trunk)
+                edit = f"Cache about {size_text(size)} after {[step for step in before if step.stage][-1]}{remark}"
                 yield Proposal(edit, replace(plan, trunk=tuple(trunk)), aim=Aim.ALL_EPOCHS)
             return
 

@@ -51,7 +51,7 @@ def parallel_reads(plan: Plan) -> Iterator[Proposal]:
         node = step.written.node
         is_serial = node.name == step.name and node.kind in (NodeKind.READER, NodeKind.EXPAND) and not is_parallel(node)
         if is_serial and (edited := _reading_in_parallel(step, _may_reorder(plan, step))) and edited.code != step.code:
-            yield Proposal(f"Let {step} read several files at once", plan.replacing(step, edited))
+            yield Proposal(f"Let {step} read several files at once", plan.replacing(step, edited), aim=Aim.READING)
 
 
 def _reading_in_parallel(step: Step, may_reorder: bool) -> Step | None:
