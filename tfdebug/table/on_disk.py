@@ -76,7 +76,8 @@ class ArrayOnDisk:
             for first in firsts:
                 self._file.seek(start + first * dtype.itemsize)
                 runs.append(self._file.read(length * dtype.itemsize))
-        return np.frombuffer(b"".join(runs), dtype)
+        values: Array = np.frombuffer(b"".join(runs), dtype)
+        return values
 
     def _write(self, name: str, first: int, values: Array) -> None:
         with self._lock:
@@ -84,7 +85,8 @@ class ArrayOnDisk:
             self._file.write(np.ascontiguousarray(values, self.dtype[name].base).data)
 
     def _offset(self, name: str) -> int:
-        return (self.dtype.fields or {})[name][1] * self._count
+        assert self.dtype.fields
+        return self.dtype.fields[name][1] * self._count
 
 
 @dataclass(frozen=True)
