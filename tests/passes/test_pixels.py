@@ -112,9 +112,9 @@ def test_measures_on_disk_give_the_same_report(scan, monkeypatch):
     in_memory = scan(stored)
     monkeypatch.setattr(on_disk, "IN_MEMORY_BYTES", 0)
     monkeypatch.setattr(on_disk, "BYTES_A_SEEK", 300)
-    monkeypatch.setattr(isolation, "stop_if_idle", lambda: None)  # the next test would wait for another
     report = scan(stored)
     assert isinstance(report.dataset.pixels["image"].values, on_disk.ArrayOnDisk)
+    assert isolation._child.process.poll() is not None
     assert found(report) == found(in_memory) and {"dark", "blurry", "near_duplicate"} <= set(found(report))
     assert report.features == in_memory.features
     assert report.dataset.to_pandas().equals(in_memory.dataset.to_pandas())

@@ -124,10 +124,8 @@ def distinct_spans(data: bytes, starts: Array, ends: Array) -> tuple[pa.Array, A
     """The distinct strings among ascending spans, and each span's index into them."""
     # Arrow reads them in place, with a null for each gap between two.
     edges = np.stack([starts, ends], axis=1, dtype=np.int64).ravel() if len(starts) else np.zeros(1, np.int64)
-    buffers = (b"\x55" * (len(starts) // 4 + 1), edges, data)
-    encoded = pa.Array.from_buffers(
-        pa.large_binary(), len(edges) - 1, list(map(pa.py_buffer, buffers))
-    ).dictionary_encode()
+    buffers = [pa.py_buffer(part) for part in (b"\x55" * (len(starts) // 4 + 1), edges, data)]
+    encoded = pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers).dictionary_encode()
     return encoded.dictionary, np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))[::2]
 
 

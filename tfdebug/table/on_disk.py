@@ -65,7 +65,8 @@ class ArrayOnDisk:
             return self._read_runs(name, [first], stop - first)[::step]
         rows = np.asarray(rows if self._rows is None else self._rows[rows], np.int64)
         if len(rows) and (np.ptp(rows) * self.dtype[name].itemsize <= len(rows) * BYTES_A_SEEK):
-            return self._read_runs(name, [rows.min()], np.ptp(rows) + 1).take(rows - rows.min(), axis=0)
+            span = self._read_runs(name, [rows.min()], np.ptp(rows) + 1)
+            return np.asarray(span.take(rows - rows.min(), axis=0))
         return self._read_runs(name, rows.tolist(), 1)
 
     def _read_runs(self, name: str, firsts: list[int], length: int) -> Array:
