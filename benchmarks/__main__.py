@@ -4,17 +4,9 @@ import subprocess
 import sys
 
 NAMES = (
-    "scans",
-    "scale",
-    "annotations",
-    "pixels",
-    "diagnosis",
-    "epoch",
-    "tracing",
-    "dashboard",
-    "classroom",
-    "commands",
-)
+    "scans", "scale", "memory", "commands", "annotations", "pixels", "diagnosis", "epoch", "versions", "deciding",
+    "converting", "tracing", "profiling", "dashboard", "board", "classroom",
+)  # fmt: skip
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)
