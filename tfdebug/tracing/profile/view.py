@@ -66,16 +66,21 @@ def view(profile: Profile) -> Iterator[Block]:
 
 
 def _headline(profile: Profile) -> tuple[Tone, str]:
-    words = f"The input gives {profile.examples_per_second:,.0f} examples a second, limited by {profile.bottleneck}."
+    words = f"The input gives {_rate_text(profile, ' examples a second')}, limited by {profile.bottleneck}."
     if profile.waiting is not None:
         words += f" Training waits for it about {profile.waiting:.0%} of the time."
     if not (tuned := profile.tuned):
         return "info", f"{words} No edit made it faster." if profile.rejected else words
     if (times := tuned.examples_per_second / profile.examples_per_second) < CLEARLY_MORE:
         return "info", f"{words} The diff hardly changes that rate: see what each edit gains."
-    words += f" With the diff it gives {tuned.examples_per_second:,.0f}, {times:,.1f} times as many"
+    words += f" With the diff it gives {_rate_text(tuned)}, {times:,.1f} times as many"
     words += "." if tuned.waiting is None else f", and training waits {tuned.waiting:.0%}."
     return "info" if profile.waiting is not None and profile.waiting < HARDLY_WAITS else "warning", words
+
+
+def _rate_text(speed: Speed, unit: str = "") -> str:
+    is_later = speed.examples_per_second != speed.first_epoch.examples_per_second
+    return f"{speed.examples_per_second:,.0f}{unit}" + (" after the first epoch" if is_later else "")
 
 
 def _bars(speed: Speed, profile: Profile) -> Iterator[CostBar]:
