@@ -137,7 +137,7 @@ class Input:
         environment = {**os.environ, "TFDEBUG_CACHE": str(cache)}
         with driver.chromium() as browser, driver.server(records, env=environment, **quiet) as url:
             page = driver.new_page(browser)
-            driver.visit(page, url, "Shapes", batch=2)  # which waits for TensorFlow's start
+            driver.visit(page, url, "Shapes")  # which waits for TensorFlow's start
             visit = functools.partial(driver.visit, page, url, other=self.names["newer"])
             seconds = {name: timed(functools.partial(visit, name.removesuffix("Overview"))) for name in names}
         for name in names:
