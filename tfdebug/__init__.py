@@ -9,13 +9,16 @@ if TYPE_CHECKING:
     from tfdebug.tools.batches.api import batch
     from tfdebug.tools.browse.api import find, show
     from tfdebug.tools.code.api import code
-    from tfdebug.tools.curate.api import repair
+    from tfdebug.tools.convert.api import convert
+    from tfdebug.tools.curate.api import decide, repair
+    from tfdebug.tools.diff.api import diff
     from tfdebug.tools.explain.api import explain
     from tfdebug.tools.load import load
     from tfdebug.tools.patches.api import patches
     from tfdebug.tools.reshape.api import reshape
     from tfdebug.tools.review.api import scan
     from tfdebug.tracing.api import trace
+    from tfdebug.tracing.profile.api import profile
     from tfdebug.ui.server.jupyter import dashboard
 
 __all__ = [

@@ -22,7 +22,7 @@ from tfdebug.pipeline.program import Program
 from tfdebug.schema.declaration import parse_reading, reading_text
 from tfdebug.schema.readings.preview import decode_feature
 from tfdebug.text import parse_shape
-from tfdebug.tools.browse.filters import Filters, browse
+from tfdebug.tools.browse.filters import Filters, matching_rows
 
 
 def npy(array):
@@ -182,7 +182,7 @@ def test_filters(tmp_path, filters, rows):
         for n in range(12)
     ]
     dataset = tfdebug.load([write(tmp_path / "train", records[:6]), write(tmp_path / "val", records[6:])])
-    assert [record.row for record in browse(dataset, filters).records] == rows
+    assert matching_rows(dataset, filters).tolist() == rows
 
 
 @pytest.mark.parametrize(

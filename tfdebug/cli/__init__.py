@@ -1,6 +1,6 @@
 """The `tfdebug` command. Each subcommand is a module with a function `command`, and imports its work when it runs."""
 
-import importlib.util
+import importlib
 import io
 import json
 import sys
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for name in filter(lambda name: importlib.util.find_spec(f"tfdebug.cli.{name}"), COMMANDS):
+for name in COMMANDS:
     app.command(name)(importlib.import_module(f"tfdebug.cli.{name}").command)
 
 

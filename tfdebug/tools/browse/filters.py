@@ -1,13 +1,10 @@
-"""Choosing records: those that pass the filters, in the order asked for, and one page of them."""
+"""Choosing records: those that pass the filters, in the order asked for."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
-from tfdebug.formats.cells import Record
 from tfdebug.results import Array
 from tfdebug.text import parse_shape, shape_text
 from tfdebug.tools.browse.where.fields import Fields, GetFindings
@@ -37,23 +34,6 @@ class Filters:
         return list(dict.fromkeys([*(name for name, _ in parse_sort(self.sort)), *(each.name for each in conditions)]))
 
 
-class RecordPage(NamedTuple):
-    matching: int
-    page: int
-    pages: int
-    filters: Filters
-    dataset: Dataset
-    records: list[Record]
-
-
-def browse(dataset: Dataset, filters: Filters, page: int = 1, findings: GetFindings | None = None) -> RecordPage:
-    rows = matching_rows(dataset, filters, findings)
-    pages = page_count(dataset, filters, findings)
-    page = min(max(page, 1), pages)
-    records = dataset.read(rows[(page - 1) * PAGE_RECORDS : page * PAGE_RECORDS])
-    return RecordPage(len(rows), page, pages, filters, dataset, records)
-
-
 def matching_rows(dataset: Dataset, filters: Filters, findings: GetFindings | None = None) -> Array:
     """In the order of `sort`. `findings` is called only for the name `finding`, in place of the default checks."""
 
@@ -66,10 +46,6 @@ def matching_rows(dataset: Dataset, filters: Filters, findings: GetFindings | No
     if any(name.lower() == "finding" for name in filters.names):  # thresholds and decisions change them
         return choose()
     return dataset.remember(filters, choose)
-
-
-def page_count(dataset: Dataset, filters: Filters, findings: GetFindings | None = None) -> int:
-    return max(1, math.ceil(len(matching_rows(dataset, filters, findings)) / PAGE_RECORDS))
 
 
 def fields_of(dataset: Dataset, findings: GetFindings | None = None) -> Fields:
