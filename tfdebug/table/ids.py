@@ -3,9 +3,11 @@
 Decisions files hold these ids, so they must be the same in every release. Tests pin them for each format.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from tfdebug.formats.cells import Stored
+from tfdebug.formats.cells import Key, Stored
 from tfdebug.results import Array
 from tfdebug.table.column import Column
 from tfdebug.table.measure import mix
@@ -20,8 +22,11 @@ def record_ids(table: Table) -> Array:
     A row of arrays has its id from all but the labels, and not from their names, which follow those of the files.
     """
     keys = table.source.format.content_keys(list(table.summaries))
-    if keys is None:
-        return table.content
+    return table.content if keys is None else ids_from(table, keys)
+
+
+def ids_from(table: Table, keys: Iterable[Key]) -> Array:
+    """A uint64 for each record, from the values of these features in this order. 0 where it has none of them."""
     ids = np.zeros(table.rows, np.uint64)
     for column in (Column(table, key) for key in keys if key in table.summaries):
         ids = np.where(column["count"] > 0, mix(ids) + _digests(column), ids)

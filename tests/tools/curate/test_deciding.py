@@ -68,6 +68,42 @@ def test_a_dropped_record_fails_until_the_printed_repair_is_run(pets):
     assert (status, findings, decisions["unmatched"], decisions["command"]) == (0, {}, 2, "")
 
 
+def test_lines_about_other_records_are_no_warning_in_a_scan(pets):
+    tfdebug.decide(pets, "drop", records=[3, 7])
+    tfdebug.repair(pets, "out", decisions="tfdebug-decisions.jsonl")
+    report = tfdebug.scan("out", quick=True)
+    assert (report.notices, report.decisions.unmatched) == ((), 2)
+    assert "2 lines match no record here" in " ".join(str(report).split())
+
+
+def test_a_keep_follows_an_image_into_the_shards_and_covers_no_further_copy(pets):
+    shutil.copy(pets / "train/cat/0.jpg", pets / "val/cat/copy.jpg")
+    tfdebug.decide(pets, "keep", where="finding in (split_leak, low_information)")
+    tfdebug.convert(pets, "shards", decisions="tfdebug-decisions.jsonl")
+    status, findings, decisions = found("shards")
+    assert (status, findings, decisions["unmatched"]) == (0, {}, 0)
+    assert decisions["accepted"] == {"split_leak": 2, "exact_duplicate": 2, "low_information": 2}
+    tfdebug.decide("shards", "drop", records=range(15))
+    assert found(pets)[:2] == (0, {})  # deciding on the copy takes no line from the source
+    tfdebug.decide("shards", "clear", records=range(15))
+    shutil.copy(pets / "train/cat/0.jpg", pets / "val/cat/third.jpg")
+    tfdebug.convert(pets, "more")
+    assert found("more")[1] == {"split_leak": 1, "exact_duplicate": 1}
+
+
+def test_a_keep_for_a_bad_box_ends_when_the_boxes_are_edited():
+    boxes = {f"labels/{n}.txt": "0 0.5 0.5 0.2 0.2\n" for n in range(4)} | {"labels/0.txt": "0 0.5 0.5 0 0.2\n"}
+    images = {"images/0.png": png(0), "images/1.png": png(0), "images/2.png": png(2), "images/3.png": png(3)}
+    root = folder(Path("boxes"), [], images | boxes | {"classes.txt": "cat\n"})
+    accepted = tfdebug.decide(root, "keep", records=[0, 1], quick=True).accepted
+    assert accepted == found(root, "--quick")[2]["accepted"] == {"bad_box": 1, "exact_duplicate": 2}
+    (root / "labels/0.txt").write_text("0 0.5 0.5 0 0.2\n0 0.9 0.9 0.6 0.6\n")
+    tfdebug.decide(root, "keep", records=[1], quick=True)  # writes the line of its copy anew
+    assert found(root, "--quick")[1] == {"bad_box": 1}
+    tfdebug.decide(root, "keep", records=[0], quick=True)
+    assert found(root, "--quick")[1] == {}
+
+
 def test_a_keep_wins_over_the_repair_that_a_finding_advises(pets):
     tfdebug.decide(pets, "keep", records=[3])
     (finding,) = tfdebug.scan(pets).findings

@@ -59,7 +59,8 @@ class DecideReport(Result):
             codes = ", ".join(f"{code} ({count:,})" for code, count in self.accepted.items())
             yield Text(f"A scan now accepts: {codes}. Anything else that is found in them later still counts.")
         yield from (Verdict("warning", notice) for notice in self.notices)
-        yield Text(f"The decisions are in {self.file}.")
+        is_new = not (self.unmatched or any(self.decisions.values()))
+        yield Text(f"{'Nothing is decided yet' if is_new else 'The decisions are'} in {self.file}.")
         yield Facts({action.title(): f"{count:,}" for action, count in self.decisions.items()})
         if self.code:
             yield Text(f"{self.exclusion_list} lists the dropped records. These lines leave them out:")

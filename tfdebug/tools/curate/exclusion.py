@@ -27,8 +27,8 @@ def is_kept(path, record=0, split=""):
 
 """
 FOR_FILES = """
-# Filter the paths, in any order, before they are read:
-#     files = tf.data.Dataset.list_files(ROOT + "/*/*").filter(is_kept)
+# Filter your dataset of paths, in any order, before they are read:
+#     files = files.filter(is_kept)
 """
 FOR_SHARDS = """
 def read_shard(path, compression={compression}):
@@ -37,7 +37,7 @@ def read_shard(path, compression={compression}):
 
 
 # Records are counted within each shard, so use this in place of TFRecordDataset. Any shuffling may follow:
-#     dataset = tf.data.Dataset.list_files(ROOT + "/*.tfrecord*").interleave(read_shard)
+#     dataset = files.interleave(read_shard)
 """
 FOR_EXAMPLES = """
 def without_excluded(examples, path, split=""):

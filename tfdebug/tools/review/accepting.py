@@ -27,6 +27,7 @@ class DecisionsApplied:
     to_relabel: int
     """With `to_drop`, records that are in the data as they were."""
     unmatched: int
+    """Lines about no record here. They accept nothing, and are usual in a repaired copy, so they are no warning."""
     command: str
     """The repair that carries those out. Empty where there are none."""
 
@@ -39,7 +40,8 @@ class DecisionsApplied:
     def blocks(self) -> Iterator[Block]:
         codes = ", ".join(f"{code} ({count:,})" for code, count in self.accepted.items())
         accepted = f" Accepted, because the records were kept: {codes}." if codes else ""
-        yield Text(f"Decisions come from {self.file}.{accepted}", quiet=not codes)
+        others = f" {counted(self.unmatched, 'line matches', 'lines match')} no record here." if self.unmatched else ""
+        yield Text(f"Decisions come from {self.file}.{others}{accepted}", quiet=not codes)
         if self.command:
             counts = {"drop": self.to_drop, "relabel": self.to_relabel}
             waiting = " and ".join(f"{counted(count, 'record')} to {verb}" for verb, count in counts.items() if count)
@@ -48,18 +50,19 @@ class DecisionsApplied:
 
 
 def applied(dataset: Dataset, findings: Sequence[Finding], decided: Decided) -> DecisionsApplied | None:
+    """None where no decisions file was read."""
     if decided.path is None:
         return None
     accepted: dict[str, int] = {}
     for finding in findings:
-        if count := int(_is_accepted(finding, decided)[finding.rows].sum()):
+        if count := int(decided.accepts(finding)[finding.rows].sum()):
             accepted[finding.code] = accepted.get(finding.code, 0) + count
     return DecisionsApplied(
         file=decided.path,
         accepted=accepted,
         to_drop=decided.counts["drop"],
         to_relabel=len(pending_labels(dataset, decided.new_labels)),
-        unmatched=int((decided.rows < 0).sum()),
+        unmatched=int((decided.kept_rows < 0).sum()),
         command=repair_command(dataset, decided),
     )
 
@@ -67,7 +70,7 @@ def applied(dataset: Dataset, findings: Sequence[Finding], decided: Decided) -> 
 def without_accepted(dataset: Dataset, findings: Sequence[Finding], decided: Decided) -> Iterator[Finding]:
     """Each finding without the records that were kept in spite of it. A group stays whole until all of it is kept."""
     for finding in findings:
-        is_accepted = _is_accepted(finding, decided)
+        is_accepted = decided.accepts(finding)
         rows = finding.rows[~is_accepted[finding.rows]]
         if not (accepted := len(finding.rows) - len(rows)):
             yield finding
@@ -81,12 +84,6 @@ def without_accepted(dataset: Dataset, findings: Sequence[Finding], decided: Dec
                 worst=None if finding.worst is None else finding.worst[~is_accepted[finding.worst]],
                 groups=_groups_with(finding.groups, rows),
             )
-
-
-def _is_accepted(finding: Finding, decided: Decided) -> Array:
-    is_accepted = np.zeros(len(decided.actions), bool)
-    is_accepted[decided.accepted.get(finding.code, [])] = True
-    return is_accepted
 
 
 def _groups_with(groups: Sequence[Array], rows: Array) -> Sequence[Array]:

@@ -160,7 +160,7 @@ def overview(
         labels=_tally(dataset.labels),
         skipped=len(source.skipped),
         skipped_files=source.skipped[:LISTED_FILES],
-        notices=(*dataset.notices, *decided.notices, *{notice for measures in measured for notice in measures.notices}),
+        notices=(*dataset.notices, *{notice for measures in measured for notice in measures.notices}),
         features=[_describe(dataset, feature) for feature in dataset.features.values()],
         findings=Findings(findings),
         ignored={code: count for code, count in ignored.items() if count},

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from tfdebug.dataset import Dataset
+from tfdebug.findings import Finding
 from tfdebug.results import Array
 from tfdebug.text import counted, listed
 from tfdebug.tools.curate.decisions.lines import Action, Decision
-from tfdebug.tools.curate.decisions.matching import match
+from tfdebug.tools.curate.decisions.matching import IdIndex, annotation_digests, match
 
 ACTIONS: tuple[Action | None, ...] = (None, "keep", "drop", "relabel")
 
@@ -19,7 +20,7 @@ class Decided:
         self.path = path
         """None where no file was read."""
         self.decisions = decisions
-        self.rows = match(dataset, decisions) if decisions else np.zeros(0, np.int64)
+        self.rows = match(dataset, IdIndex.of(dataset), decisions) if decisions else np.zeros(0, np.int64)
         """For each of `decisions`, its row, or -1."""
         self._is_whole = not dataset.coverage
         lines = np.flatnonzero(self.rows >= 0)
@@ -28,6 +29,14 @@ class Decided:
         self.actions = np.zeros(dataset.records, np.int8)
         """For each row, an index into `ACTIONS`."""
         self.actions[self.rows[lines]] = np.array([ACTIONS.index(own.action) for own in decisions], np.int8)[lines]
+        self.kept_rows = _with_converted(dataset, decisions, self.rows)
+        """As `rows`, but a keep of an image file also has the record that holds that image now."""
+        keeps = [line for line, own in enumerate(decisions) if own.accepts and own.action != "drop"]
+        self._keeps = [line for line in keeps if self.kept_rows[line] >= 0]
+        rows = self.kept_rows[self._keeps]
+        digests = zip(self._keeps, annotation_digests(dataset, rows), strict=True)
+        self._annotated_anew = rows[[decisions[line].annotations != digest for line, digest in digests]]
+        self._image = image.name if (image := dataset.schema.main_image) else ""
 
     def of(self, row: int) -> Decision | None:
         return self.decisions[line] if (line := self._lines[row]) >= 0 else None
@@ -56,10 +65,17 @@ class Decided:
     def accepted(self) -> dict[str, Array]:
         """By code, the rows that were kept in spite of it."""
         rows: dict[str, list[int]] = {}
-        for decision, row in zip(self.decisions, self.rows.tolist(), strict=True):
-            for code in decision.accepts if row >= 0 and decision.action != "drop" else ():
+        for line, row in zip(self._keeps, self.kept_rows[self._keeps].tolist(), strict=True):
+            for code in self.decisions[line].accepts:
                 rows.setdefault(code, []).append(row)
         return {code: np.array(own) for code, own in rows.items()}
+
+    def accepts(self, finding: Finding) -> Array:
+        """For each row, whether a keep answers for this finding. Once its annotations change, only for its image."""
+        is_accepted = np.zeros(len(self.actions), bool)
+        is_accepted[self.accepted.get(finding.code, [])] = True
+        is_accepted[self._annotated_anew] &= finding.feature == self._image
+        return is_accepted
 
     @property
     def unmatched(self) -> list[Decision]:
@@ -76,3 +92,12 @@ class Decided:
             f"{counted(len(places), 'decision')} in {self.path} matched no record here: {listed(places)}. "
             "The record has changed, is gone, or is in another dataset, or the drop would take a copy that must stay."
         ]
+
+
+def _with_converted(dataset: Dataset, decisions: Sequence[Decision], rows: Array) -> Array:
+    """`rows`, with those of the image files that were kept and have since been put in shards."""
+    lines = [line for line in np.flatnonzero(rows < 0).tolist() if decisions[line].action != "drop"]
+    rows = rows.copy()
+    if lines and dataset.schema.main_image and dataset.source.format.stores_examples:
+        rows[lines] = match(dataset, IdIndex.of_images(dataset), [decisions[line] for line in lines])
+    return rows

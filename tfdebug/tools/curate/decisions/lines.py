@@ -25,6 +25,8 @@ class Decision(msgspec.Struct, frozen=True, order=True, kw_only=True, omit_defau
     """The new label."""
     accepts: tuple[str, ...] = ()
     """The codes of the findings that it was kept in spite of."""
+    annotations: str = ""
+    """A digest of what label files and masks said of the image when it was kept."""
     split: str = ""
     label: str = ""
     other_copies: int = 0

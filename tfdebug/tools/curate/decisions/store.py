@@ -21,7 +21,7 @@ from tfdebug.results import Array
 from tfdebug.tools.curate.decisions import lines
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.decisions.lines import Action, Decision
-from tfdebug.tools.curate.decisions.matching import IdIndex, whereabouts
+from tfdebug.tools.curate.decisions.matching import IdIndex, annotation_digests, whereabouts
 from tfdebug.tools.curate.relabelling import class_named
 
 LOCK_SECONDS = 60
@@ -35,6 +35,7 @@ class Ruling(NamedTuple):
     action: Action
     to: str = ""
     accepts: tuple[str, ...] = ()
+    annotations: str = ""
     note: str = ""
 
 
@@ -86,7 +87,7 @@ class DecisionsFile:
         """
         rows = np.asarray(rows, np.int64)
         if action == "keep":
-            return self._change(dataset, _keeps(rows, findings))
+            return self._change(dataset, _keeps(dataset, rows, findings))
         to = class_named(dataset, label) if action == "relabel" else ""
         return self._change(dataset, dict.fromkeys(rows.tolist(), action and Ruling(action, to)))
 
@@ -94,7 +95,7 @@ class DecisionsFile:
         self, dataset: Dataset, group: Array, row: int, label: str = "", findings: Sequence[Finding] = ()
     ) -> DecisionChange:
         """Keep one of a group of copies, under `label` if that is not its own, and drop the others."""
-        chosen = _keeps(np.array([row]), [finding for finding in findings if not finding.groups])[row]
+        chosen = _keeps(dataset, np.array([row]), [finding for finding in findings if not finding.groups])[row]
         if label and dataset.labels and [to := class_named(dataset, label)] != dataset.labels.of(row):
             chosen = chosen._replace(action="relabel", to=to)
         return self._change(dataset, dict.fromkeys(group.tolist(), Ruling("drop")) | {row: chosen})
@@ -173,23 +174,26 @@ class DecisionsFile:
 
 def _ruling(decided: Decided, row: int) -> Ruling | None:
     own = decided.of(row)
-    return Ruling(own.action, own.to, own.accepts, own.note) if own else None
+    return Ruling(own.action, own.to, own.accepts, own.annotations, own.note) if own else None
 
 
-def _keeps(rows: Array, findings: Sequence[Finding]) -> dict[int, Ruling]:
+def _keeps(dataset: Dataset, rows: Array, findings: Sequence[Finding]) -> dict[int, Ruling]:
     codes: dict[int, set[str]] = {row: set() for row in rows.tolist()}
     for finding in findings:
         for row in finding.rows[np.isin(finding.rows, rows)].tolist():
             codes[row].add(finding.code)
-    return {row: Ruling("keep", accepts=tuple(sorted(own))) for row, own in codes.items()}
+    digests = dict(zip(rows.tolist(), annotation_digests(dataset, rows), strict=True))
+    return {row: Ruling("keep", accepts=tuple(sorted(own)), annotations=digests[row]) for row, own in codes.items()}
 
 
 def _on_top(old: Ruling | None, new: Ruling | None) -> Ruling | None:
     """A note outlasts any decision, and what was accepted stays so until the record is dropped."""
     if old is None or new is None:
         return new
-    accepts = () if new.action == "drop" else tuple(sorted({*old.accepts, *new.accepts}))
-    return new._replace(accepts=accepts, note=old.note)
+    if new.action == "drop":
+        return new._replace(note=old.note)
+    accepts = tuple(sorted({*old.accepts, *new.accepts}))
+    return new._replace(accepts=accepts, annotations=new.annotations or old.annotations, note=old.note)
 
 
 def _with_rulings(dataset: Dataset, decided: Decided, rulings: Rulings) -> list[Decision]:
@@ -197,7 +201,7 @@ def _with_rulings(dataset: Dataset, decided: Decided, rulings: Rulings) -> list[
     index = IdIndex.of(dataset)
     rows = index.rows_with(index.ids[np.array(list(rulings), np.int64)])
     own = [rulings[row] if row in rulings else _ruling(decided, row) for row in rows.tolist()]
-    places = whereabouts(dataset, rows)
+    places = whereabouts(dataset, index, rows)
     staying = Counter(place.id for place, ruling in zip(places, own, strict=True) if not _is_drop(ruling))
     written = [
         Decision(**place._asdict(), **ruling._asdict(), other_copies=staying[place.id] - (not _is_drop(ruling)))
