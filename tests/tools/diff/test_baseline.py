@@ -170,6 +170,35 @@ def test_a_broken_summary_is_named_with_its_place(baseline, tmp_path):
         tfdebug.scan(baseline.parent / "data", quick=True, schema=tmp_path / "schema.json")
 
 
+def test_a_misspelt_key_is_refused_with_its_feature(baseline, tmp_path):
+    content = json.loads(baseline.read_text())
+    score = content["summary"]["features"]["score"]
+    score["ragne"] = score.pop("range")
+    (tmp_path / "schema.json").write_text(json.dumps(content))
+    with pytest.raises(TfdebugError, match=r"summary of score: .*ragne"):
+        tfdebug.scan(baseline.parent / "data", quick=True, schema=tmp_path / "schema.json")
+
+
+def test_the_first_flag_to_be_set_in_a_list_is_in_range(tmp_path):
+    old = [{"row": n, "difficult": [0] * (1 + n % 3)} for n in range(24)]
+    assert codes(compared(tmp_path, old, [*old[1:], {"row": 0, "difficult": [0, 1]}])) == []
+    assert codes(compared(tmp_path, old, [*old[1:], {"row": 0, "difficult": [0, 9]}])) == ["out_of_range"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "words"),
+    [
+        (0, 20, "up to 20 went from 21%"),
+        (41, 60, "over 40 and up to 60 went from 20%"),
+        (81, 99, "over 80 went from 19%"),
+    ],
+)
+def test_drift_names_the_stretch_that_grew(tmp_path, low, high, words):
+    old = [{"size": n % 100} for n in range(200)]
+    (finding,) = compared(tmp_path, old, [{"size": low + n % (high - low + 1)} for n in range(200)]).findings
+    assert (finding.message, finding.count) == (f"size: value {words} to 100% of the records.", 200)
+
+
 @pytest.mark.parametrize("name", ["tfx-taxi", "tfx-cifar10", "roboflow-chess", "tfx-squad"])
 def test_random_halves_of_real_data_do_not_drift(shared, tmp_path, name):
     dataset = tfdebug.load(shared / "data/tfrecords" / name)

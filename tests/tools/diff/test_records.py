@@ -238,6 +238,20 @@ def test_damage_is_named_and_a_sample_is_refused(tmp_path):
         tfdebug.diff(tfdebug.load(old, sample=5), old)
 
 
+def test_new_damage_fails_though_every_old_record_is_there(tmp_path):
+    old, new = write(tmp_path / "a.tfrecord", RECORDS), write(tmp_path / "b.tfrecord", [*RECORDS, RECORDS[0]])
+    new.write_bytes(new.read_bytes()[:-20])
+    report = tfdebug.diff(old, new, pixels=False, allow_records=True)
+    assert (counts(report), codes(report), report.ok) == ({}, ["truncated_file"], False)
+    assert tfdebug.diff(new, new, pixels=False).ok and tfdebug.diff(new, old, pixels=False).ok
+
+
+def test_an_array_that_is_not_compared_is_named(tmp_path):
+    for name, classes in (("a", ["cat", "dog"]), ("b", ["dog", "cat"])):
+        np.savez(tmp_path / f"{name}.npz", x=np.eye(6), y=np.arange(6) % 2, class_names=classes)
+    assert "class_names.npy (2,) is left out" in tfdebug.diff(tmp_path / "a.npz", tmp_path / "b.npz").notices[0]
+
+
 def test_the_command_exits_as_diff_does(tmp_path):
     old = write(tmp_path / "a.tfrecord", RECORDS)
     grown = write(tmp_path / "b.tfrecord", [*RECORDS, {"image": png(50), "label": 0}])

@@ -1,14 +1,13 @@
 """Which records a conversion writes, what it leaves behind, and the faults that its output hides or carries along."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from tfdebug.dataset import Dataset
-from tfdebug.findings import Finding
 from tfdebug.pipeline.reading.read_code import without_logs
 from tfdebug.results import Array
 from tfdebug.schema.categories import Categories
@@ -16,13 +15,11 @@ from tfdebug.text import counted
 from tfdebug.tools.curate import dropping
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.decisions.place import unapplied
+from tfdebug.tools.curate.losses import LOST_CODES, findings_with
 from tfdebug.tools.curate.relabelling import final_labels
-from tfdebug.tools.curate.report import ABSENT_CODES, Dropped
-from tfdebug.tools.review.checks import CHECKS, DEFAULTS
-from tfdebug.tools.review.checks.check import Evidence
+from tfdebug.tools.curate.report import Dropped
 from tfdebug.tools.review.config import read_config
 
-LOST_CODES = ("corrupt_record", "truncated_file", *ABSENT_CODES)
 HIDDEN_CODES = (*LOST_CODES, "listed_twice", "bad_label_file")
 """A scan of the output cannot find these any more."""
 
@@ -45,20 +42,21 @@ class Selection:
     @cached_property
     def undecodable(self) -> Array:
         """The rows that are written with an image that TensorFlow refuses."""
-        rows = np.concatenate([np.zeros(0, np.int64), *(own.rows for own in self._findings(["undecodable_image"]))])
+        findings = findings_with(self.dataset, ["undecodable_image"])
+        rows = np.concatenate([np.zeros(0, np.int64), *(own.rows for own in findings)])
         return np.unique(rows[self.keep[rows]])
 
     @property
     def is_incomplete(self) -> Array:
         """For each record, whether a scan of the source warns that it lacks something."""
         marks = np.zeros(self.dataset.records, bool)
-        for finding in self._findings(["unannotated", "missing_feature"]):
+        for finding in findings_with(self.dataset, ["unannotated", "missing_feature"]):
             marks[finding.rows] |= finding.severity != "info"
         return marks & self.keep
 
     def not_written(self) -> tuple[list[Dropped], dict[str, int]]:
         """Each place, and the count for each code."""
-        places = [(finding.code, finding.locations, finding.count) for finding in self._findings(LOST_CODES)]
+        places = [(lost.code, lost.locations, lost.count) for lost in findings_with(self.dataset, LOST_CODES)]
         for code, marks in ((dropping.DECIDED, ~self.decided.stays), ("not_example", self.decided.stays & ~self.keep)):
             places += [(code, self.dataset.locations(marks), int(marks.sum()))] if marks.any() else []
         counts: Counter[str] = Counter()
@@ -73,7 +71,8 @@ class Selection:
                 f"decode, which ends an epoch. The first is {self.dataset.table.location(int(bad[0]))}. To leave them "
                 'out, run tfdebug decide --drop --where "finding = undecodable_image", and convert with --decisions.'
             )
-        yield from (f"{finding.message} The output has no trace of this." for finding in self._findings(HIDDEN_CODES))
+        for finding in findings_with(self.dataset, HIDDEN_CODES):
+            yield f"{finding.message} The output has no trace of this."
         if emptied := dropping.emptied(self.dataset, (), self.decided.stays, self.labels):
             yield f"The decisions leave no record in {emptied}."
         yield from self.decided.notices if self.decided.path else unapplied(self.dataset, read_config())
@@ -93,6 +92,3 @@ class Selection:
             return np.zeros(table.rows, bool)
         shards = {file.path for file in without_logs(table, source.files)}
         return np.array([file.path not in shards for file in source.files])[table.file]
-
-    def _findings(self, codes: Iterable[str]) -> Iterator[Finding]:
-        return (each for code in codes for each in CHECKS[code].find(Evidence(CHECKS[code], self.dataset, DEFAULTS)))

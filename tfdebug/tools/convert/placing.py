@@ -68,7 +68,7 @@ def split_anew(
         *_of_leaks(made | staying, groups),
     ]
     by = "".join(f", or share their {name}," for name in features)
-    together = f"the {counted(len(in_company(groups)), 'record')} that are duplicates{by} were split in whole groups"
+    together = f"records that are duplicates{by} stay on one side ({len(in_company(groups)):,} found)"
     is_quick = dataset.schema.images and not dataset.pixels_measured
     left_out = {"near duplicates": "With --quick they may lie in different splits."} if is_quick else {}
     return Placing(made | staying, notices, [together], left_out)

@@ -23,10 +23,8 @@ from tfdebug.text import counted, listed
 from tfdebug.tools.curate import dropping, output
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.label_changes import LabelChanges, label_changes
+from tfdebug.tools.curate.losses import ABSENT_CODES
 from tfdebug.tools.curate.relabelling import final_labels
-
-ABSENT_CODES = ("missing_records", "missing_shard", "missing_file")
-"""Losses that leave no damaged bytes. A copy would look whole, so its report has to name them."""
 
 
 @dataclass(frozen=True)

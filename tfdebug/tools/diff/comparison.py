@@ -55,7 +55,7 @@ def compare(old: Outline, new: Dataset, counterparts: Counterparts, threshold: f
     checked += [counted(len(shifts), "distribution")] if shifts else []
     not_checked = {}
     if unmeasured := [pair.feature.name for pair in pairs if pair.lacks_pixels]:
-        not_checked["changes in the pixels"] = f"It takes {listed(unmeasured)} decoded in both versions."
+        not_checked["changes in the pixels"] = f"The pixels of {listed(unmeasured)} were not measured in both versions."
     return Comparison(findings, moved, checked, not_checked)
 
 

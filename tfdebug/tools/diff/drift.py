@@ -12,6 +12,8 @@ from tfdebug.tools.diff.outline import Tally
 FALSE_ALARMS = 0.002
 """The chance of any drift between two samples of one source. It is shared out among the distributions."""
 LEAST_EXPECTED = 5
+INNER_HANDICAP = 1.5
+"""A tail is easier to picture than a stretch between two limits, so it is named unless it grew this much less."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,18 @@ class Shift:
 
     @property
     def widest(self) -> tuple[slice, str]:
-        """The bins whose share changed most, and their name. For numbers, those on the side that grew."""
+        """The bins whose share changed most, and their name. For numbers, the stretch that grew most."""
         old, new = self.shares
         if not self.edges:
             place = int(np.abs(new - old).argmax())
             return slice(place, place + 1), self.bins[place]
-        growth = (new - old).cumsum()[:-1]
-        place = int(np.abs(growth).argmax())
-        if growth[place] > 0:
-            return slice(place + 1), f"up to {self.edges[place]:,g}"
-        return slice(place + 1, len(self.bins)), f"over {self.edges[place]:,g}"
+        below = np.append(0, new - old).cumsum()
+        growth = np.triu(below - below[:, None])  # by a stretch's start and stop
+        growth[1:, :-1] /= INNER_HANDICAP
+        start, stop = divmod(int(growth.argmax()), len(below))
+        limits = [f"over {self.edges[start - 1]:,g}"] if start else []
+        limits += [f"up to {self.edges[stop - 1]:,g}"] if stop <= len(self.edges) else []
+        return slice(start, stop), " and ".join(limits)
 
     @property
     def words(self) -> str:

@@ -78,15 +78,14 @@ class FeaturePair:
             yield drift.category_shift(name, "class", list(shown), old, new, records)
 
     def drift_finding(self, shifts: list[Shift]) -> Finding:
-        """Its records are those on the side of the largest shift that grew, the farthest out first."""
+        """Its records are those in the stretch of the largest shift that grew, the farthest out first."""
         largest = shifts[0]
         rows = NO_ROWS
         if largest.edges:
             values = quantities(self.dataset, self.feature)[largest.quantity]
             bins, _ = largest.widest
-            rows = np.flatnonzero(
-                values > largest.edges[bins.start - 1] if bins.start else values <= largest.edges[bins.stop - 1]
-            )
+            limits = [-np.inf, *largest.edges, np.inf]
+            rows = np.flatnonzero((limits[bins.start] < values) & (values <= limits[bins.stop]))
             rows = rows[np.argsort(-values[rows] if bins.start else values[rows])]
         message = f"{largest.words} of the records."
         if len(shifts) > 1:

@@ -24,7 +24,11 @@ MOST_CLASSES = 50_000
 KINDS = {Stored.INT: "int64", Stored.FLOAT: "float32", Stored.BYTES: "bytes"}
 
 
-class Tally(msgspec.Struct, omit_defaults=True):
+class _Saved(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """People edit these, and a misspelt key would turn a check off."""
+
+
+class Tally(_Saved):
     """Records by bin. There is one count more than there are edges or texts: the last is that of all the rest."""
 
     counts: list[int]
@@ -37,7 +41,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
             raise ValueError("there must be one count more than there are edges or texts, and none below 0")
 
 
-class Classes(msgspec.Struct, omit_defaults=True):
+class Classes(_Saved):
     counts: dict[str, int]
     """By name, or else by number. A class that is listed and does not occur has 0."""
     numbers: dict[str, int] = {}
@@ -56,7 +60,7 @@ class Classes(msgspec.Struct, omit_defaults=True):
         return self.numbers if self.named else {name: int(name) for name in self.counts}
 
 
-class FeatureOutline(msgspec.Struct, omit_defaults=True):
+class FeatureOutline(_Saved):
     types: list[str]
     shape: list[int | None]
     records: int
@@ -72,7 +76,7 @@ class FeatureOutline(msgspec.Struct, omit_defaults=True):
     tallies: dict[str, Tally] = {}
 
 
-class Outline(msgspec.Struct):
+class Outline(_Saved):
     records: int
     features: dict[str, FeatureOutline]
 
@@ -200,7 +204,7 @@ def _range(dataset: Dataset, feature: Feature) -> tuple[float, float] | None:
         return None
     low, high = float(lows[0]), float(highs[-1])
     least = 0.25 * (high - low)
-    if feature.may_be_whole and not feature.static_shape and (low < high or high == 0):
+    if feature.may_be_whole and (low == high == 0 or (low < high and not feature.static_shape)):
         least = max(least, 1)  # the next count, or the first flag to be set
     below, is_bounded = _margin(-lows[::-1])
     lowest = low - max(below, least)

@@ -1,5 +1,6 @@
 """What changed between two versions."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +15,7 @@ from tfdebug.results import Array, Locations, only_with
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, listed
+from tfdebug.tools.curate.losses import LOST_CODES, findings_with
 from tfdebug.tools.diff.comparison import Counterparts, compare
 from tfdebug.tools.diff.drift import Shift
 from tfdebug.tools.diff.features import counterparts_of
@@ -115,7 +117,8 @@ def compare_versions(old: Dataset, new: Dataset, config: Config) -> DiffReport:
     )
     pairs = matches.pairs
     moved = pairs.where(matches.is_moved)
-    findings = comparison.findings + ([_moved_split(old, new, moved)] if len(moved.new) else [])
+    findings = [*_new_losses(old, new), *comparison.findings]
+    findings += [_moved_split(old, new, moved)] if len(moved.new) else []
     are_same = old.records == new.records == len(pairs.new) and not matches.is_changed.any()
     not_checked = _not_compared(old, new, counterparts) | ({} if are_same else comparison.not_checked)
     records = f"the content of {old.records:,} old and {counted(new.records, 'new record')}"
@@ -136,7 +139,7 @@ def compare_versions(old: Dataset, new: Dataset, config: Config) -> DiffReport:
         findings=Findings(finding for finding in findings if finding.code not in config.ignore),
         ignored=[code for code in config.ignore if any(finding.code == code for finding in findings)],
         drift=[] if changes.drift.code in config.ignore else comparison.shifts,
-        notices=_notices(_excused(old, new, counterparts), matches),
+        notices=[*_notices(_excused(old, new, counterparts), matches), *dict.fromkeys(old.notices + new.notices)],
         config=config,
         matches=matches,
         scope=([records, *comparison.checked], not_checked),
@@ -145,6 +148,15 @@ def compare_versions(old: Dataset, new: Dataset, config: Config) -> DiffReport:
 
 def _records(dataset: Dataset, rows: Array) -> ChangedRecords:
     return ChangedRecords(len(rows), dataset.locations(rows))
+
+
+def _new_losses(old: Dataset, new: Dataset) -> list[Finding]:
+    """The findings of records that cannot be read, under each code that has more of them than before."""
+    before: Counter[str] = Counter()
+    for finding in findings_with(old, LOST_CODES):
+        before[finding.code] += finding.count
+    now = list(findings_with(new, LOST_CODES))
+    return [own for own in now if sum(each.count for each in now if each.code == own.code) > before[own.code]]
 
 
 def _moved_split(old: Dataset, new: Dataset, moved: Both) -> Finding:

@@ -1,9 +1,10 @@
 """A schema file as the baseline of later scans: the schema, and the outline of the data that it was saved from."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,7 +13,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.schema.schema import check_target, chosen_keys, read_schema, write_schema
 from tfdebug.tools.curate.output import check_outside
 from tfdebug.tools.diff.comparison import Comparison, Counterparts, compare
-from tfdebug.tools.diff.outline import Outline, outline
+from tfdebug.tools.diff.outline import FeatureOutline, Outline, outline
 from tfdebug.tools.load import Path as File
 from tfdebug.tools.review.checks import changes
 
@@ -52,7 +53,18 @@ def save_baseline(dataset: Dataset, path: File) -> None:
 
 def read_baseline(file: File) -> Baseline:
     path = os.fspath(file)
+    summary = read_schema(path).get("summary")
     try:
-        return Baseline(path, msgspec.convert(read_schema(path).get("summary"), Outline | None))
+        return Baseline(path, msgspec.convert(summary, Outline | None))
     except msgspec.ValidationError as error:
-        raise TfdebugError(f"{path} is not a valid schema. In its summary: {error}.") from None
+        fault = next(_feature_faults(summary)) if "$.features[" in str(error) else f"In its summary: {error}"
+        raise TfdebugError(f"{path} is not a valid schema. {fault}.") from None
+
+
+def _feature_faults(summary: Any) -> Iterator[str]:
+    """msgspec does not say under which key of a dict a fault is."""
+    for name, entry in summary["features"].items():
+        try:
+            msgspec.convert(entry, FeatureOutline)
+        except msgspec.ValidationError as error:
+            yield f"In the summary of {name}: {error}"
