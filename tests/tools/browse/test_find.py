@@ -64,6 +64,11 @@ def test_a_folder(folder, where, expected):
     assert rows(folder, where) == expected
 
 
+def test_a_file_by_the_path_that_a_report_gives(folder):
+    path = tfdebug.find(folder).locations[3].file
+    assert rows(folder, f"file = {path}") == rows(folder, f"file = ./{folder.name}/train/cat/03.jpg") == [3]
+
+
 def test_sorting_a_folder(folder):
     sizes = [path.stat().st_size for path in sorted(folder.rglob("*.jpg"))]
     assert rows(folder, sort="-bytes") == sorted(range(12), key=sizes.__getitem__, reverse=True)

@@ -93,8 +93,8 @@ class Fields:
         dataset = self._dataset
         is_label = feature is dataset.schema.label
         classes = (is_label and dataset.labels) or categories.categories(dataset.table, feature)
-        empty = [name for name in feature.classes.values() if name not in set(classes.names)]
-        names = Choices(classes.rows, classes.codes, [*classes.names, *empty])
+        with_empty_ones = list(dict.fromkeys([*classes.names, *feature.classes.values()]))
+        names = Choices(classes.rows, classes.codes, with_empty_ones)
         if all(name.lstrip("-").isdecimal() and len(name) < 19 for name in classes.names):  # folders 1 to 10
             return Classes(classes.rows, names, Numbers(classes.rows, np.array(classes.names, np.int64)[classes.codes]))
         if feature.is_bytes:
@@ -147,12 +147,13 @@ class Fields:
 
     def _files(self) -> Values:
         dataset = self._dataset
+        root = os.path.join(dataset.source.root, "")
 
-        def relative_paths() -> list[str]:
-            root = os.path.join(dataset.source.root, "")  # `Source.relative` takes too long for a million files
+        def relative_paths() -> list[str]:  # `Source.relative` takes too long for a million files
             return [file.path.removeprefix(root).replace(os.sep, "/") for file in dataset.source.files]
 
-        return Paths(np.arange(dataset.records), dataset.table.file, dataset.remember("paths", relative_paths))
+        paths = dataset.remember("paths", relative_paths)
+        return Paths(np.arange(dataset.records), dataset.table.file, paths, root.replace(os.sep, "/"))
 
     def _splits(self) -> Values:
         splits = self._dataset.splits

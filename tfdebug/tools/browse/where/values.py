@@ -160,11 +160,13 @@ class FindingCodes(Choices):
 
 @dataclass(frozen=True)
 class Paths(Texts):
-    """`texts` are in sorted order. A path equals its own end, from any slash on."""
+    """`texts` are in sorted order. A whole path equals its own end, from any slash on."""
+
+    root: str
 
     def equal(self, condition: Condition) -> Array:
-        ends = tuple("/" + text.lower().replace("\\", "/").lstrip("/") for text in condition.texts)
-        return np.array([f"/{path}".lower().endswith(ends) for path in self.texts], bool)
+        ends = tuple("/" + text.lower().replace("\\", "/").removeprefix("./").lstrip("/") for text in condition.texts)
+        return np.array([f"/{self.root}{path}".lower().endswith(ends) for path in self.texts], bool)
 
     def ranks(self) -> Array:
         return self.codes
