@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.support import write
 from tfdebug.tracing.profile import memory
 from tfdebug.tracing.profile.edits.batching import batchwise_maps
 from tfdebug.tracing.profile.edits.cropping import decoding_the_crop
@@ -104,6 +105,34 @@ def test_a_map_that_is_another_on_a_batch_stays_before_it(tune, result):
     assert tune(code, batchwise_maps)[0].tuned is None
 
 
+@pytest.mark.parametrize(
+    ("result", "batch", "moves"),
+    [
+        ("tf.reduce_min(ids, -1)", "batch", False),
+        ("ids + 1", "padded_batch", False),
+        ("ids", "padded_batch", True),
+    ],
+)
+def test_rows_that_have_other_lengths_only_after_those_compared_stay_the_same(tune, tmp_path, result, batch, moves):
+    write(tmp_path / "ids.tfrecord", [{"ids": [n + 1] * (3 if n < 130 else n % 3 + 1)} for n in range(136)])
+    code = f"""\
+def parse(record):
+    ids = tf.sparse.to_dense(tf.io.parse_single_example(record, {{"ids": tf.io.VarLenFeature(tf.int64)}})["ids"])
+    return {result}
+def make():
+    return tf.data.TFRecordDataset("ids.tfrecord").map(parse).{batch}(4)
+"""
+    profile, _ = tune(code, batchwise_maps)
+    assert_same_examples()
+    assert bool(profile.tuned) == moves
+
+
+@pytest.mark.filterwarnings("ignore:The `deterministic` argument")
+def test_a_map_that_may_give_any_order_stays_serial_before_a_split(tune):
+    code = "def make():\n    return Dataset.from_tensor_slices(paths).map(load, deterministic=False).skip(2).batch(2)\n"
+    assert tune(LOAD + code, parallel_maps)[0].tuned is None
+
+
 def test_the_cache_goes_before_the_shuffle_the_repeat_and_the_draws(tune):
     code = """\
 def make():
@@ -143,6 +172,7 @@ def test_a_loader_keeps_its_class_names_and_fit_gets_the_same_batches(tune):
 import keras
 train = keras.utils.image_dataset_from_directory(DATA + "/images", image_size=(8, 8), batch_size=3)
 model = keras.Sequential([keras.layers.Flatten(), keras.layers.Dense(len(train.class_names))])
+train = train.map(lambda images, labels: (images / 255, labels))
 model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(True))
 model.fit(train, epochs=3)
 """
@@ -196,6 +226,7 @@ def make():
         ("lambda x: (tf.random.uniform([], seed=1), tf.random.uniform([], seed=1))", "seeded random numbers"),
         ("lambda x: total.assign_add(x)", "changes a variable"),
         ("lambda x: tf.numpy_function(noted, [x], tf.int64)", "uses seen"),
+        ("lambda x: tf.numpy_function(lambda y: noted(y), [x], tf.int64)", "uses seen"),
         ("lambda x: tf.py_function(buffered, [x], tf.int64)", "uses buffer"),
     ],
 )

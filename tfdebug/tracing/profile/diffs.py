@@ -24,7 +24,7 @@ def diff_of(written: Plan, plan: Plan) -> str:
     files: dict[str, list[Splice]] = {}
     for each in placed(written, plan):
         files.setdefault(each.site.source.file, []).append(_splice(each))
-    for file, node, text in plan.edits:
+    for file, node, text in (*plan.edits, *plan.tidying):
         lines = ((node.lineno, 0), (end_of(node)[0] + 1, 0))  # of a statement that goes
         files.setdefault(file, []).append((start_of(node), end_of(node), text) if text else (*lines, ""))
     for helper in reversed(plan.helpers):
@@ -61,7 +61,9 @@ def _splice(each: Placed) -> Splice:
     if isinstance(statement, ast.Assign) and statement.value is site.node and stands_alone:
         name = ast.unparse(statement.targets[0])
         stepwise = re.search(rf"\b({re.escape(name)}) ?= ?\1(?=\.)", site.source.code)
-        if stepwise and not isinstance(site.receiver, ast.Call) and each.calls and len(statement.targets) == 1:
+        reads_it = any(re.search(rf"\b{re.escape(name)}\b", call) for call in each.calls[1:])  # as `len(ds)` does
+        is_simple = not isinstance(site.receiver, ast.Call) and len(statement.targets) == 1
+        if stepwise and is_simple and each.calls and not reads_it:
             return start, end, each.code(f"\n{indent}{stepwise[0]}")
         if ast.unparse(site.receiver) == name and not each.calls:
             rest = site.source.code.split("\n")[end[0] - 1].encode()[end[1] :]

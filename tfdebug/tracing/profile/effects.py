@@ -11,8 +11,8 @@ from tensorflow.python.eager import context
 
 from tfdebug.tracing.adapter.speed import python_function_of
 from tfdebug.tracing.capture.flow import every_graph, every_op, is_random
-from tfdebug.tracing.capture.graphs import PYTHON_OPS
-from tfdebug.tracing.profile.python_code import may_vary, shared_state
+from tfdebug.tracing.capture.graphs import PYTHON_OPS, place_of
+from tfdebug.tracing.profile.python_code import as_written, may_vary, shared_state
 from tfdebug.tracing.profile.samples import Pipeline
 
 WRITES = re.compile(r"Assign|Resource(Scatter|Strided|CountUp)|LookupTable(Insert|Remove|Import)|WriteFile|Rng|Queue")
@@ -37,13 +37,18 @@ def python_functions(stage: Pipeline) -> Iterator[Any]:
     """None stands for one that is out of reach, inside a dataset that the stage's function makes."""
     if stage.name == "from_generator":
         yield stage.call.scene.given.get("generator") if stage.call.scene else None
-    found = [python_function_of(op) for op in ops_of(stage) if op.type in PYTHON_OPS]
+    found = [as_written(python_function_of(op), place_of(op)) for op in ops_of(stage) if op.type in PYTHON_OPS]
     yield from found or [None] * len(op_names(stage) & set(PYTHON_OPS))
 
 
 def is_stateless(stage: Pipeline) -> bool:
     """As tf.data sees it, to which reading a file is state."""
     return not any(op.op_def.is_stateful and op.type != "Assert" for op in every_op(stage.node.graph))
+
+
+def loads(stage: Pipeline) -> bool:
+    """Its function decodes or calls Python, which is where the time goes."""
+    return any(name.startswith("Decode") or name in PYTHON_OPS for name in op_names(stage))
 
 
 def may_change(stage: Pipeline) -> bool:

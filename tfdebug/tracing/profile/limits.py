@@ -44,9 +44,12 @@ def limits_of(speed: Speed, own: list[Pipeline], feed: Feed, model: ModelStep | 
         yield f"The disk or the network: {cost} mostly waits for it. Keep the data nearer, or in larger files."
     else:
         yield f"The {cost} takes the most time, and {used:.1f} of {cores()} cores are in use."
-    mixed = [stage for stage in own if may_change(stage) and any(name.startswith("Decode") for name in op_names(stage))]
-    if mixed and not own[-1].has(*CACHES):
-        yield f"The {cost} both decodes and draws. As two maps, the first could be cached."
+    decoding = [stage for stage in own if any(name.startswith("Decode") for name in op_names(stage))]
+    if any(map(may_change, decoding)) and not own[-1].has(*CACHES):
+        yield (
+            f"The {cost} both decodes and draws. Move its random steps to a second map. The first can then have "
+            "num_parallel_calls and, if its results fit in memory, a cache() with the shuffle after it."
+        )
 
 
 def _reads(stage: Pipeline) -> bool:

@@ -64,7 +64,10 @@ def elements_in(stage: Pipeline) -> int:
 
 def cache_bytes(stage: Pipeline) -> float:
     """Of one pass over it. Infinite where that is not known."""
-    size = sum(_sizes(stage))
+    sizes = _sizes(stage)
+    size: float = sum(sizes)
+    if sizes and stage.has("filter"):  # it may let more of the later records through
+        size *= max(min(WEIGHED, *map(records_in, stage.origins)) / (len(sizes) * stage.batch_size), 1)
     return size * _times_the_sample(stage) if size else math.inf
 
 

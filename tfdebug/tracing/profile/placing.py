@@ -58,9 +58,10 @@ class Placed(NamedTuple):
 
 def placed(written: Plan, plan: Plan) -> list[Placed]:
     """For each site that changes. As few steps as possible leave the site that they were written at."""
-    places = {step.stage: place for place, step in enumerate(written.trunk)}
+    places = {step.written.call: place for place, step in enumerate(written.trunk)}
     old = [step for step in plan.trunk if step.stage]
-    crossing = [pair for pair in itertools.combinations(old, 2) if places[pair[0].stage] > places[pair[1].stage]]
+    pairs = itertools.combinations(old, 2)
+    crossing = [(first, second) for first, second in pairs if places[first.written.call] > places[second.written.call]]
     movable = [
         step for step in reversed(old) if step.site and step.site.is_method and any(step in pair for pair in crossing)
     ]
@@ -91,7 +92,7 @@ def _calls_by_site(written: Plan, plan: Plan, moved: Sequence[Step]) -> dict[Sit
             if waiting and not (step.site and step.site.is_method and all(fits(each, step.site) for each in waiting)):
                 return None
             if step.site:
-                calls[step.site] = [call for each in (*waiting, step) for call in _calls(each)]
+                calls[step.site] += [call for each in (*waiting, step) for call in _calls(each)]
             waiting = []
             last = step.site
         elif last and not waiting and fits(step, last) and can_be_extended(written, last):

@@ -3,6 +3,7 @@
 import ast
 import functools
 import itertools
+import linecache
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -167,6 +168,14 @@ class Helper(NamedTuple):
     """Of the function that it goes in front of."""
     globals: dict[str, Any]
 
+    def defined(self) -> Any:
+        """The function, which sees the names of the user's file."""
+        file = f"<{self.name}, new>"
+        linecache.cache[file] = (0, None, self.code.splitlines(keepends=True), file)  # for AutoGraph
+        made: dict[str, Any] = {}
+        exec(compile(self.code, file, "exec"), self.globals, made)
+        return made[self.name]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -179,6 +188,8 @@ class Plan:
     edits: tuple[Edit, ...] = ()
     """Inside the functions that the steps are given."""
     helpers: tuple[Helper, ...] = ()
+    tidying: tuple[Edit, ...] = ()
+    """For the diff only: code that has moved to helpers gives way to a call of them."""
 
     def replacing(self, old: Step, *new: Step) -> "Plan":
         def within(steps: Sequence[Step]) -> tuple[Step, ...]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.fixes.editing import TF_FUNCTION
-from tfdebug.tracing.script.source import is_users
+from tfdebug.tracing.script.source import Place, PythonFile, codes_in, is_users
 
 CHANGING = re.compile(r"(?i)rand|shuffle|choice|augment|uuid|^time$|^now$|^rng$|^next$")
 """Names in Python code whose result may be another each time."""
@@ -22,6 +22,29 @@ NOT_FOR_THREADS = ("seed", "set_seed", "chdir", "write", "save", "imwrite", "fig
 CONSTANTS = (type(None), int, float, str, bytes, tuple, frozenset, os.PathLike, re.Pattern, np.generic, tf.DType)
 TABLES = (list, dict, set, np.ndarray)
 READS = ("get", "index", "shape", "dtype", "keys", "values", "items", "copy", "astype")
+
+
+def as_written(function: Any, called_at: Place | None) -> Any:
+    """The user's own function, where AutoGraph has translated it with the function that it is defined in."""
+    if not _is_translated(function) or not called_at:
+        return function
+    new = function.__code__
+    cells = dict(zip(new.co_freevars, function.__closure__ or (), strict=True))
+    codes = codes_in(compile(PythonFile(called_at.file).code, called_at.file, "exec"))
+    alike = [code for code in codes if _heading(code) == _heading(new) and set(code.co_freevars) <= set(cells)]
+    if not alike:
+        return function
+    code = min(reversed(alike), key=lambda code: abs(code.co_firstlineno - called_at.line))
+    closure = tuple(cells[name] for name in code.co_freevars)
+    return types.FunctionType(code, function.__globals__, None, function.__defaults__, closure)
+
+
+def _is_translated(function: Any) -> bool:
+    return isinstance(function, types.FunctionType) and "__autograph_generated" in function.__code__.co_filename
+
+
+def _heading(code: types.CodeType) -> tuple[str, ...]:
+    return code.co_name, *code.co_varnames[: code.co_argcount]
 
 
 def may_vary(function: Any) -> bool:
@@ -110,6 +133,8 @@ def functions_reached(function: Any, seen: set[Any] | None = None) -> Iterator[O
     """The function and those that it names, where they are the user's."""
     seen = set() if seen is None else seen
     function = getattr(function, "python_function", function) if isinstance(function, TF_FUNCTION) else function
+    if _is_translated(function):
+        raise OSError(f"{function.__name__} is AutoGraph's translation.")
     if isinstance(function, types.FunctionType) and is_users(function.__code__.co_filename) and function not in seen:
         seen.add(function)
         yield (code := OwnFunction(function))

@@ -25,10 +25,17 @@ class Pipeline:
 
     def __init__(self, dataset: Any, record: Recording) -> None:
         self.dataset = dataset
+        self._record = record
         self.node = node_of(dataset)
         self.name = self.node.name
         self.inputs = [Pipeline(each, record) for each in self.node.inputs]
         self.call = record.call_of(dataset) or Call(self.name, None)
+
+    def mapped(self, function: Callable[..., Any], call: Call) -> "Pipeline":
+        """With one `map` more, as if that call had made it."""
+        stage = Pipeline(self.dataset.map(function), self._record)
+        stage.inputs, stage.call = [self], call
+        return stage
 
     def stages(self, *wanted: str | NodeKind) -> Iterator["Pipeline"]:
         """Those of these names or kinds, or all. This one comes last."""

@@ -13,13 +13,23 @@ from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.profile.edits.batching import batchwise_maps
 from tfdebug.tracing.profile.edits.cropping import decoding_the_crop
 from tfdebug.tracing.profile.edits.holding import caching, shuffling_first
+from tfdebug.tracing.profile.edits.splitting import loading_in_parallel
 from tfdebug.tracing.profile.edits.threads import parallel_maps, parallel_reads, prefetching
 from tfdebug.tracing.profile.plans import Aim, Plan, Proposal
 from tfdebug.tracing.profile.report import Gain
 from tfdebug.tracing.profile.timing import Comparison, Epochs, Goal, Step, Stopwatch
 from tfdebug.tracing.profile.versions import Version, Versions
 
-EDITS = (batchwise_maps, parallel_maps, decoding_the_crop, parallel_reads, caching, shuffling_first, prefetching)
+EDITS = (
+    batchwise_maps,
+    parallel_maps,
+    decoding_the_crop,
+    loading_in_parallel,
+    parallel_reads,
+    caching,
+    shuffling_first,
+    prefetching,
+)
 """In the order tried. The cache comes after the edits whose gain it would hide."""
 CACHE_MARGIN = 1.25
 START_MARGIN = 2

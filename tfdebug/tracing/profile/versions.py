@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import linecache
 import random
 import sys
 from collections.abc import Iterator, Sequence
@@ -106,9 +105,7 @@ def _in_force(plan: Plan, edits: Sequence[Edit]) -> Iterator[list[Place]]:
     sites = [step.site for step in (*plan.trunk, *plan.branches) if step.site]
     with contextlib.ExitStack() as undo:
         for helper in plan.helpers:
-            file = f"<{helper.name}, new>"
-            linecache.cache[file] = (0, None, helper.code.splitlines(keepends=True), file)  # for AutoGraph
-            exec(compile(helper.code, file, "exec"), helper.globals)
+            helper.globals[helper.name] = helper.defined()
             undo.callback(helper.globals.pop, helper.name, None)
             for site in sites:
                 site.names[helper.name] = helper.globals[helper.name]

@@ -11,8 +11,9 @@ from tfdebug.text import listed
 from tfdebug.tracing.capture.graphs import SHAPE_OPS, place_of, traced_lines
 from tfdebug.tracing.fixes.editing import end_of, outermost, start_of
 from tfdebug.tracing.profile.edits.functions import Definition, definitions_run_by, function_of
-from tfdebug.tracing.profile.effects import may_change, op_names, ops_of, python_functions
+from tfdebug.tracing.profile.effects import may_change, ops_of, python_functions
 from tfdebug.tracing.profile.plans import Helper, Plan, Proposal, Step, name_start, span, spliced
+from tfdebug.tracing.profile.samples import Pipeline
 from tfdebug.tracing.script.source import Edit, argument, name_of
 
 ROWS = 256
@@ -28,6 +29,9 @@ ROW_BY_ROW = re.compile(
 )
 """Ops whose result for one row cannot hang on the values in the others. A wrong axis shows on any data."""
 REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any", "ArgMax", "ArgMin")
+SHORTENING = (*REDUCTIONS, "StridedSlice", "Slice", "ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic")
+"""They make rows of several lengths alike. In a batch, those would be padded first, or fail."""
+KEEP_PADDING = ("ParseExampleV2", "SparseToDense", "Cast", "Identity")
 HARMLESS = ("parse_example",)
 """Edits after which a function still takes single examples."""
 
@@ -35,9 +39,7 @@ HARMLESS = ("parse_example",)
 def batchwise_maps(plan: Plan) -> Iterator[Proposal]:
     """Behind the batch where they can move there, and else between a batch and an unbatch of their own."""
     batch = next((step for step in plan.trunk if step.name in ("batch", "padded_batch") and step.site), None)
-    if any(
-        step.name == "ignore_errors" or step.name == "apply" for step in plan.trunk
-    ):  # one bad record would cost a batch
+    if any(step.name in ("ignore_errors", "apply") for step in plan.trunk):  # one bad record would cost a batch
         return
     maps = [step for step in plan.trunk if _can_take_batches(step)]
     behind: list[Step] = []
@@ -67,6 +69,8 @@ def _starts_earlier(plan: Plan, step: Step, maps: list[Step]) -> bool:
 
 
 def _behind_the_batch(plan: Plan, maps: Sequence[Step], batch: Step) -> Iterator[Proposal]:
+    if batch.name == "padded_batch" and not all(_pads_with_zeros(step.written) for step in maps):
+        return
     if edited := _taking_batches(plan, maps):
         moved = [step for step in edited.trunk if any(step.stage is each.stage for each in maps)]
         others = replace(edited, trunk=tuple(step for step in edited.trunk if step not in moved))
@@ -86,21 +90,48 @@ def _can_take_batches(step: Step) -> bool:
         return False
     if may_change(step.written) or list(python_functions(step.written)):
         return False
-    graph = step.written.node.graph
+    hides_lengths = (op.type in SHORTENING for op in _ops_on_any_length(step.written))
+    return is_row_by_row(step.written) and not any(hides_lengths)
+
+
+def is_row_by_row(stage: Pipeline) -> bool:
+    """A map whose result for one row of a batch cannot hang on the others."""
+    return all(map(_keeps_rows_apart, _ops_on_elements(stage)))
+
+
+def _ops_on_elements(stage: Pipeline) -> Iterator[Any]:
+    """But for those in Keras's preprocessing layers, which are made for batches."""
+    graph = stage.node.graph
     reached = {tensor.op for tensor in graph.inputs[: len(graph.inputs) - len(graph.captures)]}
     for op in graph.get_operations():
         if op.type not in SHAPE_OPS and any(tensor.op in reached for tensor in op.inputs):
-            if not _keeps_rows_apart(op):
-                return False
             reached.add(op)
-    return True
+            if not any(re.search(r"keras.src.layers.preprocessing", file) for file, _ in traced_lines(op)):
+                yield op
+
+
+def _ops_on_any_length(stage: Pipeline) -> Iterator[Any]:
+    """Those that take or give a tensor whose size may be another in records that were not compared."""
+    for op in () if stage.has("FixedLengthRecordDataset") else _ops_on_elements(stage):
+        if not all(tensor.shape.is_fully_defined() for tensor in (*op.inputs, *op.outputs)):
+            yield op
 
 
 def _keeps_rows_apart(op: Any) -> bool:
     if op.type in REDUCTIONS and (axes := tf.get_static_value(op.inputs[1])) is not None and (axes < 0).all():
         return True
-    is_in_layer = any(re.search(r"keras.src.layers.preprocessing", file) for file, _ in traced_lines(op))
-    return is_in_layer or bool(ROW_BY_ROW.fullmatch(op.type))
+    return bool(ROW_BY_ROW.fullmatch(op.type))
+
+
+def _pads_with_zeros(stage: Pipeline) -> bool:
+    """Parsing a batch pads it as `padded_batch` does, unless an op then changes the padding."""
+    ops = list(_ops_on_any_length(stage))
+    fillers = [tf.get_static_value(op.inputs[3]) for op in ops if op.type == "SparseToDense"]
+    parsers = [op for op in ops if op.type == "ParseExampleV2"]
+    is_sparse = all(
+        shape.is_fully_defined() for op in parsers for shape in map(tf.TensorShape, op.get_attr("dense_shapes"))
+    )
+    return is_sparse and all(op.type in KEEP_PADDING for op in ops) and all(each in (0, b"") for each in fillers)
 
 
 def _taking_batches(plan: Plan, maps: Sequence[Step]) -> Plan | None:
@@ -138,9 +169,7 @@ def _copy_for_batches(step: Step, definition: Definition, edits: list[Edit]) -> 
 
 
 def _sliced_lines(step: Step) -> set[int]:
-    """Those on which a tensor is indexed. Raw bytes that are cut to one length may come in several."""
-    if "DecodeRaw" in op_names(step.written) and not step.written.has("FixedLengthRecordDataset"):
-        return set()
+    """Those on which a tensor is indexed."""
     slices = (op for op in ops_of(step.written) if op.type == "StridedSlice" and op.name.startswith("strided_slice"))
     return {place.line for place in map(place_of, slices) if place}
 

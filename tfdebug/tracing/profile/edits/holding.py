@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from tfdebug.text import listed, size_text
 from tfdebug.tracing.adapter.nodes import CACHES, PICKS, NodeKind
-from tfdebug.tracing.profile.edits.batching import in_place
+from tfdebug.tracing.profile.edits.batching import in_place, is_row_by_row
+from tfdebug.tracing.profile.edits.splitting import halved
 from tfdebug.tracing.profile.effects import may_change, python_functions, why_serial
 from tfdebug.tracing.profile.memory import bytes_each, cache_bytes, elements_in, room_for_caches
 from tfdebug.tracing.profile.placing import LOADERS_ATTRIBUTES
@@ -27,10 +28,12 @@ GROWTH = 2
 
 def caching(plan: Plan) -> Iterator[Proposal]:
     """At the last stage that gives the same in each epoch and fits in memory."""
-    if not all(map(_may_move, (step for step in plan.trunk if step.name in CACHES))) or plan.trunk[0].written.has(
-        *CACHES
-    ):
+    caches = [step for step in plan.trunk if step.name in CACHES]
+    if not all(map(_may_move, caches)) or plan.trunk[0].written.has(*CACHES):
         return
+    if halves := halved(plan):
+        proposals = _cached(halves.plan, halves.remark)
+        yield from (each for each in proposals if any(step.name == "cache" for step in each.plan.later(halves.fixed)))
     if (unmoved := _with_maps_in_place(plan)) and any(step.name == "shuffle" for step in plan.trunk):
         yield from _cached(unmoved, ", which gets batches of its own")
     yield from _cached(plan, "")
@@ -153,7 +156,8 @@ def _rebatched(plan: Plan, kept: list[Step], holding: list[Step], rest: list[Ste
     if not given or not name.isidentifier() or not given.tf:
         return None
     length = Step(f"apply({given.tf}.data.experimental.assert_cardinality(len({name})))")
-    return [loader, Step("unbatch()"), *holding, Step(f"batch({size})"), length, *kept[1:], *rest]
+    held = 2 if len(kept) > 1 and kept[1].name == "map" and is_row_by_row(kept[1].written) else 1
+    return [*kept[:held], Step("unbatch()"), *holding, Step(f"batch({size})"), length, *kept[held:], *rest]
 
 
 def shuffling_first(plan: Plan) -> Iterator[Proposal]:

@@ -19,31 +19,42 @@ BLIND_TO_ORDER = (
 
 def parallel_maps(plan: Plan) -> Iterator[Proposal]:
     """Python functions are tried apart, as they may only take turns at the GIL."""
-    maps = [step for step in _editable(plan) if step.name == "map" and _may_run_in_parallel(step)]
+    maps = [step for step in _editable(plan) if step.name == "map" and may_run_in_parallel(step)]
     python = [step for step in maps if list(python_functions(step.written))]
     graphs = [step for step in maps if step not in python]
     for steps in ([step for step in graphs if not is_stateless(step.written)] or graphs, python):
         edited = plan
         for step in steps:
-            edited = edited.replacing(step, _in_parallel(step, 1))
+            edited = edited.replacing(step, in_parallel(step, 1))
         if steps:
             yield Proposal(f"Run {listed(list(map(str, steps)), 5)} in parallel", edited)
 
 
-def _may_run_in_parallel(step: Step) -> bool:
+def may_run_in_parallel(step: Step) -> bool:
     node = step.written.node
     is_open = not step.argument(3, "synchronous") and step.argument(1, "num_parallel_calls") != step.place.autotune
     return is_open and (node.parallel_calls or 1) < cores() and not why_serial(step.written)
 
 
-def _in_parallel(step: Step, position: int) -> Step:
+def in_parallel(step: Step, position: int) -> Step:
     return step.with_argument(position, "num_parallel_calls", step.place.autotune)
 
 
 def _editable(plan: Plan) -> list[Step]:
-    """Where the options allow any order, parallel calls before a `zip` would part its pairs."""
-    keeps_order = next(step for step in reversed(plan.trunk) if step.stage).written.dataset.options().deterministic
-    return [step for step in (*(() if keeps_order is False else plan.branches), *plan.trunk) if step.site]
+    return [step for step in (*plan.branches, *plan.trunk) if step.site and keeps_its_order(plan, step)]
+
+
+def keeps_its_order(plan: Plan, step: Step) -> bool:
+    """Or need not. Where any order is allowed, parallel calls would part the pairs of a `zip`, or mix up a split."""
+    options = next(each for each in reversed(plan.trunk) if each.stage).written.dataset.options()
+    asked = step.argument(2 if step.name == "map" else 4, "deterministic")
+    is_loose = options.deterministic is False or asked not in ("", "True", "None")
+    return not is_loose or _is_blind_to_order(plan, step)
+
+
+def _is_blind_to_order(plan: Plan, step: Step) -> bool:
+    """No later step picks or pairs by place."""
+    return step in plan.trunk and all(each.name in BLIND_TO_ORDER for each in plan.later(step))
 
 
 def parallel_reads(plan: Plan) -> Iterator[Proposal]:
@@ -66,20 +77,20 @@ def _reading_in_parallel(step: Step, may_reorder: bool) -> Step | None:
             name.startswith(("TFRecord", "TextLine", "CSV", "FixedLength", "ReadFile")) for name in op_names(stage)
         )
         edited = replace(step, code=step.code.replace("flat_map", "interleave", 1))
-        return _in_parallel(edited, 3) if reads and may_reorder else None
+        return in_parallel(edited, 3) if reads and may_reorder else None
     cycle = step.argument(1, "cycle_length")
     if may_reorder and cycle == "1":
         step = step.with_argument(1, "cycle_length", step.place.autotune)
     elif not may_reorder and not cycle:  # with parallel calls the default is another, and so is the order
         step = step.with_argument(1, "cycle_length", str(cores()))
-    return _in_parallel(step, 3)
+    return in_parallel(step, 3)
 
 
 def _may_reorder(plan: Plan, step: Step) -> bool:
-    """No later step picks or pairs by place, and the same code makes no dataset whose order may matter."""
-    later = plan.later(step)
-    if step not in plan.trunk or any(each.name not in BLIND_TO_ORDER for each in later):
+    """Not where the same code may make a dataset whose order matters."""
+    if not _is_blind_to_order(plan, step):
         return False
+    later = plan.later(step)
     is_shuffled = any(each.name == "shuffle" and each.site and each.site.block == step.place.block for each in later)
     scope = step.place.scope
     is_shared = not isinstance(scope, ast.Module) and bool(ast.unparse(scope.args))  # type: ignore[attr-defined]
