@@ -87,6 +87,12 @@ def class_numbers(labels: Array) -> Array:
     return np.where(rows.max(axis=1) > 0, rows.argmax(axis=1), NO_CLASS)
 
 
+def output_classes(tried: Attempt) -> int:
+    """The last size of the model's only output. 0 where that is not known."""
+    shapes = [output.shape for output in getattr(tried.training.model, "outputs", None) or ()]
+    return (shapes[0][-1] or 0) if len(shapes) == 1 and len(shapes[0]) > 1 else 0
+
+
 def loss_name(loss: Any) -> str:
     """In lower case and without underscores, whether it is a string, a function or an object."""
     name = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)

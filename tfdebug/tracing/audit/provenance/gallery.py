@@ -60,7 +60,17 @@ class Gallery:
         if source != UNKNOWN and (match := self._refined(source, plane, TURNS[turn])).fit > FITS:
             return match
         best, *others = self.candidates(plane)
-        return best if best.fit > self._fits and all(1 - each.fit > 2 * (1 - best.fit) for each in others) else None
+        is_alone = best.fit > self._fits and all(1 - each.fit > 2 * (1 - best.fit) for each in others)
+        return self.settled(best, plane) if is_alone else None
+
+    def settled(self, match: Match, plane: Array) -> Match | None:
+        """A picture may be nearly its own mirror image. None where that leaves its pose in doubt."""
+        poses = (match.pose @ turn for turn in TURNS[1:])
+        rivals = (pose for pose in poses if fit(self.planes[match.source], plane, pose) > match.fit / 2)
+        best, *others = sorted([match, *(self._refined(match.source, plane, pose) for pose in rivals)], key=_by_fit)[
+            ::-1
+        ]
+        return best if all(1 - each.fit > 2 * (1 - best.fit) for each in others) else None
 
     def candidates(self, plane: Array, but: Array | bool = False) -> list[Match]:
         """The best first, a source once. Of a large gallery, only the first planes are tried in every pose."""

@@ -17,6 +17,7 @@ from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.epochs.planes import are_pictures
 
 SURE = 0.9
+CLOSE = 0.85
 LIKELY = 0.6
 BETTER = 0.2
 MOVED = 0.04
@@ -91,7 +92,8 @@ def echoes_of(tried: Attempt) -> list[Echo]:
         plane = plane_of(row[image.index])
         is_same = (gallery.planes == plane).all(axis=(1, 2))
         best = next(iter(gallery.candidates(plane, but=is_same)), None)
-        return Echo(row, best.source, best.pose) if best and best.fit > SURE - BETTER / 4 else None
+        best = gallery.settled(best, plane) if best and best.fit > CLOSE else None
+        return best and Echo(row, best.source, best.pose)
 
     return list(searched(tried, sample_of(tried), echo))
 
@@ -119,7 +121,7 @@ def _fate(sources: Array, plane: Array, pose: Array) -> tuple[Fate | None, Match
     if own.fit > SURE or not plane.any():
         return Fate.TOGETHER if plane.any() else None, own
     other = max(best_of(list(TURNS)), *Gallery(sources).candidates(plane), key=lambda match: match.fit)
-    if other.fit > max(SURE - BETTER / 4, own.fit + BETTER) and distance(other.pose, pose) > MOVED:
+    if other.fit > max(CLOSE, own.fit + BETTER) and distance(other.pose, pose) > MOVED:
         return Fate.APART, other
     return (Fate.TOGETHER, own) if own.fit > max(LIKELY, other.fit - BETTER) else (None, other)
 

@@ -12,7 +12,7 @@ from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.labels import renumbered
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.records import are_whole, first_round, first_source, located, main_records
-from tfdebug.tracing.audit.roles import NO_CLASS, Kind, classes_of, has_own_step, label_of, loss_name
+from tfdebug.tracing.audit.roles import NO_CLASS, Kind, classes_of, has_own_step, label_of, loss_name, output_classes
 from tfdebug.tracing.capture.attempt import Attempt
 
 BY_CHANCE = 0.001
@@ -74,9 +74,7 @@ def untrained_classes(tried: Attempt) -> list[int]:
     classes = classes_of(tried)
     if label is None or classes is None or label.kind is Kind.CLASS_NAME:
         return []
-    shapes = [output.shape for output in getattr(tried.training.model, "outputs", None) or ()]
-    outputs = (shapes[0][-1] or 0) if len(shapes) == 1 and len(shapes[0]) == 2 else 0
-    places = max(outputs, label.rows[0].size, 2, min(classes.max() + 1, MOST_CLASSES))
+    places = max(output_classes(tried), label.rows[0].size, 2, min(classes.max() + 1, MOST_CLASSES))
     return list(np.setdiff1d(np.arange(places), classes).tolist())
 
 

@@ -15,6 +15,7 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.grids import images
 from tfdebug.tracing.audit.checks.values.pixels import first_damage
+from tfdebug.tracing.audit.checks.values.sourced import blank_images, spoilt_pixels
 from tfdebug.tracing.audit.evidence import column_of, extent, origins_of, span_text
 from tfdebug.tracing.audit.records import COUNTERS, distinct, located, main_records, replaced
 from tfdebug.tracing.audit.roles import Kind, Role, Side, has_own_step, label_of, roles
@@ -59,7 +60,7 @@ def constant_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         is_labelled_image = role.kind is Kind.IMAGE and not is_blank.any() and _has_own_labels(tried)
         is_learnt_from = tried.training.model is not None or is_labelled_image
         if not step and not (is_learnt_from and (is_same or is_blank.all())):
-            yield check.held(f"No stage makes the inputs alike in {extent(tried)}.")
+            yield blank_images(check, tried) or check.held(f"No stage makes the inputs alike in {extent(tried)}.")
             continue
         is_wrong = is_blank if is_blank.any() else np.ones(len(is_blank), bool)
         alike = "the same values" if column.is_constant else "a variant of one and the same image"
@@ -89,7 +90,7 @@ def _is_one_image(tried: Attempt, role: Role, column: Column) -> bool:
         return any(use.op.type == "ReadFile" or _holds_an_image(use.op) for use in history(start, index))
     if len(start.parts) != 2 or tried.probes(NodeKind.EXPAND, NodeKind.UNBATCH):  # a third part may say where to crop
         return False
-    if start.node.name == "from_generator" and not tried.examples.elements.any():  # a batch has one origin
+    if start.node.name == "from_generator" and len(start.parts[index].shapes[0]) > 3:  # a batch has one origin
         return False
     first, *others = distinct(replaced(main_records(tried.examples.origins), rb"^.*\x1f"))  # paths, or contents
     is_whole_image = start.parts[index].is_image or os.fsdecode(first).lower().endswith(IMAGE_SUFFIXES)
@@ -124,6 +125,9 @@ def _has_own_labels(tried: Attempt) -> bool:
 )
 def collapsed_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """Where no op can be watched, as for arrays. Digits and sketches are sparse too, and have far more ink."""
+    if not any(map(first_damage, images(tried))) and (found := spoilt_pixels(tried)):
+        yield found
+        return
     yield from _scaled_twice(check, tried)
     is_learnt_from = tried.training.model is not None or roles(tried, Side.TARGET)  # a lone grid may be a mask
     for grid in images(tried) if is_learnt_from and not tried.trained else ():

@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from tfdebug.findings import Property
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import listed, sentence, share
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
+from tfdebug.tracing.audit.checks.pairing.labels import named_classes
 from tfdebug.tracing.audit.checks.values.course import course, course_of_element, lineage
 from tfdebug.tracing.audit.checks.values.grids import blamed
 from tfdebug.tracing.audit.checks.values.steps import Step
 from tfdebug.tracing.audit.evidence import column_of, extent, origins_of
-from tfdebug.tracing.audit.records import located
-from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, has_own_step, loss_name, roles
+from tfdebug.tracing.audit.records import first_source, located
+from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, has_own_step, loss_name, output_classes, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.graphs import history
 from tfdebug.tracing.fixes import rewrites, scalings
@@ -46,6 +48,7 @@ def _targets(tried: Attempt) -> list[Role]:
 def constant_label(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """A label that is written as a constant is meant, as for a GAN. A subset with one class is incomplete instead."""
     yield from _mostly_unknown(check, tried)
+    yield from _merged_by_names(tried)
     masks = [role for role in roles(tried, Kind.MASK) if role.side is Side.TARGET and not tried.feed.has_stages]
     targets = _targets(tried) + masks
     for role in targets:
@@ -155,6 +158,22 @@ def merged_labels(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
                 names = listed([repr(name) for name in unmatched])
                 yield blamed(check, step, f"No class name matches the folder of {names}, so {NO_MATCH[step.type]}.")
                 break
+
+
+def _merged_by_names(tried: Attempt) -> Iterator[Outcome]:
+    """The model has an output for each name, and two names have one label."""
+    named = named_classes(tried) if tried.examples and not tried.trained else None
+    if not named or (named.usual != named.classes).any() or any(merged_labels.find(merged_labels, tried)):
+        return
+    numbers = pd.Series(named.classes, named.names).groupby(level=0).first()
+    if 1 < numbers.nunique() < len(numbers) == output_classes(tried):
+        merged = numbers[numbers == numbers.mode()[0]]
+        message = (
+            f"{listed([repr(os.fsdecode(name)) for name in merged.index])} all have the label {merged.iloc[0]}, though "
+            f"the model has an output for each of the {len(numbers)} classes."
+        )
+        count = int(np.isin(named.classes, merged).sum())
+        yield merged_labels.found(first_source(tried.root).call, message, count=count, fix="Give each its own number.")
 
 
 def _scales_classes(tried: Attempt, role: Role, step: Step) -> bool:

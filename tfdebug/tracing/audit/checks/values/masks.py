@@ -9,18 +9,17 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from tfdebug.findings import Exhibit, Property
+from tfdebug.findings import Property
 from tfdebug.results import Array
 from tfdebug.text import counted, listed
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course
 from tfdebug.tracing.audit.checks.values.grids import Grid, blamed, grids
+from tfdebug.tracing.audit.checks.values.sourced import blended_masks, spoilt_classes
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, jitters
-from tfdebug.tracing.audit.checks.values.stored import stored_masks
 from tfdebug.tracing.audit.evidence import data_name
 from tfdebug.tracing.audit.provenance.partners import partner_of
-from tfdebug.tracing.audit.provenance.sightings import is_made_in_python, reading_of
-from tfdebug.tracing.audit.records import located, short
+from tfdebug.tracing.audit.provenance.sightings import enters_from_python, is_made_in_python
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.parts import MOST_LEVELS
@@ -29,7 +28,6 @@ from tfdebug.tracing.fixes import rewrites, scalings
 JPEG = b"\xff\xd8"
 PNG = b"\x89PNG"
 IGNORED = 255
-NEAREST_IN_PYTHON = "Resize masks with interpolation=cv2.INTER_NEAREST, or with PIL's Image.NEAREST."
 
 
 def _masks(tried: Attempt) -> Iterator[Grid]:
@@ -93,7 +91,7 @@ def _numbers(levels: Array | None) -> str:
 def interpolated_mask(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     is_pythons = not tried.error and is_made_in_python(tried) and partner_of(tried) and roles(tried, Kind.MASK)
     if is_pythons and not any(_blends(step) for grid in _masks(tried) for step in grid.steps):
-        yield from _blended_in_python(check, tried)
+        yield blended_masks(check, tried)
     for grid in _masks(tried):
         step = next(filter(_blends, grid.steps), None)
         classes = len(step.before.levels) if step and step.before.levels is not None else 0
@@ -106,26 +104,6 @@ def interpolated_mask(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]
         message = f"{grid.subject} is a mask of {classes} classes, and {what} blends them: {effect}."
         fixes = [[call.with_argument(2, "method", '"nearest"')] for call in rewrites.calls_at(step.place, "resize")]
         yield blamed(check, step, message, *fixes[::-1], *scalings.with_nearest(step.place))
-
-
-def _blended_in_python(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    masks = stored_masks(tried)
-    counts = np.array([each.blended for each in masks])
-    if 2 * np.count_nonzero(counts) > len(masks) > 1:
-        worst = masks[int(np.argmax(counts))]
-        yield check.found(
-            reading_of(tried, worst.source),
-            f"Python code blends the classes of {np.count_nonzero(counts)} of {len(masks)} sampled masks. In "
-            f"{short(worst.source)}, {max(counts):,} pixels on borders get a value between two classes.",
-            count=int(np.count_nonzero(counts)),
-            fix=NEAREST_IN_PYTHON,
-            locations=located(np.array([each.source for each in masks], object)[np.nonzero(counts)]),
-            exhibits=[Exhibit(worst.before, "In its file"), Exhibit(worst.after, "As the model gets it")],
-        )
-    elif masks and not any(counts):
-        yield check.held(f"{counted(len(masks), 'mask')} of {data_name(tried)} have only the classes of their files.")
-    else:
-        yield check.unchecked(f"The masks of {data_name(tried)} could not be compared with files that have classes.")
 
 
 def _blends(step: Step) -> bool:
@@ -192,8 +170,13 @@ def _stored(step: Step, mode: str) -> Array:
     despite_errors=True,
 )
 def lost_classes(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    yield from () if tried.error else _divided_in_python(check, tried)
     masks = {grid.role.index: grid for grid in _masks(tried)}
+    if (
+        not tried.error
+        and enters_from_python(tried)
+        and not any(_loss_in(grid, step) for grid in masks.values() for step in grid.steps if _is_classes(step.before))
+    ):
+        yield from spoilt_classes(check, tried)
     for grid in (masks.get(each.role.index, each) for each in grids(tried)):
         if step := _jitter_of(grid, is_known=grid.role.index in masks):
             message = f"{grid.subject} is a mask, and this step changes it like colours: it ends at {grid.end}."
@@ -219,17 +202,6 @@ def lost_classes(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
                     f"{grid.subject} is a mask whose class 0 becomes {_numbers(_outside(step))} in {step.name}. "
                     "That is right only if the loss ignores these pixels, and no loss is known that does."
                 )
-
-
-def _divided_in_python(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    masks = [] if any(grid.steps for grid in _masks(tried)) else stored_masks(tried)
-    if len(masks) > 1 and all(0 < 100 * each.after.max() < each.before.max() < MOST_LEVELS for each in masks):
-        source, _, before, after = masks[0]
-        message = (
-            f"Python code scales the masks like pixels: {short(source)} has the classes "
-            f"{_numbers(np.unique(before))}, and the model gets {_numbers(np.unique(after))}."
-        )
-        yield check.found(reading_of(tried, source), message, count=len(masks))
 
 
 def _jitter_of(grid: Grid, is_known: bool) -> Step | None:

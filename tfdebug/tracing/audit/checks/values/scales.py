@@ -14,7 +14,7 @@ from tfdebug.findings import Exhibit, Property
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step
-from tfdebug.tracing.audit.checks.values.stored import has_red_and_blue_swapped
+from tfdebug.tracing.audit.checks.values.stored import has_red_and_blue_swapped, have_other_gains
 from tfdebug.tracing.audit.evidence import column_of, data_name, span_text
 from tfdebug.tracing.audit.provenance.sightings import reading_of, sightings
 from tfdebug.tracing.audit.records import NO_PASS
@@ -101,7 +101,7 @@ def scale_mismatch(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             f"{role.part.subject} is typically {span_text(ours.low, ours.high)} in {data_name(tried)}, "
             f"and {span_text(theirs.low, theirs.high)} in {data_name(tried.trained)}."
         )
-        if not _differ(role, ours, theirs):
+        if not _differ(role, ours, theirs) and not _has_other_gain(tried, role, ours, theirs):
             yield check.held(ranges)
             continue
         extra = _only_in(theirs.steps, ours.steps) or _only_in(ours.steps, theirs.steps)
@@ -133,6 +133,13 @@ def _differ(role: Role, ours: Scale, theirs: Scale) -> bool:
     has_noise = any(step.is_random and step.type in SHIFTS | FACTORS for step in (*ours.steps, *theirs.steps))
     one_is_centred = any(a.least >= 0 and b.low < -0.3 * (b.high - b.low) for a, b in ((ours, theirs), (theirs, ours)))
     return is_image and one_is_centred and not has_noise
+
+
+def _has_other_gain(tried: Attempt, role: Role, ours: Scale, theirs: Scale) -> bool:
+    """The sources tell it from data that is merely darker. Their own ranges may differ, so the results must too."""
+    widths = sorted(each.high - each.low for each in (ours, theirs))
+    is_unlike = role.kind is Kind.IMAGE and role.side is Side.INPUT and widths[1] > 1.4 * widths[0]
+    return bool(is_unlike and tried.trained and have_other_gains(tried, tried.trained))
 
 
 def _only_in(steps: list[Step], others: list[Step]) -> list[Step]:

@@ -8,45 +8,76 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.audit.provenance.partners import Fate, pairs_of, partner_of
-from tfdebug.tracing.audit.provenance.poses import grid, sampled
-from tfdebug.tracing.audit.provenance.sightings import Seen, image_of, is_made_in_python, plane_of, seen_in, sightings
+from tfdebug.tracing.audit.provenance.sightings import Seen, image_of, is_made_in_python, seen_in, sightings
 from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.parts import MOST_LEVELS
-from tfdebug.tracing.epochs.planes import SIDE
 
 COMPARED = 12
 FEWEST_PIXELS = 8
 CLEAR = 0.5
+APART = 1.6
 
 
 class Stored(NamedTuple):
-    """A mask, as it is in its source and as the model gets it."""
+    """A picture as it is in its source and as the model gets it. A mask has no axis of channels."""
 
     source: bytes
     pose: Array
     before: Array
     after: Array
-    """Both are [height, width]."""
+
+    @property
+    def beneath(self) -> tuple[Array, Array]:
+        """What the source has at each pixel, and whether that lies in the source at all."""
+        sides, source_sides = (np.reshape(each.shape[:2], (2, 1, 1)) for each in (self.after, self.before))
+        back = np.linalg.inv(self.pose)
+        places = (
+            np.tensordot(back[:2, :2], (np.indices(sides.ravel()) + 0.5) / sides - 0.5, 1) + back[:2, 2, None, None]
+        )
+        cells = np.floor((places + 0.5) * source_sides).astype(int)
+        return self.before[*cells.clip(0, source_sides - 1)], ((cells >= 0) & (cells < source_sides)).min(axis=0)
+
+    @property
+    def numbering(self) -> dict[float, float]:
+        """The level that most pixels of each class of a mask get."""
+        was, is_inside = self.beneath
+        counts = {
+            level: np.unique_counts(self.after[(was == level) & is_inside]) for level in np.unique(was[is_inside])
+        }
+        return {level: each.values[each.counts.argmax()] for level, each in counts.items()}
+
+    @property
+    def has_merged(self) -> bool:
+        return len(set(self.numbering.values())) < len(self.numbering)
 
     @property
     def blended(self) -> int:
-        """Its pixels that lie between two classes, in place and in value, and whose own class is nowhere near."""
-        height, width = self.after.shape
-        places = np.stack([*(np.indices((height, width)).reshape(2, -1) + 0.5) / [[height], [width]] - 0.5])
-        back = np.linalg.inv(self.pose)
-        cells = ((back[:2, :2] @ places + back[:2, 2:] + 0.5) * np.reshape(self.before.shape, (2, 1))).astype(int)
-        is_inside = ((cells >= 0) & (cells < np.reshape(self.before.shape, (2, 1)))).all(axis=0).reshape(height, width)
-        was = self.before[*cells.clip(0, np.reshape(self.before.shape, (2, 1)) - 1)].reshape(height, width)
-        is_new = is_inside.copy()
-        reach = 2 + max(height, width) // 64
-        for level in np.unique(was[is_inside]):
-            values, counts = np.unique(self.after[(was == level) & is_inside], return_counts=True)
-            is_near = _around(_around(was == level, reach, 0).max(axis=-1), reach, 1).max(axis=-1)
-            is_new &= ~(is_near & (self.after == values[counts.argmax()]))
+        """A mask's pixels that lie between two classes, in place and in value, and whose own is nowhere near."""
+        was, is_new = self.beneath
+        reach = 2 + max(self.after.shape) // 64
+        for level, value in self.numbering.items():
+            is_new &= ~(_widened(was == level, reach) & (self.after == value))
         near = np.concatenate([_around(self.after, 1, axis) for axis in (0, 1)], axis=-1)
         count = int((is_new & (near.min(axis=-1) < self.after) & (self.after < near.max(axis=-1))).sum())
         return count if count >= FEWEST_PIXELS else 0
+
+    @property
+    def gain(self) -> float:
+        """The factor between an image's contrast and its source's."""
+        was, is_inside = self.beneath
+        return float(self.after[is_inside].mean(axis=1).std() / (was[is_inside].mean(axis=1).std() or np.inf))
+
+    @property
+    def tint(self) -> float:
+        """How red less blue follows its source: near 1, or near -1 where the two are swapped. 0 without colour."""
+        was, is_inside = self.beneath
+        tints = [each[is_inside].astype(float) @ (1, 0, -1) for each in (was, self.after) if each.shape[2] == 3]
+        return float(np.corrcoef(*tints)[0, 1]) if len(tints) == 2 and all(map(np.std, tints)) else 0
+
+
+def _widened(is_set: Array, reach: int) -> Array:
+    return np.asarray(_around(_around(is_set, reach, 0).max(axis=-1), reach, 1).max(axis=-1))
 
 
 def _around(values: Array, reach: int, axis: int) -> Array:
@@ -78,25 +109,25 @@ def _levels(mask: Array) -> Array:
     return layers @ (np.arange(layers.shape[2]) if is_one_hot else np.e ** np.arange(layers.shape[2]))
 
 
+@once
+def stored_images(tried: Attempt) -> list[Stored]:
+    if not (image := image_of(tried)) or np.atleast_3d(image.rows[0]).shape[2] not in (1, 3):
+        return []
+    found = []
+    for row, source, pose in sightings(tried):
+        after = np.atleast_3d(row[image.index])
+        if (stored := sources_in(tried).shelf.picture(source, max(after.shape))) is not None:
+            found.append(Stored(source, pose, np.atleast_3d(stored)[..., :3], after))
+    return found
+
+
 def has_red_and_blue_swapped(tried: Attempt) -> bool | None:
     """Beside its sources. None where these are grey, or its images were not known again."""
-    agreements = []
-    if not (image := image_of(tried)):
-        return None
-    for seen in sightings(tried)[:COMPARED]:
-        pictures = sources_in(tried).shelf.picture(seen.source, SIDE), seen.row[image.index]
-        before, after = (_tint(each) for each in pictures)
-        if before is not None and after is not None:
-            moved, is_inside = sampled(after, seen.pose @ grid())
-            with np.errstate(all="ignore"):
-                agreements.append(np.nan_to_num(np.corrcoef(before.ravel()[is_inside], moved[is_inside])[0, 1]))
-    agreement = np.median(agreements) if len(agreements) > 2 else 0
-    return bool(agreement < 0) if abs(agreement) > CLEAR else None
+    tints = list(filter(None, (each.tint for each in stored_images(tried)[:COMPARED])))
+    return bool(np.median(tints) < 0) if len(tints) > 2 and abs(np.median(tints)) > CLEAR else None
 
 
-def _tint(picture: Array | None) -> Array | None:
-    """Red less blue, as a plane."""
-    if picture is None or picture.shape[2:] != (3,):
-        return None
-    tint = plane_of(picture[..., 0].astype(np.float32) - picture[..., 2])
-    return tint.astype(np.float32) if tint.any() else None
+def have_other_gains(tried: Attempt, trained: Attempt) -> bool:
+    """Validation's contrast, beside its sources, is well outside all that augmentation gives in training."""
+    ours, theirs = ([each.gain for each in stored_images(side)[:COMPARED]] for side in (tried, trained))
+    return min(len(ours), len(theirs)) > 2 and not min(theirs) / APART < np.median(ours) < max(theirs) * APART
