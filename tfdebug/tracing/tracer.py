@@ -6,6 +6,7 @@ from typing import Any
 
 from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding, Findings
+from tfdebug.tracing.adapter.functions import forget_translations
 from tfdebug.tracing.audit.checks import CHECKS
 from tfdebug.tracing.audit.checks.check import Found, Outcome
 from tfdebug.tracing.audit.judging import in_first_step, judgements, outcomes, worst_first
@@ -50,6 +51,7 @@ def trace_pipeline(
 ) -> Trace:
     """`rebuilds` is False where the builder only hands over a dataset that exists already, so no fix can be tried."""
     short = replace(budget, seconds=budget.seconds * AFTER_FAILURE_SHARE, runs_the_rest=False)
+    forget_translations()
     with recording() as record, listings_noted():
         for feed in () if rebuilds else training_in(builder()).feeds:
             match_lines(feed.dataset, record)

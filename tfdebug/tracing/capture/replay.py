@@ -46,7 +46,8 @@ def replay(dataset: Any, record: Recording, budget: Budget, excerpt: Excerpt | N
             run.has_come_round = came_round and root.count > 1
             came_round = all(repeat.inputs[0].per_pass is not None for repeat in run.repeats)
     except RUN_ERRORS as error:
-        run.error = unless_halted(error)
+        is_cut_short = "contained only" in str(error) and not run.saw_all  # so says `assert_cardinality` then
+        run.error = None if is_cut_short else unless_halted(error)
     if not run.error:  # only the blame for an error needs them, and a batch may be large
         for part in (part for probe in every_probe([root]) if not probe.kind.brings_in for part in probe.parts):
             part.latest = None

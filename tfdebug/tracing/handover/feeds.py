@@ -1,6 +1,7 @@
 """Any data that Keras takes, as a `Feed`."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -28,7 +29,7 @@ def feed_of(data: Any, purpose: Purpose, name: str, reading: Reading) -> Feed:
     """`data` is `x`, `(x, y)` or `(x, y, sample_weight)`."""
     parts = tuple(data) if isinstance(data, tuple | list) else (data,)
     x = parts[0]
-    steps = int(reading.steps) if reading.steps and reading.steps > 0 else None
+    steps = math.ceil(reading.steps) if reading.steps and reading.steps > 0 else None  # Keras 2 takes a fraction
     if isinstance(x, tf.data.Dataset):
         return Feed(x, purpose, name, steps, is_batched=True)
     source = getattr(x, "__name__", type(x).__name__)

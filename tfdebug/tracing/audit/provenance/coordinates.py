@@ -57,19 +57,20 @@ def _copy(
     values = np.unique(given[(given > 0) & (given != 1)])
     if len(values) < FEWEST_NUMBERS:
         return None
-    are_whole = not (values % 1).any()
+    rounding = next((10.0**-digits for digits in range(4) if np.allclose(values, values.round(digits), 1e-6, 0)), 0)
+    precision = 1e-3 if (values == values.astype(np.float16)).all() and rounding < 1 else 1e-4
     factors = [np.divide(1, read), np.divide(sides, read)]
 
     def are_among(written: Array, scales: Array, slack: float) -> bool:
         distances = np.abs(values[:, None] - np.outer(written, scales).ravel()).min(axis=1, initial=np.inf)
-        return bool((distances < slack + 1e-4 * values).all())
+        return bool((distances < slack + precision * values).all())
 
     def is_from(written: Array, slack: float) -> bool:
         return are_among(written, np.ones(1), 0) or any(are_among(written, each, slack) for each in factors)
 
     own = numbers[stem(seen.source)]
     as_written = are_among(own, np.ones(1), 0)
-    is_own = is_from(own, are_whole)
+    is_own = is_from(own, rounding)
     others = () if is_own else list(numbers.items())[:MOST_OTHERS]
     owner = next((name for name, written in others if len(written) < 8 * len(own) and is_from(written, 0)), b"")
     overflows = as_written and max(read) >= values.max() > 1.1 * max(sides)
