@@ -40,6 +40,11 @@ def facts_of(records: Array, opened: Opened, in_tables: bool = False) -> Iterato
         yield from _columns([table.get(each, [[]])[0] for each in stems])
 
 
+def numbers_in(fact: Array) -> Array:
+    """NaN for other text."""
+    return np.asarray(pd.to_numeric(pd.Series(fact).str.decode("latin"), errors="coerce"), float)
+
+
 def stems_of(paths: Array) -> Array:
     return replaced(paths, rb"^.*/|\.\w+$")
 
@@ -55,7 +60,9 @@ def _rows_beside(records: Array, opened: Opened) -> Iterator[Array]:
     if len(titles) == 1 and (own := arrays.get(titles.pop())) is not None:
         for array in (each for each in arrays.values() if len(each) == len(own) and each[:1].size <= MOST_VALUES):
             rows = array[numbers_of(records)].reshape(len(records), -1).astype(str)
-            yield np.array([" ".join(row).encode() for row in rows], object)
+            is_table = array is own and rows.shape[1] > 1
+            for fields in rows.T[:, :, None] if is_table else [rows]:
+                yield np.array([" ".join(row).encode() for row in fields], object)
 
 
 def tables_of(stems: Array, opened: Opened) -> Iterator[Table]:

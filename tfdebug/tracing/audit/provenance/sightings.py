@@ -11,6 +11,7 @@ from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import column_of, once
 from tfdebug.tracing.audit.experiments import results
 from tfdebug.tracing.audit.provenance.gallery import UNKNOWN
+from tfdebug.tracing.audit.provenance.rows import rows_behind
 from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.audit.records import first_source
 from tfdebug.tracing.audit.roles import Kind, Role, Side, roles
@@ -103,6 +104,8 @@ def recognised(tried: Attempt) -> tuple[Array, Array]:
     """For each example of the whole pass, its source or nothing, and its place in `TURNS`."""
     count = len(tried.examples.origins) if tried.examples else 0
     names, turns = np.full(count, b"", object), np.zeros(count, int)
+    if (rows := rows_behind(tried)) is not None:
+        return rows, turns
     column = column_of(tried, image) if (image := image_of(tried)) else None
     if column and column.planes is not None and len((sources := sources_in(tried)).names):
         found, turned = sources.gallery.recognised(column.planes[:count], SEARCH_SHARE * tried.seconds_left)

@@ -87,7 +87,7 @@ class Sources:
                 list(pool.map(shelf.plane, unread[:AT_ONCE]))
                 del unread[:AT_ONCE]
                 shelf.seconds += time.perf_counter() - began
-        self.is_all = not unread and all(len(each) <= MOST_ROWS for each in shelf.arrays.values())
+        self.is_all = not unread and all(len(each) <= MOST_ROWS for each in shelf.arrays.values() if each.ndim > 2)
         copies = defaultdict(list)
         for name in self.every:
             if (plane := shelf.planes.get(name)) is not None:

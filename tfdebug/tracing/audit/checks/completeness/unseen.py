@@ -10,7 +10,7 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.evidence import data_name, once
 from tfdebug.tracing.audit.lists import lists_of
 from tfdebug.tracing.audit.provenance.facts import facts_of
-from tfdebug.tracing.audit.provenance.sightings import reading_of, recognised, sightings, sources_seen
+from tfdebug.tracing.audit.provenance.sightings import image_of, reading_of, recognised, sightings, sources_seen
 from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.audit.records import (
     COUNTERS,
@@ -73,7 +73,7 @@ def _is_pythons(tried: Attempt) -> bool:
 @once
 def sources_behind(tried: Attempt) -> Array:
     """All that were read of the same folders or arrays as its images."""
-    if tried.error or not len(seen := distinct(sources_seen(tried))):
+    if tried.error or not image_of(tried) or not len(seen := distinct(sources_seen(tried))):
         return np.zeros(0, object)
     sources = sources_in(tried)
     kinds = set(map(sources.kind, seen))

@@ -4,6 +4,7 @@ import copy
 import importlib
 import math
 import re
+import sys
 import warnings
 from typing import Any, NamedTuple
 
@@ -85,7 +86,7 @@ def forward(tried: Attempt) -> Forward:
     model = tried.training.model
     if model is None:
         return Forward(ONLY_FIRST_STEP if tried.training.first_step else NO_MODEL)
-    if not isinstance(model, keras.Model | tf.keras.Model):
+    if not isinstance(model, _library(model).Model):
         return Forward("Only a Keras model can be run without changing it.")
     if _library(model) is not keras and (not model.built or model.stateful):
         return Forward("A model of Keras 2 that is stateful or not yet built cannot be run without changing it.")
@@ -152,7 +153,7 @@ def _run(tried: Attempt, rows: int | None) -> Forward:
 
 def _library(model: Any) -> Any:
     """Keras 2, which `tf.keras` may be, has no scope that holds back updates. So its models run as for inference."""
-    return keras if isinstance(model, keras.Model) else tf.keras
+    return keras if isinstance(model, keras.Model) else sys.modules.get("tf_keras", keras)
 
 
 def _compiled(model: Any, loss: Any) -> Any:

@@ -15,7 +15,7 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.content import shift_between
 from tfdebug.tracing.audit.evidence import data_name, once
 from tfdebug.tracing.audit.lists import lists_of
-from tfdebug.tracing.audit.provenance.facts import facts_of
+from tfdebug.tracing.audit.provenance.facts import facts_of, numbers_in
 from tfdebug.tracing.audit.provenance.sightings import recognised, sightings
 from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.audit.records import (
@@ -68,11 +68,23 @@ def named_classes(tried: Attempt) -> Named | None:
         return None
     records, classes, is_by_content = labelled
     found = []
+    is_cut = False
     for names in _names(tried, records, is_by_content):
         unique = distinct(names)
+        is_cut = is_cut or (len(unique) > len(distinct(classes)) > 1 and _are_bins(classes, names))
         if 1 < len(unique) <= len(names) / 2 and not any(NO_CLASS_NAME.fullmatch(name) for name in unique):
             found.append(Named(records, names, classes, is_by_content))
+    found = [each for each in found if not is_cut or (each.usual == each.classes).all()]
     return max(found, key=lambda each: ((each.usual == each.classes).all(), each.has_like_sizes), default=None)
+
+
+def _are_bins(classes: Array, names: Array) -> bool:
+    """The classes were cut from a quantity that the data gives. A running number of sorted files is none."""
+    quantity = pd.Series(numbers_in(names))
+    if quantity.isna().any() or (quantity.is_unique and not (quantity % 1).any()):
+        return False
+    spans = quantity.groupby(classes).agg(["min", "max"]).sort_values("min")
+    return bool((spans["max"].to_numpy()[:-1] < spans["min"].to_numpy()[1:]).all())
 
 
 def _labelled(tried: Attempt) -> tuple[Array, Array, bool] | None:
@@ -98,7 +110,7 @@ def _known_again(tried: Attempt, classes: Array) -> tuple[Array, Array] | None:
         return None
     pairs = list(zip(table.source, table.label, strict=True))
     pairs += [(each.source, class_numbers(each.row[label.index][None])[0]) for each in seen if label]
-    pairs = [pair for pair in pairs if len(sources_in(tried).copies.get(pair[0], ())) == 1]
+    pairs = [pair for pair in pairs if len(sources_in(tried).copies.get(pair[0], ())) <= 1]
     if len(pairs) < FEWEST_KNOWN:
         return None
     return np.array([source for source, _ in pairs], object), np.array([number for _, number in pairs])

@@ -3,19 +3,22 @@
 import numpy as np
 import pandas as pd
 
+from tfdebug.results import Array
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.apart import ONE_ORDER
 from tfdebug.tracing.audit.checks.pairing.names import SORTED
 from tfdebug.tracing.audit.evidence import column_of, data_name
 from tfdebug.tracing.audit.provenance.coordinates import copies_of
-from tfdebug.tracing.audit.provenance.facts import facts_of
+from tfdebug.tracing.audit.provenance.facts import facts_of, numbers_in
 from tfdebug.tracing.audit.provenance.partners import Fate, pairs_of, pictures, with_fate
-from tfdebug.tracing.audit.provenance.sightings import reading_of, recognised
-from tfdebug.tracing.audit.records import located, short
+from tfdebug.tracing.audit.provenance.rows import as_written
+from tfdebug.tracing.audit.provenance.sightings import reading_of, recognised, sources_seen
+from tfdebug.tracing.audit.records import is_file, located, numbers_of, short, together
 from tfdebug.tracing.audit.roles import Kind, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 
 FEWEST = 8
+LONGEST_FORECAST = 100
 
 
 def by_masks(check: PipelineCheck, tried: Attempt) -> Outcome | None:
@@ -52,31 +55,54 @@ def by_coordinates(check: PipelineCheck, tried: Attempt) -> Outcome | None:
 
 
 def by_quantities(check: PipelineCheck, tried: Attempt) -> Outcome | None:
-    """One number an image, such as an age or an angle, which may have been scaled."""
+    """One number an example, such as an age or an angle, which may have been scaled."""
     targets = [role for role in roles(tried, Side.TARGET) if role.kind is Kind.OTHER and role.rows]
     column = column_of(tried, targets[0]) if len(targets) == 1 and targets[0].rows[0].size == 1 else None
     names, turns = recognised(tried)
     rows = np.flatnonzero((names != b"") & (turns == 0))
-    if column is None or len(np.unique(values := column.low[rows])) < FEWEST or not np.isfinite(values).all():
+    if column is None or len(rows) < 3 * FEWEST or not np.isfinite(values := column.low[rows]).all():
         return None
     found = None
-    for fact in facts_of(names[rows], tried.training.opened):
-        written = pd.to_numeric(pd.Series(fact).str.decode("latin"), errors="coerce").to_numpy(float)
+    every = together([names[rows], *(sources_seen(each) for each in tried.all_feeds if not each.error)])
+    for pool in map(numbers_in, facts_of(every, tried.training.opened)) if np.ptp(values) else ():
+        written = pool[: len(rows)]
         if not np.isfinite(written).all() or not np.ptp(written):
             continue
-        if np.corrcoef(values, written)[0, 1] > 0.9999:
-            return check.held(f"All {len(rows):,} targets of {data_name(tried)} are the numbers given for their files.")
-        is_wrong = ~np.isclose(values, written, rtol=1e-4)
+        likeness = pd.Series(values).rank().corr(pd.Series(written).rank())
+        if likeness > 0.999:
+            return check.held(f"All {len(rows):,} targets of {data_name(tried)} follow a column of their own rows.")
         is_serial = len(set(written)) == len(set(names[rows])) and not (written % 1).any()
-        are_its_values = np.isin(values.astype(np.float32), written.astype(np.float32)).mean() > 0.6
-        if are_its_values and not is_serial and np.corrcoef(values, written)[0, 1] < 0.5:
+        if not is_serial and likeness < 0.5 and (restored := _taken_from(values, pool)) is not None:
+            if _is_forecast(names[rows], restored, written):
+                return None
+            is_wrong = ~np.isclose(restored, written, rtol=1e-4)
             row = is_wrong.argmax()
             found = check.found(
                 reading_of(tried, names[rows[row]]),
-                f"{is_wrong.sum():,} of {len(rows):,} targets of {data_name(tried)} are those of other images: "
-                f"{short(names[rows[row]])} comes with {values[row]:g}, and the data gives it {written[row]:g}.",
+                f"{is_wrong.sum():,} of {len(rows):,} targets of {data_name(tried)} are those of other examples: "
+                f"{short(names[rows[row]])} comes with {restored[row]:g}, and the data gives it {written[row]:g}.",
                 count=int(is_wrong.sum()),
                 fix=ONE_ORDER,
                 locations=located(names[rows][is_wrong]),
             )
     return found
+
+
+def _is_forecast(records: Array, targets: Array, written: Array) -> bool:
+    """Each target is that of the row a fixed number of rows later, as in a series."""
+    if is_file(records[0]):
+        return False
+    rows = numbers_of(records)
+    column = pd.Series(written, rows).groupby(level=0).first()
+    later = (column.reindex(rows + step).to_numpy() for step in range(1, LONGEST_FORECAST))
+    return any(np.isclose(each, targets, rtol=1e-4).sum() > 0.9 * np.isfinite(each).sum() > FEWEST for each in later)
+
+
+def _taken_from(values: Array, written: Array) -> Array | None:
+    """In the column's units, where they are its values in another order. Some may be those of another split."""
+    shares = np.linspace(0, 1, 32)
+    if not np.corrcoef(np.quantile(values, shares), np.quantile(written, shares))[0, 1] > 0.95:
+        return None
+    if len(np.unique(values)) >= FEWEST and np.isin(values.astype(np.float32), written.astype(np.float32)).mean() > 0.6:
+        return values
+    return as_written(values, written, share=0.6)

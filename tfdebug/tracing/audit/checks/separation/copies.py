@@ -87,12 +87,12 @@ def _equal(tried: Attempt, trained: Attempt) -> Copies | None:
 
 
 def _of_one_source(tried: Attempt, trained: Attempt) -> Copies | None:
-    """Python code made both of one image, in whatever pose and colours."""
+    """Python code made both of one image or row, in whatever pose and scale."""
     own = sources_seen(tried)
     rows = among(own, sources_seen(trained)) if len(own) else np.zeros(0, bool)
     if len(distinct(own[rows])) < FEWEST_SOURCES:
         return None
-    return Copies(own, rows, "are made from the same images as examples of", len(rows))
+    return Copies(own, rows, "have the same source as examples of", len(rows))
 
 
 def _is_rich(role: Role) -> bool:

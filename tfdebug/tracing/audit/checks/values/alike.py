@@ -124,11 +124,13 @@ def _has_own_labels(tried: Attempt) -> bool:
     needs_epochs=True,
 )
 def collapsed_input(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    """Where no op can be watched, as for arrays. Digits and sketches are sparse too, and have far more ink."""
-    if not any(map(first_damage, images(tried))) and (found := spoilt_pixels(tried)):
-        yield found
-        return
-    yield from _scaled_twice(check, tried)
+    """Where no op can be watched, as for arrays."""
+    found = [*_scaled_twice(check, tried), *_all_but_blank(check, tried)]
+    yield from found if found or any(map(first_damage, images(tried))) else filter(None, [spoilt_pixels(tried)])
+
+
+def _all_but_blank(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    """Digits and sketches are sparse too, and have far more ink."""
     is_learnt_from = tried.training.model is not None or roles(tried, Side.TARGET)  # a lone grid may be a mask
     for grid in images(tried) if is_learnt_from and not tried.trained else ():
         column = column_of(tried, grid.role)

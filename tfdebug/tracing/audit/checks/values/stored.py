@@ -32,9 +32,8 @@ class Stored(NamedTuple):
         """What the source has at each pixel, and whether that lies in the source at all."""
         sides, source_sides = (np.reshape(each.shape[:2], (2, 1, 1)) for each in (self.after, self.before))
         back = np.linalg.inv(self.pose)
-        places = (
-            np.tensordot(back[:2, :2], (np.indices(sides.ravel()) + 0.5) / sides - 0.5, 1) + back[:2, 2, None, None]
-        )
+        centres = (np.indices(self.after.shape[:2]) + 0.5) / sides - 0.5
+        places = np.tensordot(back[:2, :2], centres, 1) + back[:2, 2, None, None]
         cells = np.floor((places + 0.5) * source_sides).astype(int)
         return self.before[*cells.clip(0, source_sides - 1)], ((cells >= 0) & (cells < source_sides)).min(axis=0)
 

@@ -1,0 +1,98 @@
+"""Inputs that are rows of a table, known again whatever scaled each column."""
+
+import contextlib
+import itertools
+import os
+
+import numpy as np
+import pandas as pd
+
+from tfdebug.results import Array
+from tfdebug.tracing.audit.evidence import column_of, once
+from tfdebug.tracing.audit.provenance.formats import unnoted
+from tfdebug.tracing.audit.provenance.sources import shelf_of, sources_in
+from tfdebug.tracing.audit.roles import Side, roles
+from tfdebug.tracing.capture.attempt import Attempt
+from tfdebug.tracing.epochs.tags import BETWEEN_FIELDS
+
+LARGEST_TABLE = 30_000_000
+MOST_COLUMNS = 40
+MOST_TABLES = 4
+ENDS = 3
+"""So many of a column's lowest and highest values may be in rows that were left out."""
+FEWEST_LEVELS = 4
+MOSTLY = 0.95
+
+
+def vectors_of(tried: Attempt) -> Array | None:
+    """[examples, columns], where that is the only input."""
+    inputs = [] if tried.error else roles(tried, Side.INPUT)
+    column = column_of(tried, inputs[0]) if len(inputs) == 1 and inputs[0].part.dtype != "string" else None
+    values = column.values if column else None
+    is_table = values is not None and values[0].squeeze().ndim == 1 and np.isfinite(values).all()
+    return values.reshape(len(values), -1).astype(float) if values is not None and is_table else None
+
+
+def as_written(values: Array, written: Array, share: float = MOSTLY) -> Array | None:
+    """The values, with a scaling undone. None where none makes that share of them numbers of that column."""
+    own, rows = np.unique(values, return_inverse=True)
+    levels = np.unique(written[np.isfinite(written)])
+    if not min(len(own), len(levels)) >= FEWEST_LEVELS or share * len(own) > len(levels):
+        return None
+    between = (levels[1:] + levels[:-1]) / 2
+    for low, high in itertools.product(levels[:ENDS], levels[::-1][:ENDS]):
+        restored = low + (own - own[0]) / np.ptp(own) * (high - low)
+        few = restored[:: 1 + len(own) // 64]
+        slack = min(1e-5 * (high - low) + 1e-6 * abs(high), 0.05 * (high - low) / len(levels))
+        if low < high and np.mean(np.abs(levels[np.searchsorted(between, few)] - few) < slack) >= share:
+            return np.asarray(levels[np.searchsorted(between, restored)][rows])
+    return None
+
+
+@once
+def rows_behind(tried: Attempt) -> Array | None:
+    """For each example, its row as a record or nothing. The splits go together, as one scaler served them all."""
+    if (own := vectors_of(tried)) is None or not tried.training.opened.places:
+        return None
+    others = (vectors_of(each) for each in tried.all_feeds if each is not tried)
+    every = np.concatenate([own, *(each for each in others if each is not None and each.shape[1] == own.shape[1])])
+    for title, table in _tables(tried).items():
+        for given in (every, own) if len(every) > len(own) else (own,):
+            if (rows := _rows_in(table, given[:, :MOST_COLUMNS])) is not None:
+                names = [b"%s%s%d" % (title, BETWEEN_FIELDS, row) if row >= 0 else b"" for row in rows[: len(own)]]
+                return np.array(names, object)
+    return None
+
+
+def _rows_in(table: Array, given: Array) -> Array | None:
+    """Columns are paired for as long as the rows that they make are in the table. -1 for a row that is there twice."""
+    keys = np.zeros(len(table) + len(given), np.int64)
+    free = list(range(table.shape[1]))
+    for values in sorted(given.T, key=lambda each: -len(np.unique(each))):
+        for column in free:
+            if (restored := as_written(values, table[:, column])) is None:
+                continue
+            codes = pd.factorize(np.concatenate([table[:, column], restored]), use_na_sentinel=False)[0]
+            joint = pd.factorize(keys * len(codes) + codes)[0]
+            if np.isin(joint[len(table) :], joint[: len(table)]).mean() >= MOSTLY:
+                keys = joint
+                free.remove(column)
+                break
+    alone = pd.Series(keys[: len(table)]).drop_duplicates(keep=False)
+    rows = pd.Series(alone.index, alone).reindex(keys[len(table) :], fill_value=-1).to_numpy()
+    return rows if table.shape[1] - len(free) > 1 and np.mean(rows >= 0) > 0.5 else None
+
+
+def _tables(tried: Attempt) -> dict[bytes, Array]:
+    """Their numbers. Each column is also put on the shelf, where `facts_of` finds what else a row says."""
+    shelf = shelf_of(tried.training.opened)
+    sources_in(tried)
+    tables = {title: array for title, array in shelf.arrays.items() if array.ndim == 2 and array.dtype.kind in "iuf"}
+    for path in [each for each in tried.training.opened.places if each.endswith((b".csv", b".tsv"))][:MOST_TABLES]:
+        with contextlib.suppress(OSError, ValueError), unnoted(path) as file:
+            if os.path.getsize(path) < LARGEST_TABLE:
+                separator = max(",;\t", key=file.peek().decode("latin").count)
+                frame = pd.read_csv(file, sep=separator, encoding_errors="replace", low_memory=False)
+                tables[b"<%s>" % path] = frame.select_dtypes("number").to_numpy(float)
+                shelf.arrays[b"<%s>" % path] = frame.to_numpy()
+    return {title: np.asarray(table[:, : 2 * MOST_COLUMNS], float) for title, table in tables.items()}
