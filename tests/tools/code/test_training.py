@@ -1,5 +1,8 @@
 """The module that `tfdebug code --train` prints: a model fits on it, and the audit finds nothing in it."""
 
+import os
+import sys
+
 import keras
 import numpy as np
 import pytest
@@ -154,3 +157,10 @@ def test_arrays_with_a_column_of_labels(tmp_path):
     x, y = only_batch(module_of(tmp_path / "a.npz"), "train")
     np.testing.assert_allclose(x * 255, images, atol=1e-4)
     assert y.tolist() == [0, 2, 1, 0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_is_read(tmp_path):
+    folder(tmp_path / "data", [os.fsdecode(name) for name in (b"caf\xe9/1.png", b"tea/\xe9.png", b"tea/2.png")], {})
+    x, y = only_batch(module_of(tmp_path / "data"))
+    assert (x.shape, y.tolist()) == ((3, 12, 16, 3), [0, 1, 1])

@@ -57,7 +57,10 @@ def file_code(source: Source, files: Sequence[File], masks: str = "") -> tuple[l
     by_split = grouped((split_name(file), name_of(source, file.path)) for file in files)
     names = {split: by_split.get(split, []) for split in splits.names or [NO_SPLIT]}
     constant, chosen = ("SPLITS", "SPLITS[split]") if splits.names else ("FILES", "FILES")
-    paths = f"paths = [{path_code(source, 'name')} for name in names]"
+    path = path_code(source, "name")
+    if re.search("[\udc80-\udcff]", "".join(file.path for file in files)):  # TensorFlow takes these only as bytes
+        path = f'({path}).encode(errors="surrogateescape")'
+    paths = f"paths = [{path} for name in names]"
     matcher = _matcher(source)
     if matcher is None or max(map(len, names.values())) <= LISTED_FILES:
         return _constant(constant, names), [f"names = {chosen}", paths]
