@@ -63,6 +63,11 @@ class Source:
         """Whether reaching some record means decompressing all before it."""
         return any(file.compression for file in self.files)
 
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        """The local folders that directly hold its files."""
+        return frozenset({file.path.rpartition(os.sep)[0] for file in self.files})
+
     @property
     def paths(self) -> set[str]:
         """Every path that holds records."""

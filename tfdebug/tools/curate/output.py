@@ -33,7 +33,7 @@ def enclosing_source(out: Path, source: Source) -> str | None:
     real = out.resolve()
     for name in source.names:
         # A link can bring any folder into a source, so the folders of its files count too.
-        linked = {os.path.dirname(file.path) for file in source.files if file.path.startswith(name + os.sep)}
+        linked = {folder for folder in source.folders if folder.startswith(name + os.sep)}
         is_inside = any(real.is_relative_to(Path(folder).resolve()) for folder in {name, *linked})
         is_matched = glob.has_magic(name) and any(fnmatch.fnmatch(str(path), name) for path in (out, real))
         if is_inside or is_matched:
@@ -156,4 +156,5 @@ def _files_of(name: str) -> Iterator[str]:
                 subfolders.clear()
             else:
                 seen.add(real)
-                yield from (os.path.join(folder, file) for file in files)
+                start = os.path.join(folder, "")
+                yield from [start + file for file in files]

@@ -56,7 +56,6 @@ def _default(source: Source, config: Config) -> Path:
     beside_settings = [Path(config.path).absolute().parent] if config.path else []
     paths = [folder / FILE_NAME for folder in (*beside_settings, Path.cwd(), *Path.cwd().parents)]
     # A new file among shards would be taken in by `folder/*`, even where the shards were named one by one.
-    shards = source.files if source.format.has_shards and len(source.files) > 1 else ()
-    with_shards = {os.path.dirname(file.path) for file in shards}
+    with_shards = source.folders if source.format.has_shards and len(source.files) > 1 else ()
     choices = [*filter(os.path.isfile, paths), *(path for path in paths if str(path.parent) not in with_shards)]
     return next((path for path in choices if not enclosing_source(path, source)), Path.home() / FILE_NAME)
