@@ -20,7 +20,7 @@ def with_chosen_role(feature: Feature, settings: Mapping[str, str]) -> Feature:
         _check_fit(feature, role)
     except ValueError as error:
         raise TfdebugError(f"{feature.name} cannot have {settings_text(settings)}: {error}.") from None
-    if isinstance(role, Label):
+    if isinstance(role, Label | Mask):
         return replace(feature, chosen_role=role)
     return replace(feature, chosen_role=role, classes={}, classes_from="")
 

@@ -259,6 +259,6 @@ def _applied(feature: Feature, entry: Entry, features: Mapping[str, Feature], pa
     classes = {int(label): name for label, name in entry.get("classes", {}).items()}
     if not classes or classes == feature.classes:
         return feature
-    if feature.is_bytes or not feature.can_hold_classes:
+    if not feature.is_mask and (feature.is_bytes or not feature.can_hold_classes):
         raise TfdebugError(f"{feature.name} is read as {feature.reading}, so it holds no numbers of classes.")
     return replace(feature, classes=classes, classes_from="" if entry.get("more_classes") else path)

@@ -124,6 +124,19 @@ def test_a_new_class_folder_is_a_finding_and_not_a_refusal(tmp_path):
     ]
 
 
+def test_another_class_list_for_the_same_masks_is_a_finding(tmp_path):
+    files = {f"images/{n}.png": png(n) for n in range(3)}
+    files |= {f"masks/{n}.png": encoded(np.eye(12, dtype=np.uint8) * n) for n in range(3)}
+    old = folder(tmp_path / "a", files | {"classes.txt": b"background\ncat\ndog\n"})
+    new = folder(tmp_path / "b", files | {"classes.txt": b"background\ndog\ncat\n"})
+    tfdebug.scan(old, quick=True, save_schema=tmp_path / "schema.json")
+    assert changes_in(old, tmp_path / "schema.json") == []
+    for (finding,) in (changes_in(new, tmp_path / "schema.json"), tfdebug.diff(old, new).findings):
+        assert finding.message == "mask: 2 classes are renumbered: cat 1 → 2 and dog 2 → 1."
+    tfdebug.load(old).schema.save(tmp_path / "plain.json")
+    assert tfdebug.load(old, schema=tmp_path / "plain.json").feature("mask").classes[2] == "dog"
+
+
 def test_darker_photos_drift_and_a_quick_scan_says_that_it_cannot_tell(tmp_path):
     def version(name, first, exposure=1):
         photos = ((scene(first + n, 32, 32, n) * exposure).astype(np.uint8) for n in range(40))

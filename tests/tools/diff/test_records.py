@@ -277,3 +277,10 @@ def test_two_versions_scanned_together_point_to_diff(tmp_path):
     assert tfdebug.scan(folders, quick=True).findings[0].command == f"tfdebug diff {folders[0]} {folders[1]}"
     classes = folder(tmp_path / "cars", {f"{('old', 'new')[n % 2]}/{n // 2}.png": png(n) for n in range(6)})
     assert "mixed_versions" not in codes(tfdebug.scan(classes, quick=True))
+
+
+@pytest.mark.parametrize(("names", "severities"), [(("new_york", "old_town"), []), (("set_v1", "set_v2"), ["warning"])])
+def test_names_alone_fail_no_scan_for_mixed_versions(tmp_path, names, severities):
+    files = {f"{names[n % 2]}/{('day', 'night')[n // 4]}/{n // 2}.png": png(n) for n in range(8)}
+    findings = tfdebug.scan(folder(tmp_path / "data", files), quick=True).findings
+    assert [each.severity for each in findings if each.code == "mixed_versions"] == severities

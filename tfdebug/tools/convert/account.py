@@ -25,7 +25,7 @@ HIDDEN_CODES = (*LOST_CODES, "listed_twice", "bad_label_file")
 
 
 @dataclass(frozen=True)
-class Selection:
+class RecordsToWrite:
     dataset: Dataset
     decided: Decided
 

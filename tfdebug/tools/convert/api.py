@@ -10,7 +10,7 @@ from tfdebug.passes.content import ContentPass
 from tfdebug.passes.job import Job
 from tfdebug.passes.progress import OnProgress
 from tfdebug.tools.convert import placing
-from tfdebug.tools.convert.account import Selection
+from tfdebug.tools.convert.account import RecordsToWrite
 from tfdebug.tools.convert.output import record_sizes, write_conversion
 from tfdebug.tools.convert.report import Conversion
 from tfdebug.tools.convert.shards import plan_shards
@@ -71,7 +71,7 @@ def convert(
     if shares and not quick and dataset.schema.images and not dataset.pixels_measured:
         check_output(pathlib.Path(name), dataset.source)  # before the pixel pass, which takes long
         dataset = Job(ContentPass(dataset)).run(on_progress)
-    selection = Selection(dataset, decided)
+    selection = RecordsToWrite(dataset, decided)
     random = np.random.default_rng(seed)
     placed = placing.as_in_source(selection)
     if shares:

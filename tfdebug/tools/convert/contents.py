@@ -21,7 +21,7 @@ from tfdebug.schema.declaration import declaration_text
 from tfdebug.schema.feature import Feature
 from tfdebug.table.fetch import stream_records
 from tfdebug.table.measure import SHORT_LIST
-from tfdebug.tools.convert.fields import ABSENT, Copied, Field, Listed, Packed, counts_of, texts
+from tfdebug.tools.convert.fields import ABSENT, Copied, Listed, Packed, WrittenField, counts_of, texts
 
 
 @dataclass
@@ -77,11 +77,11 @@ class Unchanged(Contents):
 
 
 @dataclass
-class Examples(Contents):
-    fields: dict[str, Field]
+class NewExamples(Contents):
+    fields: dict[str, WrittenField]
 
     @classmethod
-    def of(cls, dataset: Dataset, new_values: Mapping[int, NewValues]) -> "Examples":
+    def of(cls, dataset: Dataset, new_values: Mapping[int, NewValues]) -> "NewExamples":
         """Each feature under its own name."""
         examples = cls({}, {})
         for name, feature in dataset.features.items():
@@ -94,7 +94,7 @@ class Examples(Contents):
     def rename(self, name: str, key: str) -> None:
         self.add(key, self.fields.pop(name), self.stated.pop(name))
 
-    def add(self, key: str, own: Field, stated: Stated | None = None) -> None:
+    def add(self, key: str, own: WrittenField, stated: Stated | None = None) -> None:
         """A column of a table that has this name makes way."""
         if key in self.fields:
             self.rename(key, f"source/{key}")
@@ -128,7 +128,7 @@ def stated_of(dataset: Dataset, feature: Feature) -> Stated:
     )
 
 
-def _field(dataset: Dataset, feature: Feature) -> tuple[Field, Stated]:
+def _field(dataset: Dataset, feature: Feature) -> tuple[WrittenField, Stated]:
     stated = stated_of(dataset, feature)
     if feature.is_bytes and not feature.summary.vocabulary:
         return Copied.of(dataset, feature.name), stated

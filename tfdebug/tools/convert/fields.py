@@ -27,7 +27,7 @@ LISTS_KEPT = 4096
 
 
 @dataclass(frozen=True)
-class Field(ABC):
+class WrittenField(ABC):
     counts: Array
     """How many values each record of the source has, or `ABSENT` where it goes without the key."""
 
@@ -60,7 +60,7 @@ class Field(ABC):
 
 
 @dataclass(frozen=True)
-class Listed(Field):
+class Listed(WrittenField):
     """Values that are held in memory."""
 
     values: Array
@@ -112,7 +112,7 @@ class Listed(Field):
 
 
 @dataclass(frozen=True)
-class Copied(Field):
+class Copied(WrittenField):
     """Bytes values, which are read from the source as they are written."""
 
     column: Column
@@ -146,7 +146,7 @@ class Copied(Field):
 
 
 @dataclass(frozen=True)
-class Packed(Field):
+class Packed(WrittenField):
     """Each record's array as one bytes value, in its own type."""
 
     column: Column

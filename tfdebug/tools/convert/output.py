@@ -22,8 +22,8 @@ from tfdebug.results import Array
 from tfdebug.runtime.code import literal
 from tfdebug.text import listed
 from tfdebug.tools.code.reader import reader_module
-from tfdebug.tools.convert.account import Selection
-from tfdebug.tools.convert.contents import Contents, Examples, Unchanged
+from tfdebug.tools.convert.account import RecordsToWrite
+from tfdebug.tools.convert.contents import Contents, NewExamples, Unchanged
 from tfdebug.tools.convert.placing import Placing
 from tfdebug.tools.convert.report import Conversion, WrittenSplit
 from tfdebug.tools.convert.shards import write_shards
@@ -37,7 +37,7 @@ NOT_CARRIED_OVER = ("dataset_info.json", ROLES)
 
 
 def write_conversion(
-    selection: Selection, placed: Placing, shards: Mapping[str, Array], out: Path, on_progress: OnProgress
+    selection: RecordsToWrite, placed: Placing, shards: Mapping[str, Array], out: Path, on_progress: OnProgress
 ) -> Conversion:
     dataset = selection.dataset
     changes = new_values(dataset, selection.decided.new_labels)
@@ -66,11 +66,11 @@ def write_conversion(
     return report
 
 
-def _contents(selection: Selection, changes: Mapping[int, NewValues]) -> Contents:
+def _contents(selection: RecordsToWrite, changes: Mapping[int, NewValues]) -> Contents:
     dataset = selection.dataset
     if dataset.source.format.stores_examples:
         return Unchanged.of(dataset, changes)
-    examples = Examples.of(dataset, changes)
+    examples = NewExamples.of(dataset, changes)
     if dataset.source.format.holds_image_files:
         use_usual_keys(examples, dataset)
     examples.excuse_gaps(selection.is_incomplete)

@@ -13,7 +13,7 @@ from tfdebug.pipeline.reading.missing import presence
 from tfdebug.results import Array
 from tfdebug.schema.categories import Categories
 from tfdebug.text import counted, listed
-from tfdebug.tools.convert.account import Selection
+from tfdebug.tools.convert.account import RecordsToWrite
 from tfdebug.tools.convert.splitting import groups_of, stratified
 from tfdebug.tools.review.checks.duplicates.groups import in_company, in_mixed_sets
 
@@ -29,7 +29,7 @@ class Placing:
     not_checked: dict[str, str] = field(default_factory=dict)
 
 
-def as_in_source(selection: Selection) -> Placing:
+def as_in_source(selection: RecordsToWrite) -> Placing:
     source, table = selection.dataset.source, selection.dataset.table
     if not selection.keep.any():
         raise TfdebugError(f"No record of {source.names[0]} is left to write.")
@@ -40,7 +40,7 @@ def as_in_source(selection: Selection) -> Placing:
 
 
 def split_anew(
-    selection: Selection,
+    selection: RecordsToWrite,
     before: Placing,
     shares: Mapping[str, float],
     features: Sequence[str],

@@ -16,7 +16,7 @@ from tfdebug.labels.sidecars import Stated
 from tfdebug.results import Array
 from tfdebug.schema.boxes import Boxes, faults, image_sides
 from tfdebug.schema.roles import CORNERS, Keypoints
-from tfdebug.tools.convert.contents import Examples
+from tfdebug.tools.convert.contents import NewExamples
 from tfdebug.tools.convert.fields import Listed, counts_of, texts
 
 IMAGE = "image"
@@ -25,7 +25,7 @@ OBJECT = "image/object"
 SEGMENTATION = "image/segmentation/class"
 
 
-def use_usual_keys(examples: Examples, dataset: Dataset) -> None:
+def use_usual_keys(examples: NewExamples, dataset: Dataset) -> None:
     _image(examples, dataset)
     if MASK in examples.fields:
         examples.rename(MASK, f"{SEGMENTATION}/encoded")
@@ -37,7 +37,7 @@ def use_usual_keys(examples: Examples, dataset: Dataset) -> None:
         _objects(examples, dataset, dataset.boxes)
 
 
-def _image(examples: Examples, dataset: Dataset) -> None:
+def _image(examples: NewExamples, dataset: Dataset) -> None:
     """A size that the labels declare stays, so that a scan still tells where it is not the image's."""
     source = dataset.source
     examples.rename(IMAGE, "image/encoded")
@@ -59,14 +59,14 @@ def _formats(dataset: Dataset, name: str) -> Listed:
     return Listed(counts_of(column), column["format"]).named(names)
 
 
-def _classes(examples: Examples, name: str, parent: str) -> None:
+def _classes(examples: NewExamples, name: str, parent: str) -> None:
     examples.rename(name, key := f"{parent}/label")
     labels, classes = examples.fields[key], examples.stated[key].classes
     if classes and isinstance(labels, Listed):
         examples.add(f"{parent}/text", labels.named(classes))
 
 
-def _objects(examples: Examples, dataset: Dataset, boxes: Boxes) -> None:
+def _objects(examples: NewExamples, dataset: Dataset, boxes: Boxes) -> None:
     sides = image_sides(dataset.table, dataset.feature(IMAGE))
     sides[np.isinf(sides)] = 1  # an image without a header has no size to divide by
     _corners(examples, dataset, boxes, sides)
@@ -81,7 +81,7 @@ def _objects(examples: Examples, dataset: Dataset, boxes: Boxes) -> None:
     examples.add("image/source_id", examples.fields["image/filename"])
 
 
-def _corners(examples: Examples, dataset: Dataset, boxes: Boxes, sides: Array) -> None:
+def _corners(examples: NewExamples, dataset: Dataset, boxes: Boxes, sides: Array) -> None:
     """As fractions. A sound box that rounding took past the edge is clipped, and a bad one stays as it is."""
     numbers, rows = boxes.stored(dataset.table)
     corners = boxes.layout.corners(numbers) / (np.tile(sides[rows], 2) if boxes.in_pixels else 1)
@@ -94,7 +94,7 @@ def _corners(examples: Examples, dataset: Dataset, boxes: Boxes, sides: Array) -
         examples.add(f"{OBJECT}/bbox/{corner}", Listed(counts, values.astype(np.float32)))
 
 
-def _keypoints(examples: Examples, dataset: Dataset, role: Keypoints, sides: Array) -> None:
+def _keypoints(examples: NewExamples, dataset: Dataset, role: Keypoints, sides: Array) -> None:
     numbers, rows = dataset.numbers(KEYPOINTS)
     counts = examples.fields[KEYPOINTS].counts // len(role.layout)
     examples.remove(KEYPOINTS)
@@ -108,7 +108,7 @@ def _keypoints(examples: Examples, dataset: Dataset, role: Keypoints, sides: Arr
             examples.add(f"{OBJECT}/keypoint/{axis}", Listed(counts, fractions.astype(np.float32)), stated)
 
 
-def _number_from_one(examples: Examples, name: str) -> None:
+def _number_from_one(examples: NewExamples, name: str) -> None:
     """The Object Detection API keeps 0 for the background, and would learn nothing of a class with that number."""
     labels, stated = examples.fields[name], examples.stated[name]
     assert isinstance(labels, Listed)
@@ -119,7 +119,7 @@ def _number_from_one(examples: Examples, name: str) -> None:
         examples.notices.append("Each box's class number went up by 1, as the Object Detection API counts from 1.")
 
 
-def _label_map(examples: Examples, name: str) -> bytes:
+def _label_map(examples: NewExamples, name: str) -> bytes:
     used = {number: str(number) for number in np.unique(examples.fields[name].expected()).tolist()}
     classes: Mapping[int, str] = examples.stated[name].classes or used
     items = ((number, json.dumps(text, ensure_ascii=False)) for number, text in sorted(classes.items()) if number > 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfdebug.findings import Finding
 from tfdebug.render.blocks import Block, Diagram, Sheet
-from tfdebug.tools.diff.drift import Shift
+from tfdebug.tools.diff.drift import DistributionShift
 from tfdebug.tools.review.checks import changes
 
 BARS = 12
@@ -25,14 +25,14 @@ class ShiftCharts(Diagram):
         yield Sheet([{quantity: name, "old": f"{old:.1%}", "new": f"{new:.1%}"} for name, old, new in bars])
 
 
-def charts_of(finding: Finding, shifts: Sequence[Shift]) -> Iterator[Block]:
+def charts_of(finding: Finding, shifts: Sequence[DistributionShift]) -> Iterator[Block]:
     """Only a finding of drift has any."""
     if finding.code == changes.drift.code:
         own = [shift for shift in shifts if shift.feature == finding.feature]
         yield ShiftCharts({shift.quantity: _bars(shift) for shift in own[:CHARTS]})
 
 
-def _bars(shift: Shift) -> list[tuple[str, float, float]]:
+def _bars(shift: DistributionShift) -> list[tuple[str, float, float]]:
     """Of many classes, those that moved most."""
     old, new = shift.shares
     shown = np.sort(np.argsort(-np.abs(new - old), kind="stable")[:BARS])

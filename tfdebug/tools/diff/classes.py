@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tfdebug.findings import Severity
 from tfdebug.text import counted, listed
-from tfdebug.tools.diff.outline import Classes
+from tfdebug.tools.diff.outline import ClassOutline
 from tfdebug.tools.review.checks import changes
 from tfdebug.tools.review.checks.check import Check
 
@@ -23,7 +23,7 @@ class ClassChange(NamedTuple):
     added: Sequence[str] = ()
 
 
-def successors(old: Classes, new: Classes, flows: Flows) -> dict[str, str]:
+def successors(old: ClassOutline, new: ClassOutline, flows: Flows) -> dict[str, str]:
     """By name where both have names, else by number, unless the records show that whole classes went elsewhere."""
     by_name = (old.named and new.named) or not (old.numbered and new.numbered)
     if by_name:
@@ -63,7 +63,7 @@ def is_missed(share: float, records: int) -> bool:
     return bool((1 - share) ** records < BY_CHANCE)
 
 
-def class_changes(old: Classes, new: Classes, kept: Mapping[str, str], records: int) -> Iterator[ClassChange]:
+def class_changes(old: ClassOutline, new: ClassOutline, kept: Mapping[str, str], records: int) -> Iterator[ClassChange]:
     """`kept` is what `successors` gives, and `records` is the size of the new version."""
     before, after = old.numbered, new.numbered
     if before and after and (moved := [name for name, other in kept.items() if before[name] != after[other]]):

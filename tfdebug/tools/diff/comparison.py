@@ -10,9 +10,9 @@ from tfdebug.findings import SEVERITIES, Finding, Severity
 from tfdebug.text import counted, listed
 from tfdebug.tools.diff import drift
 from tfdebug.tools.diff.classes import Flows, is_missed
-from tfdebug.tools.diff.drift import Shift
+from tfdebug.tools.diff.drift import DistributionShift
 from tfdebug.tools.diff.feature_pair import FeaturePair, finding_of
-from tfdebug.tools.diff.outline import Outline
+from tfdebug.tools.diff.outline import VersionOutline
 from tfdebug.tools.review.checks import changes
 
 
@@ -31,15 +31,15 @@ class Counterparts:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OutlineChanges:
     findings: list[Finding]
-    shifts: list[Shift]
+    shifts: list[DistributionShift]
     """The distributions that moved."""
     checked: list[str]
     not_checked: dict[str, str]
 
 
-def compare(old: Outline, new: Dataset, counterparts: Counterparts, threshold: float) -> Comparison:
+def compare(old: VersionOutline, new: Dataset, counterparts: Counterparts, threshold: float) -> OutlineChanges:
     pairs = [
         FeaturePair(old, name, new, new.feature(other), counterparts.flows.get(name, {}), counterparts.is_stored_alike)
         for name, other in counterparts.features.items()
@@ -56,10 +56,10 @@ def compare(old: Outline, new: Dataset, counterparts: Counterparts, threshold: f
     not_checked = {}
     if unmeasured := [pair.feature.name for pair in pairs if pair.lacks_pixels]:
         not_checked["changes in the pixels"] = f"The pixels of {listed(unmeasured)} were not measured in both versions."
-    return Comparison(findings, moved, checked, not_checked)
+    return OutlineChanges(findings, moved, checked, not_checked)
 
 
-def _unpaired(old: Outline, new: Dataset, counterparts: Counterparts) -> Iterator[Finding]:
+def _unpaired(old: VersionOutline, new: Dataset, counterparts: Counterparts) -> Iterator[Finding]:
     for name, lost in old.features.items():
         if name not in counterparts.features and name not in counterparts.excused:
             is_sure = 0 < lost.records == old.records or is_missed(lost.records / max(old.records, 1), new.records)

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from tfdebug.results import Array
-from tfdebug.tools.diff.outline import Tally
+from tfdebug.tools.diff.outline import BinCounts
 
 FALSE_ALARMS = 0.002
 """The chance of any drift between two samples of one source. It is shared out among the distributions."""
@@ -17,7 +17,7 @@ INNER_HANDICAP = 1.5
 
 
 @dataclass(frozen=True)
-class Shift:
+class DistributionShift:
     """One distribution in both versions."""
 
     feature: str
@@ -58,25 +58,27 @@ class Shift:
         return f"{self.quantity} {name} went from {old:.0%} to {new:.0%}"
 
 
-def tally_shift(feature: str, quantity: str, old: Tally, new: Tally, records: tuple[int, int]) -> Shift:
+def tally_shift(
+    feature: str, quantity: str, old: BinCounts, new: BinCounts, records: tuple[int, int]
+) -> DistributionShift:
     if not old.edges:
         return category_shift(feature, quantity, [*old.texts, "(other)"], old.counts, new.counts, records)
     distance = float(np.abs((_shares(old.counts) - _shares(new.counts)).cumsum()).max())
     table = _table(old.counts, new.counts, records)
     chance = _chance(table, table.cumsum(axis=1)[:, :-1])
     bins = [*(f"up to {edge:,g}" for edge in old.edges), f"over {old.edges[-1]:,g}"]
-    return Shift(feature, quantity, bins, old.counts, new.counts, distance, chance, old.edges)
+    return DistributionShift(feature, quantity, bins, old.counts, new.counts, distance, chance, old.edges)
 
 
 def category_shift(
     feature: str, quantity: str, names: list[str], old: list[int], new: list[int], records: tuple[int, int]
-) -> Shift:
+) -> DistributionShift:
     distance = float(np.abs(_shares(old) - _shares(new)).sum() / 2)
     table = _table(old, new, records)
-    return Shift(feature, quantity, names, old, new, distance, _chance(table, table))
+    return DistributionShift(feature, quantity, names, old, new, distance, _chance(table, table))
 
 
-def moved(shifts: list[Shift], threshold: float) -> list[Shift]:
+def moved(shifts: list[DistributionShift], threshold: float) -> list[DistributionShift]:
     """The largest first."""
     found = [shift for shift in shifts if shift.distance > threshold and shift.chance < FALSE_ALARMS / len(shifts)]
     return sorted(found, key=lambda shift: -shift.distance)

@@ -12,8 +12,8 @@ from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed, shape_text
 from tfdebug.tools.diff import drift
 from tfdebug.tools.diff.classes import NAMED, Flows, class_changes, successors
-from tfdebug.tools.diff.drift import Shift
-from tfdebug.tools.diff.outline import KINDS, Outline, classes_of, outline_feature
+from tfdebug.tools.diff.drift import DistributionShift
+from tfdebug.tools.diff.outline import KINDS, ClassOutline, VersionOutline, classes_of, outline_feature
 from tfdebug.tools.diff.quantities import OF_PIXELS, extremes, quantities
 from tfdebug.tools.review.checks import changes
 from tfdebug.tools.review.checks.check import Check, Evidence
@@ -33,7 +33,7 @@ class FeaturePair:
     """One feature in both versions."""
 
     def __init__(
-        self, before: Outline, name: str, dataset: Dataset, feature: Feature, flows: Flows, is_stored_alike: bool
+        self, before: VersionOutline, name: str, dataset: Dataset, feature: Feature, flows: Flows, is_stored_alike: bool
     ) -> None:
         self.old_name = name
         self.old = old = before.features[name]
@@ -59,6 +59,7 @@ class FeaturePair:
             yield from self._type() if self.is_stored_alike else ()
             yield from self._shape() if self.is_stored_alike or self.feature.is_spatial else ()
         yield from self._range()
+        yield from self._mask_classes()
         if self.old.classes and self.new.classes:
             for change in class_changes(self.old.classes, self.new.classes, self.successors, self.dataset.records):
                 # A folder has no numbers of its own, so another format may well give it others.
@@ -66,7 +67,7 @@ class FeaturePair:
                 severity = "info" if is_usual else change.severity
                 yield self._finding(change.check, change.message, self._rows_of(change.added), severity)
 
-    def shifts(self) -> Iterator[Shift]:
+    def shifts(self) -> Iterator[DistributionShift]:
         name = self.feature.name
         records = (self.old_records, self.dataset.records)
         for quantity, tally in self.new.tallies.items():
@@ -77,7 +78,7 @@ class FeaturePair:
             shown = self.successors.values() if self.new.classes.named else self.successors
             yield drift.category_shift(name, "class", list(shown), old, new, records)
 
-    def drift_finding(self, shifts: list[Shift]) -> Finding:
+    def drift_finding(self, shifts: list[DistributionShift]) -> Finding:
         """Its records are those in the stretch of the largest shift that grew, the farthest out first."""
         largest = shifts[0]
         rows = NO_ROWS
@@ -101,6 +102,14 @@ class FeaturePair:
             rows = np.flatnonzero(self.dataset.column(self.feature.name)["count"] == 0)
             message = f"{counted(len(rows), 'record has', 'records have')} no value, and before none lacked it."
             yield self._finding(changes.lost_feature, message, rows)
+
+    def _mask_classes(self) -> Iterator[Finding]:
+        """Another class list gives the same masks another meaning."""
+        lists = (self.old.mask_classes, self.new.mask_classes)
+        if all(lists):
+            old, new = (ClassOutline(dict.fromkeys(own, 0), own, named=True, listed=True) for own in lists)
+            for change in class_changes(old, new, successors(old, new, {}), self.dataset.records):
+                yield self._finding(change.check, change.message)
 
     def _type(self) -> Iterator[Finding]:
         old, new = self.old, self.new

@@ -28,7 +28,7 @@ SPLIT_NAMES = {"training": "train", "validation": "val", "valid": "val", "testin
 
 
 @dataclass(frozen=True)
-class Matches:
+class RecordPairs:
     pairs: Both
     """The rows of the records that are in both versions."""
     differences: dict[str, Array]
@@ -68,7 +68,7 @@ class Matcher:
         elif not (self.has_boxes and was.is_box) and (self.counterparts.is_stored_alike or not repeats_image):
             self.values[was.name] = keying.value_keys(old, new, was, now)
 
-    def matches(self) -> Matches:
+    def matches(self) -> RecordPairs:
         old, new = self.old, self.new
         spelt = [name for name in self.values if self._spells_out_label(name)]
         values = {name: keys for name, keys in self.values.items() if name not in spelt}
@@ -90,7 +90,7 @@ class Matcher:
         pairs = self._pair([*named[:1], placed, whole, *named[1:], content, subject, *looser])
         differences = {name: keys.differ(pairs) for name, keys in (values | labels).items()}
         is_changed = content.differ(pairs)
-        return Matches(
+        return RecordPairs(
             pairs,
             {self.counterparts.features.get(name, name): which for name, which in differences.items() if which.any()},
             is_changed,

@@ -14,6 +14,7 @@ from tfdebug.schema import names
 from tfdebug.schema.categories import Categories, categories
 from tfdebug.schema.feature import Feature
 from tfdebug.schema.roles import Box
+from tfdebug.text import printable
 from tfdebug.tools.diff.quantities import class_features, extremes, has_stable_values, quantities
 
 BINS = 10
@@ -28,7 +29,7 @@ class _Saved(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """People edit these, and a misspelt key would turn a check off."""
 
 
-class Tally(_Saved):
+class BinCounts(_Saved):
     """Records by bin. There is one count more than there are edges or texts: the last is that of all the rest."""
 
     counts: list[int]
@@ -41,7 +42,7 @@ class Tally(_Saved):
             raise ValueError("there must be one count more than there are edges or texts, and none below 0")
 
 
-class Classes(_Saved):
+class ClassOutline(_Saved):
     counts: dict[str, int]
     """By name, or else by number. A class that is listed and does not occur has 0."""
     numbers: dict[str, int] = {}
@@ -72,18 +73,21 @@ class FeatureOutline(_Saved):
     range: tuple[float, float] | None = None
     """Wide enough for another sample of the same data."""
     non_finite: int = 0
-    classes: Classes | None = None
-    tallies: dict[str, Tally] = {}
+    classes: ClassOutline | None = None
+    """For a mask, the values that it holds, once it is decoded."""
+    mask_classes: dict[str, int] = {}
+    """The value that a class list gives each name."""
+    tallies: dict[str, BinCounts] = {}
 
 
-class Outline(_Saved):
+class VersionOutline(_Saved):
     records: int
     features: dict[str, FeatureOutline]
 
 
-def outline(dataset: Dataset) -> Outline:
+def outline(dataset: Dataset) -> VersionOutline:
     features = {name: outline_feature(dataset, feature) for name, feature in dataset.features.items()}
-    return Outline(dataset.records, features)
+    return VersionOutline(dataset.records, features)
 
 
 def outline_feature(dataset: Dataset, feature: Feature, like: FeatureOutline | None = None) -> FeatureOutline:
@@ -100,6 +104,7 @@ def outline_feature(dataset: Dataset, feature: Feature, like: FeatureOutline | N
         range=None if like else _range(dataset, feature),
         non_finite=summary.non_finite,
         classes=_classes(dataset, feature),
+        mask_classes={printable(name): value for value, name in feature.classes.items() if feature.is_mask},
         tallies=dict(_tallies(dataset, feature, like)),
     )
 
@@ -130,28 +135,28 @@ def classes_of(dataset: Dataset, feature: Feature) -> Categories:
     return dataset.labels if dataset.labels and feature.is_label else categories(dataset.table, feature)
 
 
-def _classes(dataset: Dataset, feature: Feature) -> Classes | None:
+def _classes(dataset: Dataset, feature: Feature) -> ClassOutline | None:
     if mask := dataset.mask_values(feature.name):
         values, counts = np.unique(mask.values, return_counts=True)
         spelt = list(map(mask.spelt, values.tolist()))
-        return Classes(dict(zip(spelt, counts.tolist(), strict=True)), named=True) if len(values) < 256 else None
+        return ClassOutline(dict(zip(spelt, counts.tolist(), strict=True)), named=True) if len(values) < 256 else None
     if feature not in class_features(dataset) or len(classes_of(dataset, feature).names) > MOST_CLASSES:
         return None
     return class_outline(dataset, feature)
 
 
-def class_outline(dataset: Dataset, feature: Feature) -> Classes:
+def class_outline(dataset: Dataset, feature: Feature) -> ClassOutline:
     labels = classes_of(dataset, feature)
     tally = dict(zip(labels.names, labels.counts.tolist(), strict=True))
     if feature.is_bytes:
-        return Classes(tally, named=True)
+        return ClassOutline(tally, named=True)
     known = {name.encode(errors="backslashreplace").decode(): number for number, name in feature.classes.items()}
     # Any other name is a number, or ends with one in brackets.
     numbers = {name: known[name] if name in known else int(re.findall(r"-?\d+", name)[-1]) for name in tally}
     used = set(numbers.values())
     numbers = {name: number for name, number in known.items() if number not in used} | numbers
     numbers = dict(sorted(numbers.items(), key=lambda item: item[1]))
-    return Classes(
+    return ClassOutline(
         {name: tally.get(name, 0) for name in numbers},
         numbers if known else {},
         bool(known),
@@ -159,7 +164,7 @@ def class_outline(dataset: Dataset, feature: Feature) -> Classes:
     )
 
 
-def _tallies(dataset: Dataset, feature: Feature, like: FeatureOutline | None) -> Iterator[tuple[str, Tally]]:
+def _tallies(dataset: Dataset, feature: Feature, like: FeatureOutline | None) -> Iterator[tuple[str, BinCounts]]:
     for name, values in quantities(dataset, feature).items():
         if like and name not in like.tallies:
             continue
@@ -167,7 +172,7 @@ def _tallies(dataset: Dataset, feature: Feature, like: FeatureOutline | None) ->
         if len(values) and (like or values[0] < values[-1]):
             edges = like.tallies[name].edges if like else _edges(values)
             reached = np.searchsorted(values, edges, "right")
-            yield name, Tally(np.diff(reached, prepend=0, append=len(values)).tolist(), edges)
+            yield name, BinCounts(np.diff(reached, prepend=0, append=len(values)).tolist(), edges)
     vocabulary = feature.summary.vocabulary
     is_category = feature.is_bytes and not feature.role and not names.is_annotation(feature.name)
     if vocabulary and is_category and has_stable_values(dataset, feature):
@@ -178,7 +183,7 @@ def _tallies(dataset: Dataset, feature: Feature, like: FeatureOutline | None) ->
             texts = like.tallies["text"].texts if "text" in like.tallies else []
         counts = [vocabulary.get(text, 0) for text in texts]
         if texts:
-            yield "text", Tally([*counts, total - sum(counts)], texts=texts)
+            yield "text", BinCounts([*counts, total - sum(counts)], texts=texts)
 
 
 def _edges(ordered: Array) -> list[float]:

@@ -17,9 +17,9 @@ from tfdebug.schema.shapes import distinct
 from tfdebug.text import counted, listed
 from tfdebug.tools.curate.losses import LOST_CODES, findings_with
 from tfdebug.tools.diff.comparison import Counterparts, compare
-from tfdebug.tools.diff.drift import Shift
+from tfdebug.tools.diff.drift import DistributionShift
 from tfdebug.tools.diff.features import counterparts_of
-from tfdebug.tools.diff.matching import Matcher, Matches
+from tfdebug.tools.diff.matching import Matcher, RecordPairs
 from tfdebug.tools.diff.multisets import Both
 from tfdebug.tools.diff.outline import outline
 from tfdebug.tools.review.checks import changes
@@ -40,7 +40,7 @@ class ChangedRecords:
 
 
 @dataclass(frozen=True)
-class Version:
+class ComparedVersion:
     sources: tuple[str, ...]
     records: int
     dataset: Dataset = field(repr=False)
@@ -49,8 +49,8 @@ class Version:
 @dataclass(frozen=True, repr=False)
 class DiffReport(Result):
     format_version: int
-    old: Version
-    new: Version
+    old: ComparedVersion
+    new: ComparedVersion
     added: ChangedRecords
     removed: ChangedRecords
     relabelled: ChangedRecords
@@ -61,10 +61,10 @@ class DiffReport(Result):
     findings: Findings
     ignored: list[str]
     """The codes that were found and left out of `findings`."""
-    drift: list[Shift]
+    drift: list[DistributionShift]
     notices: list[str]
     config: Config = field(repr=False)
-    matches: Matches = field(repr=False)
+    matches: RecordPairs = field(repr=False)
     scope: tuple[list[str], dict[str, str]] = field(repr=False)
     allows_records: bool = field(default=False, repr=False)
     """Whether only findings fail it."""
@@ -95,13 +95,13 @@ class DiffReport(Result):
         return view(self)
 
 
-def matched(old: Dataset, new: Dataset) -> tuple[Counterparts, Matches]:
+def matched(old: Dataset, new: Dataset) -> tuple[Counterparts, RecordPairs]:
     """Worked out once for two datasets."""
     for dataset in (old, new):
         if dataset.coverage:
             raise TfdebugError(f"Only whole datasets can be compared. {dataset.source.names[0]}: {dataset.coverage}")
 
-    def match() -> tuple[Counterparts, Matches]:
+    def match() -> tuple[Counterparts, RecordPairs]:
         counterparts = counterparts_of(old, new)
         matches = Matcher(old, new, counterparts).matches()
         return replace(counterparts, flows=matches.flows), matches
@@ -128,8 +128,8 @@ def compare_versions(old: Dataset, new: Dataset, config: Config) -> DiffReport:
 
     return DiffReport(
         format_version=FORMAT_VERSION,
-        old=Version(old.source.names, old.records, old),
-        new=Version(new.source.names, new.records, new),
+        old=ComparedVersion(old.source.names, old.records, old),
+        new=ComparedVersion(new.source.names, new.records, new),
         added=_records(new, np.delete(np.arange(new.records), pairs.new)),
         removed=_records(old, np.delete(np.arange(old.records), pairs.old)),
         relabelled=in_both(pairs.where(matches.is_relabelled)),
@@ -185,7 +185,7 @@ def _excused(old: Dataset, new: Dataset, counterparts: Counterparts) -> list[Fea
     return [(old.features | new.features)[name] for name in sorted(counterparts.excused)]
 
 
-def _notices(excused: list[Feature], matches: Matches) -> list[str]:
+def _notices(excused: list[Feature], matches: RecordPairs) -> list[str]:
     notices = [
         f"{name} differs in {counted(count, 'record')}. Names and ids are not counted as content."
         for name, count in matches.renamed.items()

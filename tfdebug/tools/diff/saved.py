@@ -12,8 +12,8 @@ from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
 from tfdebug.schema.schema import check_target, chosen_keys, read_schema, write_schema
 from tfdebug.tools.curate.output import check_outside
-from tfdebug.tools.diff.comparison import Comparison, Counterparts, compare
-from tfdebug.tools.diff.outline import FeatureOutline, Outline, outline
+from tfdebug.tools.diff.comparison import Counterparts, OutlineChanges, compare
+from tfdebug.tools.diff.outline import FeatureOutline, VersionOutline, outline
 from tfdebug.tools.load import Path as File
 from tfdebug.tools.review.checks import changes
 
@@ -21,14 +21,14 @@ from tfdebug.tools.review.checks import changes
 @dataclass(frozen=True)
 class Baseline:
     path: str
-    outline: Outline | None
+    outline: VersionOutline | None
     """None for a file of `Schema.save`, which has readings only."""
 
-    def compare(self, dataset: Dataset, thresholds: Mapping[str, float]) -> Comparison:
+    def compare(self, dataset: Dataset, thresholds: Mapping[str, float]) -> OutlineChanges:
         """`dataset` has been loaded with this file."""
         if self.outline is None:
             why = f"{self.path} has readings only. Save it with scan --save-schema."
-            return Comparison([], [], [], {"changes since the schema was saved": why})
+            return OutlineChanges([], [], [], {"changes since the schema was saved": why})
         counterparts = Counterparts({name: name for name in self.outline.features if name in dataset.features})
         comparison = compare(self.outline, dataset, counterparts, thresholds[changes.drift.code])
         return replace(comparison, checked=[f"{', and '.join(comparison.checked)}, against {self.path}"])
@@ -55,7 +55,7 @@ def read_baseline(file: File) -> Baseline:
     path = os.fspath(file)
     summary = read_schema(path).get("summary")
     try:
-        return Baseline(path, msgspec.convert(summary, Outline | None))
+        return Baseline(path, msgspec.convert(summary, VersionOutline | None))
     except msgspec.ValidationError as error:
         fault = next(_feature_faults(summary)) if "$.features[" in str(error) else f"In its summary: {error}"
         raise TfdebugError(f"{path} is not a valid schema. {fault}.") from None

@@ -12,42 +12,22 @@ from tfdebug.formats.cells import Payload
 from tfdebug.passes.pixels.units import image_features
 from tfdebug.render.blocks import Block
 from tfdebug.render.result import Result
-from tfdebug.results import LOCATIONS_LISTED, Array, once_each, plain
+from tfdebug.results import LOCATIONS_LISTED, plain
 from tfdebug.schema.categories import Categories
 from tfdebug.schema.feature import Feature
-from tfdebug.table.pixel_columns import pooled_moments
 from tfdebug.text import Shape, counted
 from tfdebug.tools.curate.decisions.decided import Decided
-from tfdebug.tools.diff.comparison import Comparison
+from tfdebug.tools.diff.comparison import OutlineChanges
 from tfdebug.tools.review.accepting import DecisionsApplied, applied, without_accepted
 from tfdebug.tools.review.checks import run_checks
 from tfdebug.tools.review.checks.audio import audio_checked, audio_not_checked
 from tfdebug.tools.review.checks.images.verdict import judged_as, not_judged
 from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config
+from tfdebug.tools.review.statistics import SplitReport, channels_of, compare_splits
 
 FORMAT_VERSION = 1
 LISTED_FILES = 100
-
-
-@dataclass(frozen=True)
-class Channels:
-    """Over all pixels, in the units that the images decode to."""
-
-    mean: list[float]
-    std: list[float]
-
-
-@dataclass(frozen=True)
-class SplitReport:
-    name: str
-    records: int
-    class_shares: dict[str, float]
-    median_size: tuple[int, ...] | None
-    """The height and width of the main image."""
-    channels: Channels | None
-    absent_features: list[str]
-    """Those that other splits have."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +76,7 @@ class ScanReport(Result):
     decisions: DecisionsApplied | None
     """None where there is no decisions file."""
     dataset: Dataset = field(repr=False)
-    comparison: Comparison | None = field(default=None, repr=False)
+    comparison: OutlineChanges | None = field(default=None, repr=False)
     """With a saved schema."""
 
     @property
@@ -134,7 +114,10 @@ class ScanReport(Result):
 
 
 def overview(
-    dataset: Dataset, config: Config | None = None, decided: Decided | None = None, comparison: Comparison | None = None
+    dataset: Dataset,
+    config: Config | None = None,
+    decided: Decided | None = None,
+    comparison: OutlineChanges | None = None,
 ) -> ScanReport:
     """The report. Before the pixel pass, it has only what the structure pass shows."""
     config = config or Config()
@@ -164,7 +147,7 @@ def overview(
         features=[_describe(dataset, feature) for feature in dataset.features.values()],
         findings=Findings(findings),
         ignored={code: count for code, count in ignored.items() if count},
-        split_comparison=dataset.remember("split comparison", lambda: _compare_splits(dataset)),
+        split_comparison=dataset.remember("split comparison", lambda: compare_splits(dataset)),
         pixels_checked=dataset.pixels_measured or not image_features(dataset),
         images_decoded=sum(int(measures.values["decoded"].sum()) for measures in measured),
         device=" and ".join(sorted({name for measures in measured for name in measures.devices})) or None,
@@ -182,7 +165,7 @@ def _tally(categories: Categories | None) -> dict[str, int]:
 def _describe(dataset: Dataset, feature: Feature) -> FeatureReport:
     summary = feature.summary
     reading = feature.reading
-    channels = dataset.remember(("channels", feature.name), lambda: _channels(dataset, feature))
+    channels = dataset.remember(("channels", feature.name), lambda: channels_of(dataset, feature))
     is_plain_text = reading.codec.is_text and not reading.wrappers
     statistics = {
         "values_per_record": summary.count,
@@ -209,59 +192,3 @@ def _describe(dataset: Dataset, feature: Feature) -> FeatureReport:
         {name: value for name, value in statistics.items() if value is not None},
         feature.axes if feature.has_pixels or feature.is_stack else (),
     )
-
-
-def _channels(dataset: Dataset, feature: Feature, among: Array | None = None) -> Channels | None:
-    """`among` has a boolean for each record."""
-    if not feature.is_image or feature.name not in dataset.pixels:
-        return None
-    measures = dataset.pixels[feature.name].values
-    weights = dataset.image_shapes(feature.name)[:, :2].clip(1).prod(axis=1, dtype=np.float64)
-    weights[~measures["decoded"]] = 0
-    # No data was measured as the mean, so it has no weight, and has lowered the variance.
-    data_shares = 1 - measures["no_data"] / (weights.clip(1) * measures["mean"].shape[1])
-    weights *= data_shares
-    moments = measures["moments"].copy()
-    moments[:, 1] /= data_shares.clip(1e-9)[:, None]
-    if among is not None:
-        weights[~among[dataset.image_rows(feature.name)]] = 0
-    if not weights.any():
-        return None
-    mean, variance = pooled_moments(moments, weights)
-    return Channels(_rounded(mean), _rounded(np.sqrt(variance)))
-
-
-def _rounded(values: Array) -> list[float]:
-    return [float(f"{value:.5g}") for value in values]
-
-
-def _compare_splits(dataset: Dataset) -> list[SplitReport]:
-    splits = dataset.splits
-    image = dataset.schema.main_image
-    if splits is None or len(splits.names) < 2:
-        return []
-    # Only a feature that enough records lack can be absent from a whole split.
-    most = dataset.records - splits.counts.min()
-    sparse = [name for name, feature in dataset.features.items() if 0 < feature.summary.filled <= most]
-    holders = {name: once_each(splits.codes[dataset.column(name)["count"] > 0]) for name in sparse}
-    reports = []
-    for code, name in enumerate(splits.names):
-        among = splits.codes == code
-        size = _median_size(dataset, image, among) if image else None
-        channels = _channels(dataset, image, among) if image else None
-        absent = [feature for feature, codes in holders.items() if code not in codes] if among.any() else []
-        reports.append(SplitReport(name, int(among.sum()), _class_shares(dataset, among), size, channels, absent))
-    return reports
-
-
-def _class_shares(dataset: Dataset, among: Array) -> dict[str, float]:
-    if (labels := dataset.labels) is None:
-        return {}
-    counts = np.bincount(labels.codes[among[labels.rows]], minlength=len(labels.names))
-    return dict(zip(labels.names, (counts / max(counts.sum(), 1)).round(4).tolist(), strict=True))
-
-
-def _median_size(dataset: Dataset, image: Feature, among: Array) -> tuple[int, ...] | None:
-    sides = dataset.image_shapes(image.name)[among[dataset.image_rows(image.name)], :2]
-    sides = sides[sides[:, 0] > 0]
-    return tuple(int(side) for side in np.median(sides, axis=0)) if len(sides) else None

@@ -72,12 +72,14 @@ def mixed_versions(evidence: Evidence) -> Iterator[Finding]:
     are_classes = set(names) == set(source.classes)
     are_named = all(map(VERSION.search, names))
     are_alike = bool(set.intersection(*below.values()))
-    has_one_layout = are_named and are_alike and are_classes
-    if not (has_one_layout or ((are_named or are_alike) and _mostly_shared(dataset, places[0], places[-1]))):
+    are_shared = (are_named or are_alike) and _mostly_shared(dataset, places[0], places[-1])
+    # Without a record in common the names are all there is to go by, and `new_york` is no version of `old_town`.
+    has_one_name = are_named and len({VERSION.sub("", name) for name in names}) == 1
+    if not (are_shared or (has_one_name and are_alike and are_classes)):
         return
     effect = "they have become its classes" if are_classes else "their records are mixed"
     message = f"{listed(names)} look like versions of one dataset, and {effect}."
-    severity: Severity = "error" if are_classes else "warning"
+    severity: Severity = "error" if are_classes and are_shared else "warning"
     command = shell_line(["tfdebug", "diff", *places[-2:]])
     finding = evidence.in_files(severity, places, message)
     yield replace(finding, fix=f"{finding.fix}: {command}", command=command)
