@@ -5,7 +5,6 @@ import streamlit as st
 import tfdebug
 from tfdebug.dataset import Dataset
 from tfdebug.errors import TfdebugError
-from tfdebug.findings import Finding
 from tfdebug.render.blocks import Block, Code, Link
 from tfdebug.render.images.slices import Stack
 from tfdebug.render.images.thumbnails import is_drawable
@@ -17,13 +16,14 @@ from tfdebug.tools.browse.images import Viewing, sides_of, stacks_in, zoom_view
 from tfdebug.tools.browse.listing import Listing
 from tfdebug.tools.browse.record import RecordReport, show_record
 from tfdebug.tools.browse.view import Look, decoder_verdicts, filter_notes, page_view, record_view
-from tfdebug.ui.desk import Spread
+from tfdebug.ui import address
+from tfdebug.ui.desk import Pile
 from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.server.jobs import measured_if_known
 from tfdebug.ui.widgets import controls
-from tfdebug.ui.widgets.board import board, findings_before_decisions, record_bar, serve, where_box
+from tfdebug.ui.widgets.board import board, findings_at_hand, findings_before_decisions, record_bar, serve, where_box
 from tfdebug.ui.widgets.features import pick_feature
 from tfdebug.ui.widgets.progress import measured_if_ready
 
@@ -53,9 +53,19 @@ def band_controls(dataset: Dataset) -> Viewing | None:
     return Viewing(bands=chosen, shows_mask=bool(dataset.schema.masks) and controls.toggle("Mask", "mask"))
 
 
-def known_findings(dataset: Dataset) -> list[Finding]:
-    """None while the scan is growing, since each run would check it anew."""
-    return findings_before_decisions(dataset) if dataset.complete else []
+def passing(dataset: Dataset, filters: Filters) -> Listing:
+    return Listing(matching_rows(dataset, filters, lambda: findings_before_decisions(dataset)))
+
+
+def listing_left_behind(dataset: Dataset) -> Listing:
+    """The one that "All records" returns to. Where its filters are faulty, every record."""
+    view = address.current()
+    feature = view.get("feature") or (dataset.main_feature.name if dataset.main_feature else None)
+    label, split, shape, where, sort = map(view.get, ("label", "split", "shape", "where", "sort"))
+    try:
+        return passing(dataset, Filters(feature, label, split, shape, where or "", sort or ""))
+    except TfdebugError:
+        return passing(dataset, Filters())
 
 
 def one_record(dataset: Dataset, number: int) -> None:
@@ -63,8 +73,14 @@ def one_record(dataset: Dataset, number: int) -> None:
         draw([Link("All records", "Records")])
     report = show_record(dataset, number, tensorflow=False)
     measured = measured_if_known(dataset)
-    with top_row, st.container():
-        record_bar(measured, report.record.row, known_findings(measured))
+    with st.container(), findings_at_hand(measured) as findings:
+        pile = Pile(measured, file_for(dataset.source), listing_left_behind(measured), findings)
+        record_bar(pile, report.record.row)
+        one_in_full(report)
+
+
+def one_in_full(report: RecordReport) -> None:
+    dataset = report.dataset
     verdicts = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         viewing = slice_controls(report) or band_controls(dataset)
@@ -81,7 +97,7 @@ def one_record(dataset: Dataset, number: int) -> None:
             draw(zoom_view(report, name, zoom, top, left))
         finally:  # TensorFlow may still be loading, so its word comes last
             with verdicts, st.spinner("Asking TensorFlow"):
-                draw(decoder_verdicts(show_record(dataset, number)))
+                draw(decoder_verdicts(show_record(dataset, report.number)))
 
 
 def many_records(dataset: Dataset) -> None:
@@ -111,14 +127,14 @@ def many_records(dataset: Dataset) -> None:
     with st.container():
         dataset = measured_if_ready(dataset) if needs_pixels(dataset, filters) else measured_if_known(dataset)
         draw(coverage_note(dataset.coverage))
-        findings = known_findings(dataset)
+        listing = passing(dataset, filters)
     look = Look(None if as_composite else feature, as_table, is_large)
 
     def view(page: Listing) -> Iterator[Block]:
         return page_view(dataset, page, look, filter_notes(dataset, page.rows, filters, findings))
 
-    listing = Listing(matching_rows(dataset, filters, lambda: findings))
-    board(Spread(dataset, file_for(dataset.source), listing, findings), dataset.records, view, control_row)
+    with findings_at_hand(dataset) as findings:
+        board(Pile(dataset, file_for(dataset.source), listing, findings), dataset.records, view, control_row)
     draw([Code(tfdebug.code(dataset), folded="Show code")])
 
 

@@ -16,7 +16,7 @@ from tfdebug.tools.review.views.charts import borderline, histogram
 from tfdebug.tools.review.views.findings import scan_code, verdicts
 from tfdebug.tools.review.views.review import review, tabs
 from tfdebug.ui import address, state
-from tfdebug.ui.desk import Spread
+from tfdebug.ui.desk import Pile
 from tfdebug.ui.draw import download, draw
 from tfdebug.ui.frame import frame, open_dataset
 from tfdebug.ui.server.decisions import file_for
@@ -74,8 +74,8 @@ def go_through(case: Case, findings: list[Finding]) -> None:
         listing = case.listing
         if where:
             listing = listing.among(matching_rows(dataset, Filters(where=where), lambda: findings))
-        spread = Spread(dataset, file_for(dataset.source), listing, findings, case.first.code)
-        board(spread, len(case.rows), lambda page: case.page(page, findings, is_large), control_row)
+        pile = Pile(dataset, file_for(dataset.source), listing, findings, case.first.code)
+        board(pile, len(case.rows), lambda page: case.page(page, findings, is_large), control_row)
     draw(case.advice())
 
 

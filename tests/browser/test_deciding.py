@@ -10,7 +10,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 import tfdebug
-from tests.browser.driver import click, downloaded, fill, server, settle, visit
+from tests.browser.driver import click, downloaded, fill, new_page, server, settle, visit
 from tests.photos import blurred, encoded, levels, photos
 
 CLASSES = ("cat", "dog")
@@ -43,6 +43,20 @@ def open_tab(page, name):
 
 def marks(page):
     return page.locator(".board .mark").all_text_contents()
+
+
+def test_no_key_is_lost_while_other_records_are_on_their_way(browser, url):
+    with new_page(browser) as page:  # a visitor of its own, since the demo's decisions are the visitor's
+        visit(page, url, "Records")
+        assert "14 kept, 14 dropped" in press(page, *"dk" * 14)
+        assert marks(page)[:5] == ["Dropped", "Kept", "Dropped", "Kept", ""]
+        press(page, *"u" * 6, "k")
+        assert marks(page)[21:] == ["Kept", "Kept", ""]
+        visit(page, url, "Records", decision="undecided")
+        assert "12 kept, 38 dropped" in press(page, *"d" * 27)
+        visit(page, url, "Records", record=9, where="record in (3, 9, 20, 30)", sort="record desc")
+        press(page, *"ndpppk")
+        assert "Kept #30" in page.locator(".said").inner_text()
 
 
 def test_a_review_ends_in_a_dataset_that_keras_trains_on(page, tmp_path):

@@ -18,21 +18,21 @@ from tfdebug.tools.browse.listing import Listing
 from tfdebug.tools.curate.decisions.store import DecisionsFile
 from tfdebug.tools.review import checks
 from tfdebug.tools.review.report import overview
-from tfdebug.ui.desk import Desk, Spread
+from tfdebug.ui.desk import Desk, Pile
 from tfdebug.ui.server import decisions, exports, settings
 from tfdebug.ui.server.settings import Settings
 
 
 @pytest.fixture
-def spread(tmp_path):
+def pile(tmp_path):
     dataset = tfdebug.load(write(tmp_path / "data/a.tfrecord", [{"x": n, "label": n % 2} for n in range(8)]))
-    return Spread(dataset, DecisionsFile(tmp_path / "decisions.jsonl"), Listing(np.arange(6), np.arange(6) // 3))
+    return Pile(dataset, DecisionsFile(tmp_path / "decisions.jsonl"), Listing(np.arange(6), np.arange(6) // 3))
 
 
-def tab(spread):
+def tab(pile):
     """A desk, and a function that sends it all the actions so far, as a browser does that has had no answer."""
     desk, sent = Desk(), []
-    desk.lay_out(spread)
+    desk.lay_out(pile)
 
     def send(verb, *rows, **more):
         sent.append({"desk": desk.name, "number": len(sent) + 1, "verb": verb, "rows": list(rows), **more})
@@ -42,73 +42,73 @@ def tab(spread):
     return desk, send
 
 
-def marks(spread):
-    return "".join("-KDR"[action] for action in spread.file.read(spread.dataset).actions)
+def marks(pile):
+    return "".join("-KDR"[action] for action in pile.file.read(pile.dataset).actions)
 
 
-def test_an_action_that_is_sent_again_is_carried_out_once(spread):
-    _, send = tab(spread)
+def test_an_action_that_is_sent_again_is_carried_out_once(pile):
+    _, send = tab(pile)
     send("drop", 0)
     send("keep", 1, 2)
     send("undo")
     send("relabel", 3, label="0")
-    assert marks(spread) == "D--R----"
+    assert marks(pile) == "D--R----"
     assert [send("undo") for _ in range(3)] == [*["Undid 1 decision."] * 2, "This tab has nothing to undo."]
 
 
-def test_undo_leaves_what_another_tab_decided(spread):
-    (_, first), (_, second) = tab(spread), tab(spread)
+def test_undo_leaves_what_another_tab_decided(pile):
+    (_, first), (_, second) = tab(pile), tab(pile)
     first("drop", 0, 1)
     second("keep", 1, 2)
     assert first("undo") == "Undid 1 decision. Left as decided elsewhere since: 1."
-    assert marks(spread) == "-KK-----"
+    assert marks(pile) == "-KK-----"
 
 
-def test_a_restarted_server_ignores_the_actions_of_the_last(spread):
-    desk, _ = tab(spread)
+def test_a_restarted_server_ignores_the_actions_of_the_last(pile):
+    desk, _ = tab(pile)
     desk.serve([{"desk": Desk().name, "number": 1, "verb": "drop", "rows": [0]}])
-    assert marks(spread) == "--------"
+    assert marks(pile) == "--------"
 
 
-def test_a_scope_is_the_whole_listing_that_the_browser_showed(spread):
-    _, send = tab(spread)
+def test_a_scope_is_the_whole_listing_that_the_browser_showed(pile):
+    _, send = tab(pile)
     send("drop", 4)
     assert "Not saved" in send("drop", scope="all", listing="another")
-    send("keep", scope="undecided", listing=spread.name)
-    assert marks(spread) == "KKKKDK--"
-    send("clear", scope="all", listing=spread.name)
-    assert marks(spread) == "--------"
+    send("keep", scope="undecided", listing=pile.name)
+    assert marks(pile) == "KKKKDK--"
+    send("clear", scope="all", listing=pile.name)
+    assert marks(pile) == "--------"
 
 
-def test_keeping_all_of_a_finding_accepts_no_other_fault_unseen(spread):
-    locations = spread.dataset.locations(np.arange(6))
+def test_keeping_all_of_a_finding_accepts_no_other_fault_unseen(pile):
+    locations = pile.dataset.locations(np.arange(6))
     findings = [Finding(code, "error", 6, "", "", locations) for code in ("dark", "split_leak")]
-    _, send = tab(replace(spread, findings=findings, code="dark"))
-    assert send("keep", scope="all", listing=spread.name) == "Kept 6 records, in spite of dark."
+    _, send = tab(replace(pile, findings=findings, code="dark"))
+    assert send("keep", scope="all", listing=pile.name) == "Kept 6 records, in spite of dark."
     assert send("keep", 0) == "Kept #0, in spite of dark and split_leak."
 
 
-def test_the_chosen_copy_keeps_its_new_label_and_one_undo_brings_the_group_back(spread):
-    _, send = tab(spread)
+def test_the_chosen_copy_keeps_its_new_label_and_one_undo_brings_the_group_back(pile):
+    _, send = tab(pile)
     send("relabel", 4, label="1")
     send("only", 4)
     send("only", 0)
-    assert marks(spread) == "KDDDRD--"
+    assert marks(pile) == "KDDDRD--"
     send("undo")
-    assert marks(spread) == "---DRD--"
+    assert marks(pile) == "---DRD--"
 
 
 @pytest.mark.parametrize(("rows", "label"), [([8], "0"), ([-1], "0"), ([], "0"), ([0], "fox")])
-def test_what_cannot_be_done_is_a_message(spread, rows, label):
-    assert tab(spread)[1]("relabel", *rows, label=label).startswith("Not saved.")
-    assert not spread.file.path.exists()
+def test_what_cannot_be_done_is_a_message(pile, rows, label):
+    assert tab(pile)[1]("relabel", *rows, label=label).startswith("Not saved.")
+    assert not pile.file.path.exists()
 
 
-def test_nothing_is_undone_on_files_that_have_changed(spread, tmp_path):
-    desk, send = tab(spread)
+def test_nothing_is_undone_on_files_that_have_changed(pile, tmp_path):
+    desk, send = tab(pile)
     send("drop", 0)
     longer = tfdebug.load(write(tmp_path / "data/a.tfrecord", [{"x": n, "label": n % 2} for n in range(-1, 8)]))
-    desk.lay_out(Spread(longer, spread.file, spread.listing))
+    desk.lay_out(Pile(longer, pile.file, pile.listing))
     assert send("undo") == "This tab has nothing to undo."
 
 
@@ -128,34 +128,34 @@ def test_a_decision_runs_no_check_however_many_features_there_are(tmp_path, monk
     file = DecisionsFile(tmp_path / "decisions.jsonl")
     findings = overview(dataset).findings
     monkeypatch.setattr(checks, "Evidence", lambda *_: pytest.fail("a check ran again"))
-    tab(Spread(dataset, file, Listing(np.arange(3)), findings))[1]("keep", 0)
+    tab(Pile(dataset, file, Listing(np.arange(3)), findings))[1]("keep", 0)
     assert overview(dataset, decided=file.read(dataset)).decisions.file == str(file.path)
 
 
-def test_only_the_owners_own_data_has_its_decisions_in_the_working_folder(spread, tmp_path, monkeypatch):
+def test_only_the_owners_own_data_has_its_decisions_in_the_working_folder(pile, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(settings, "current", Settings())
-    assert decisions.file_for(spread.dataset.source).path.parent == tmp_path
+    assert decisions.file_for(pile.dataset.source).path.parent == tmp_path
     assert tmp_path not in decisions.file_for(tfdebug.load(demo_folder()).source).path.parents
     monkeypatch.setattr(settings, "current", Settings(host="0.0.0.0"))
     paths = set()
     for visitor in ("a", "b", "a"):
         monkeypatch.setattr(decisions, "this_visitor", lambda visitor=visitor: visitor)
-        paths.add(decisions.file_for(spread.dataset.source).path)
+        paths.add(decisions.file_for(pile.dataset.source).path)
     assert len(paths) == 2 and not any(tmp_path in path.parents for path in paths)
 
 
-def test_an_export_can_be_cancelled_and_is_refused_on_a_shared_server(spread, tmp_path, monkeypatch):
+def test_an_export_can_be_cancelled_and_is_refused_on_a_shared_server(pile, tmp_path, monkeypatch):
     out = str(tmp_path / "out")
 
     def convert(note):
-        exports.latest(spread.dataset).cancel()
-        return tfdebug.convert(spread.dataset, out, on_progress=note)
+        exports.latest(pile.dataset).cancel()
+        return tfdebug.convert(pile.dataset, out, on_progress=note)
 
     monkeypatch.setattr(settings, "current", Settings())
-    export = exports.start(spread.dataset, convert, out)
+    export = exports.start(pile.dataset, convert, out)
     export.thread.join()
     assert (export.result, export.error, [path.name for path in tmp_path.iterdir()]) == (None, None, ["data"])
     monkeypatch.setattr(settings, "current", Settings(host="0.0.0.0"))
     with pytest.raises(TfdebugError, match="shared server writes no folder"):
-        exports.start(spread.dataset, convert, out)
+        exports.start(pile.dataset, convert, out)

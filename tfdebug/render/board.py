@@ -26,7 +26,11 @@ class Tally(NamedTuple):
 
     @property
     def words(self) -> str:
-        return f"{self.kept:,} kept, {self.dropped:,} dropped, {self.relabelled:,} relabelled"
+        """
+        >>> Tally(4, 3, 0, 1).words
+        '3 kept, 1 relabelled'
+        """
+        return ", ".join(f"{count:,} {name}" for name, count in zip(self._fields[1:], self[1:], strict=True) if count)
 
     @property
     def shares(self) -> dict[Tone, float]:
@@ -72,6 +76,7 @@ class RecordStatus(Diagram):
     decision: str
     tone: Tone | None
     said: Verdict | None
+    turns: Mapping[str, Link]
 
 
 class Tab(NamedTuple):

@@ -37,7 +37,7 @@ class BoardAction(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Spread:
+class Pile:
     """What lies on the desk."""
 
     dataset: Dataset
@@ -61,43 +61,43 @@ class Desk:
         """The number of the last action."""
         self.said: Verdict | None = None
         """What came of it."""
-        self._spread: Spread | None = None
+        self._pile: Pile | None = None
         self._changes: list[DecisionChange] = []
         self._lock = threading.Lock()  # a page's next run may begin before this one ends
 
-    def lay_out(self, spread: Spread) -> None:
+    def lay_out(self, pile: Pile) -> None:
         """Say what the browser's next actions refer to."""
         with self._lock:
-            if self._spread and self._spread.dataset.source != spread.dataset.source:
+            if self._pile and self._pile.dataset.source != pile.dataset.source:
                 self._changes.clear()  # their rows are those of files that have changed
-            self._spread = spread
+            self._pile = pile
 
     def serve(self, sent: Any) -> None:
         with self._lock:
             for action in msgspec.convert(sent or [], list[BoardAction]):
-                if self._spread and action.desk == self.name and action.number > self.served:
+                if self._pile and action.desk == self.name and action.number > self.served:
                     self.served = action.number
                     try:
-                        self.said = Verdict("info", self._carry_out(action, self._spread))
+                        self.said = Verdict("info", self._carry_out(action, self._pile))
                     except TfdebugError as error:
                         self.said = Verdict("error", f"Not saved. {error}")
 
-    def _carry_out(self, action: BoardAction, spread: Spread) -> str:
-        dataset = spread.dataset
-        file = spread.file
+    def _carry_out(self, action: BoardAction, pile: Pile) -> str:
+        dataset = pile.dataset
+        file = pile.file
         if action.verb == "undo":
-            return self._undo(spread)
-        rows = _rows(action, spread)
+            return self._undo(pile)
+        rows = _rows(action, pile)
         if action.verb == "only":
             row = int(rows[0])
-            copies = spread.listing.copies_of(row)
+            copies = pile.listing.copies_of(row)
             label = file.read(dataset).new_labels.get(row, "")
-            self._changes.append(file.choose(dataset, copies, row, label, spread.findings))
+            self._changes.append(file.choose(dataset, copies, row, label, pile.findings))
             return f"Kept #{dataset.table.number(row)}, and dropped {counted(len(copies), 'copy', 'copies')}."
         verb = None if action.verb == "clear" else action.verb
-        findings = spread.findings
-        if action.scope and spread.code:  # nobody has seen what else is wrong with the records on other pages
-            findings = [finding for finding in findings if finding.code == spread.code]
+        findings = pile.findings
+        if action.scope and pile.code:  # nobody has seen what else is wrong with the records on other pages
+            findings = [finding for finding in findings if finding.code == pile.code]
         change = file.decide(dataset, rows, verb, action.label, findings)
         self._changes.append(change)
         which = f"#{dataset.table.number(int(rows[0]))}" if len(rows) == 1 else counted(len(rows), "record")
@@ -105,21 +105,23 @@ class Desk:
         label = f" as {action.label}" if action.label else ""
         return f"{DONE[action.verb]} {which}{label}{f', in spite of {listed(accepted)}' if accepted else ''}."
 
-    def _undo(self, spread: Spread) -> str:
+    def _undo(self, pile: Pile) -> str:
         if not self._changes:
             return "This tab has nothing to undo."
-        undone = spread.file.undo(spread.dataset, self._changes[-1])
-        left = len(self._changes.pop()) - len(undone)
+        undone = pile.file.undo(pile.dataset, self._changes[-1])
+        if not (changed := len(self._changes.pop())):
+            return "The last action changed nothing, so it left nothing to undo."
+        left = changed - len(undone)
         elsewhere = f" Left as decided elsewhere since: {left:,}." if left else ""
         return f"Undid {counted(len(undone), 'decision')}.{elsewhere}"
 
 
-def _rows(action: BoardAction, spread: Spread) -> Array:
+def _rows(action: BoardAction, pile: Pile) -> Array:
     if not action.scope:
         rows = np.array(action.rows, np.int64)
-        if len(rows) and rows.min() >= 0 and rows.max() < spread.dataset.records:
+        if len(rows) and rows.min() >= 0 and rows.max() < pile.dataset.records:
             return rows
-    elif action.listing == spread.name:
-        rows = spread.listing.rows
-        return rows if action.scope == "all" else rows[spread.file.read(spread.dataset).marks(None)[rows]]
+    elif action.listing == pile.name:
+        rows = pile.listing.rows
+        return rows if action.scope == "all" else rows[pile.file.read(pile.dataset).marks(None)[rows]]
     raise TfdebugError("The list of records has just changed. Select them again.")

@@ -51,6 +51,19 @@ class Listing:
         passing = f" that {'passes' if count == 1 else 'pass'}, of {total:,}" if count < total else ""
         return f"{first + 1:,} to {first + len(self.page(number).rows):,} of {counted(count, 'record')}{passing}"
 
+    def around(self, row: int) -> tuple[int | None, int | None]:
+        """The rows before and after one. Around a row that is not listed, the nearest as they are stored.
+
+        >>> listing = Listing(np.array([7, 2, 5]))
+        >>> listing.around(7), listing.around(2), listing.around(6), listing.around(9)
+        ((None, 2), (7, 5), (5, 7), (7, None))
+        """
+        if len(places := np.flatnonzero(self.rows == row)):
+            before, after = self.rows[: places[0]], self.rows[places[0] + 1 :]
+        else:
+            before, after = np.sort(self.rows[self.rows < row]), np.sort(self.rows[self.rows > row])
+        return int(before[-1]) if len(before) else None, int(after[0]) if len(after) else None
+
     def parts(self) -> list[slice]:
         """The stretch of each group, or one for all the records."""
         cuts = [] if self.groups is None else (np.flatnonzero(np.diff(self.groups)) + 1).tolist()

@@ -7,11 +7,12 @@ const BUTTONS = `<button data-do="pick" class="pick" title="Select" aria-label="
     <span class="mark"></span>`;
 const ONLY = `<button data-do="only" title="Keep this copy, and drop the rest of its group">Only this</button>`;
 
-const board = (window.board ??= { unsaved: [], sent: 0, trail: [], picked: new Set() });
+const board = (window.board ??= { unsaved: [], sent: 0, trail: [], waiting: [], picked: new Set() });
 const find = (selector) => board.holders?.bar?.querySelector(selector);
 const items = () => [...(board.holders?.records?.querySelectorAll("[data-row]") ?? [])];
 const rowOf = (item) => Number(item.dataset.row);
 const itemOf = (row) => items().find((item) => rowOf(item) === row);
+const withoutPage = (address) => address.replace(/[?&]page=\d+/, "").replace(/^&/, "?");
 const groupOf = (row) => [...itemOf(row).closest(".images, table").querySelectorAll("[data-row]")].map(rowOf);
 
 function put(holder, html) {
@@ -21,8 +22,10 @@ function put(holder, html) {
 }
 
 function showRecords({ html, rows, isGrouped, listing }, holder) {
+    const view = location.pathname + withoutPage(location.search);
     if (listing !== board.listing) select([]);
-    board.listing = listing;
+    if (listing !== board.listing && view !== board.view) board.cursor = null;
+    Object.assign(board, { listing, view });
     holder.className = isGrouped ? "board grouped" : "board";
     if (!put(holder, html)) return;
     const buttons = isGrouped ? BUTTONS.replace(/(?=<button data-do="keep")/, ONLY) : BUTTONS;
@@ -40,6 +43,7 @@ function showBar(data, holder) {
     put(holder.firstChild, data.keys); // seldom changes, so that a half-typed label stays
     put(holder.lastChild, data.status);
     board.unsaved = board.unsaved.filter((action) => action.desk === data.desk && action.number > data.served);
+    board.isNewPage ||= data.record !== board.bar?.record;
     board.bar = data;
 }
 
@@ -56,7 +60,8 @@ function paint() {
     if (!board.bar || !find(".keys")) return;
     const decided = marks();
     const rows = items().map(rowOf);
-    if (board.isNewPage && rows.length && rows.every((row) => row in board.bar.marks)) {
+    const isWhole = rows.length === Object.keys(board.bar.marks).length && rows.every((row) => row in board.bar.marks);
+    if (board.isNewPage && isWhole && !(board.isTurning && board.unsaved.length)) {
         if (!rows.includes(board.cursor)) board.cursor = rows.find((row) => !decided[row]) ?? rows[0];
         board.isNewPage = false;
         if (board.isTurning) moveTo(board.cursor);
@@ -72,7 +77,22 @@ function paint() {
     }
     const count = board.scope ? Number(find(`[data-do=${board.scope}]`)?.dataset.count) : board.picked.size;
     find(".target")?.replaceChildren(count ? `${count.toLocaleString("en")} selected` : "");
-    find(".status").classList.toggle("saving", board.unsaved.length > 0);
+    find(".status").classList.toggle("saving", board.unsaved.length + board.waiting.length > 0);
+}
+
+// A key that comes while other records are on their way is meant for those.
+function inTurn(...presses) {
+    board.waiting.push(...presses);
+    for (paint(); board.waiting.length && !board.isTurning; paint()) board.waiting.shift()();
+}
+
+function stopWaiting() {
+    Object.assign(board, { waiting: [], isTurning: false });
+}
+
+// Where the list is of one decision, deciding changes which records are on the page.
+function awaitRefill() {
+    board.isTurning = board.isNewPage = true;
 }
 
 function isPicked(row, decided) {
@@ -124,7 +144,7 @@ function send(action) {
 // On a tile's own button, on the selection, or else on the cursor, which then goes on.
 function decide(verb, { row, label } = {}) {
     const takesSelection = row === undefined && verb !== "only" && (board.scope || board.picked.size);
-    const one = row ?? board.bar.record ?? (board.isTurning || !itemOf(board.cursor) ? null : board.cursor);
+    const one = row ?? board.bar.record ?? (itemOf(board.cursor) ? board.cursor : null);
     if (!takesSelection && one === null) return;
     board.trail.push({ address: location.search, row: one });
     send(takesSelection ? { verb, label, rows: [...board.picked], scope: board.scope } : { verb, label, rows: [one] });
@@ -133,7 +153,8 @@ function decide(verb, { row, label } = {}) {
     if (row !== undefined || !itemOf(one) || verb === "clear") return;
     const next = items()[items().indexOf(itemOf(verb === "only" ? groupOf(one).at(-1) : one)) + 1];
     if (next) moveTo(rowOf(next));
-    else if (board.bar.turnsAtTheEnd) find("[data-key=n]")?.click();
+    else if (board.bar.refills) awaitRefill();
+    else find("[data-key=n]")?.click();
 }
 
 function undo() {
@@ -141,10 +162,11 @@ function undo() {
     const last = board.trail.pop();
     if (!last) return;
     moveTo(last.row);
-    const withoutPage = (address) => address.replace(/[?&]page=\d+/, "").replace(/^&/, "?");
-    if (last.address !== location.search && withoutPage(last.address) === withoutPage(location.search)) {
+    const isTurned = last.address !== location.search && withoutPage(last.address) === withoutPage(location.search);
+    if (isTurned && !itemOf(last.row)) {
+        board.isTurning = true;
         follow(location.pathname.split("/").at(-1) + last.address);
-    }
+    } else if (board.bar.refills) awaitRefill();
 }
 
 function relabel(box, isExact) {
@@ -152,11 +174,14 @@ function relabel(box, isExact) {
     const typed = box.value.trim().toLowerCase();
     const begun = names.filter((name) => name.toLowerCase().startsWith(typed));
     const label = names.find((name) => name === box.value) ?? (!isExact && begun.length === 1 ? begun[0] : null);
+    if (label === null && !isExact) {
+        box.setCustomValidity(begun.length ? `${begun.length} classes begin like this.` : "No class begins like this.");
+        box.reportValidity();
+    }
     if (label === null) return;
     box.value = "";
     box.blur();
-    decide("relabel", { label });
-    paint();
+    inTurn(() => decide("relabel", { label }));
 }
 
 function act(button, event) {
@@ -173,11 +198,13 @@ function act(button, event) {
 
 // While something is selected, a click on a record selects it too, and does not open it.
 function takesClick(event) {
+    if (event.isTrusted) stopWaiting();
     if (!event.target.closest(".board, .st-key-board-bar")) return false;
     const button = event.target.closest("[data-do]");
     const item = event.target.closest("[data-row]");
     const isPicking = item && event.isTrusted && (event.shiftKey || board.scope || board.picked.size);
-    if (event.target.closest("[data-turns]")) board.isTurning = true;
+    const opensATab = event.ctrlKey || event.metaKey || event.shiftKey;
+    if (event.target.closest("[data-turns]") && !opensATab) board.isTurning = true;
     if (button) act(button, event);
     else if (isPicking) pick(rowOf(item), event.shiftKey);
     else if (item) board.cursor = rowOf(item);
@@ -196,15 +223,17 @@ function takesKey(event) {
     const isNative = ["Enter", " "].includes(event.key) && event.target.closest("a, button, summary, input");
     if (event.ctrlKey || event.metaKey || event.altKey || isNative) return false;
     if (event.key.startsWith("Arrow") && items().length) {
-        move(event.key, event.shiftKey);
-        paint();
+        inTurn(() => move(event.key, event.shiftKey));
         return true;
     }
     const isLatin = /^[ -~]+$/.test(event.key);
     const name = (isLatin ? event.key : event.code.replace("Key", "")).toLowerCase();
-    const control = find(`[data-key="${CSS.escape(event.shiftKey && name === "a" ? "shift a" : name)}"]`);
-    if (control && !event.repeat) control.matches("input") ? control.focus() : control.click();
-    return Boolean(control);
+    const control = () => find(`[data-key="${CSS.escape(event.shiftKey && name === "a" ? "shift a" : name)}"]`);
+    const isOurs = Boolean(control());
+    if (event.repeat) return isOurs;
+    if (control()?.matches("input")) control().focus();
+    else inTurn(() => control()?.click());
+    return isOurs;
 }
 
 if (!board.takesClick) {
@@ -217,7 +246,9 @@ if (!board.takesClick) {
     addEventListener("keydown", onKeyDown, true);
     addEventListener("input", ({ target, inputType }) => {
         const isFromTheList = [undefined, "insertReplacementText"].includes(inputType);
-        if (target.matches(".keys input") && isFromTheList) relabel(target, true);
+        if (!target.matches(".keys input")) return;
+        target.setCustomValidity("");
+        if (isFromTheList) relabel(target, true);
     });
     addEventListener("beforeunload", (event) => board.unsaved.length && event.preventDefault());
 }
@@ -227,11 +258,12 @@ export default function ({ data, parentElement, setStateValue }) {
     board.holders = { ...board.holders, [data.part]: holder };
     if (data.part === "bar") board.setStateValue = setStateValue;
     (data.part === "bar" ? showBar : showRecords)(data, holder);
-    paint();
+    inTurn();
     return () => {
         if (board.holders[data.part] !== holder) return;
         delete board.holders[data.part];
         if (data.part === "bar") board.unsaved = [];
+        stopWaiting();
         select([]);
     };
 }

@@ -1,11 +1,12 @@
 """Records to keep, drop or relabel, by mouse or keys. `static/board.js` is the browser's half."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import contextlib
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from importlib import resources
 from typing import Any
 
-import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -23,14 +24,17 @@ from tfdebug.tools.curate.relabelling import class_names
 from tfdebug.tools.review.checks import run_checks
 from tfdebug.tools.review.views.decisions import SHOWN_AS, record_status, tally
 from tfdebug.ui import address, state
-from tfdebug.ui.desk import Desk, Spread
+from tfdebug.ui.desk import Desk, Pile
 from tfdebug.ui.draw import markdown_text
 from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.widgets import controls
 
 BAR = "board-bar"
 RECORDS = "board-records"
+TURNS = {"p": "Previous", "n": "Next"}
 NAMES_LISTED = 40
+CHECKED_FIRST = 10_000
+"""The checks of more records would keep the first ones off the screen."""
 WHERE_HELP = (
     "Compare with `=`, `!=`, `<`, `>`, `in (a, b)`, `contains` or `like`, and join with `and`, `or`, `not` and "
     "brackets, as in `finding = blurry and not label in (cat, dog)`."
@@ -55,29 +59,43 @@ def findings_before_decisions(dataset: Dataset) -> list[Finding]:
         return [finding for finding in run_checks(dataset, config.thresholds) if finding.code not in config.ignore]
 
 
-def board(spread: Spread, total: int, view: Callable[[Listing], Iterable[Block]], control_row: DeltaGenerator) -> None:
+@contextlib.contextmanager
+def findings_at_hand(dataset: Dataset) -> Iterator[list[Finding]]:
+    """Those known without a wait. Slow checks follow what is drawn inside, which is then drawn again."""
+    checked = dataset.remember("checked for a board", threading.Event)
+    is_quick = checked.is_set() or dataset.records <= CHECKED_FIRST
+    with st.container():  # always there, so that what follows keeps its place
+        findings = findings_before_decisions(dataset) if dataset.complete and is_quick else []
+    yield findings
+    if dataset.complete and not is_quick:  # a growing scan would be checked anew at each run
+        findings_before_decisions(dataset)
+        checked.set()
+        st.rerun()
+
+
+def board(pile: Pile, total: int, view: Callable[[Listing], Iterable[Block]], control_row: DeltaGenerator) -> None:
     """A page of the listing, which is what passes the filters among `total` records. `view` draws a page."""
-    dataset = spread.dataset
-    listing = spread.listing
-    decided = spread.file.read(dataset)
+    dataset = pile.dataset
+    listing = pile.listing
+    decided = pile.file.read(dataset)
     progress = tally(decided, listing.rows)
     with control_row:
         if wanted := controls.optional_choice("Decision", "decision", list(SHOWN_AS), placeholder="Any", width=130):
             listing = listing[decided.marks(SHOWN_AS[wanted])[listing.rows]]
         number = controls.position("Page", "page", 1, 1, len(listing.starts), width=120)
     page = listing.page(number)
-    spread = replace(spread, listing=listing)
+    pile = replace(pile, listing=listing)
     turns = _turns(number, len(listing.starts))
     export = EXPORT if address.current().page != EXPORT.page else None
     status = BoardStatus(
         progress, tally(decided, listing.rows), listing.place(number, total), _desk().said, turns, export
     )
-    _bar(spread, status, marks=_marks(decided, page.rows), turnsAtTheEnd=not wanted)
+    _bar(pile, status, marks=_marks(decided, page.rows), refills=bool(wanted))
     nothing = [Verdict("info", "No record passes these filters." if total else "There are no records.")]
-    version = (dataset, page.rows.tobytes(), repr(address.current().query))
+    version = (dataset, len(pile.findings), page.rows.tobytes(), repr(address.current().query))
     html = _drawn("records", version, lambda: view(page) if len(page.rows) else nothing)
     is_grouped = page.groups is not None
-    _mount(RECORDS, part="records", html=html, rows=page.rows.tolist(), isGrouped=is_grouped, listing=spread.name)
+    _mount(RECORDS, part="records", html=html, rows=page.rows.tolist(), isGrouped=is_grouped, listing=pile.name)
     IdIndex.of(dataset)  # now, so that the first decision does not wait for it
 
 
@@ -88,17 +106,19 @@ def where_box(dataset: Dataset, example: str, **looks: Any) -> str:
     )
 
 
-def record_bar(dataset: Dataset, row: int, findings: Sequence[Finding]) -> None:
-    """One record's decision, and the keys that change it."""
-    status = record_status(decisions(dataset).of(row), _desk().said)
-    _bar(Spread(dataset, file_for(dataset.source), Listing(np.array([row])), findings), status, record=row)
+def record_bar(pile: Pile, row: int) -> None:
+    """One record's decision, the keys that change it, and the ways to its neighbours in the pile."""
+    neighbours = zip(TURNS.items(), pile.listing.around(row), strict=True)
+    number = pile.dataset.table.number
+    turns = {key: Link(text, "Records", {"record": number(to)}) for (key, text), to in neighbours if to is not None}
+    _bar(pile, record_status(decisions(pile.dataset).of(row), _desk().said, turns), record=row, marks={})
 
 
 def _turns(number: int, pages: int) -> dict[str, Link]:
-    turns = {"p": ("Previous", number - 1), "n": ("Next", number + 1)}
+    turns = zip(TURNS.items(), (number - 1, number + 1), strict=True)
     here = address.current().page
     kept = controls.settings()
-    return {key: Link(text, here, kept | {"page": to}) for key, (text, to) in turns.items() if 1 <= to <= pages}
+    return {key: Link(text, here, kept | {"page": to}) for (key, text), to in turns if 1 <= to <= pages}
 
 
 def _desk() -> Desk:
@@ -110,11 +130,11 @@ def _marks(decided: Decided, rows: Iterable[int]) -> dict[int, tuple[str, str] |
     return {int(row): (own.action, own.to) if (own := decided.of(row)) else None for row in rows}
 
 
-def _bar(spread: Spread, status: Diagram, **data: Any) -> None:
+def _bar(pile: Pile, status: Diagram, **data: Any) -> None:
     desk = _desk()
-    desk.lay_out(spread)
-    is_grouped = spread.listing.groups is not None
-    keys = _drawn("keys", (spread.dataset, is_grouped), lambda: [BoardKeys(class_names(spread.dataset), is_grouped)])
+    desk.lay_out(pile)
+    is_grouped = pile.listing.groups is not None
+    keys = _drawn("keys", (pile.dataset, is_grouped), lambda: [BoardKeys(class_names(pile.dataset), is_grouped)])
     _mount(
         BAR, part="bar", keys=keys, status=fragment([status], state.href), desk=desk.name, served=desk.served, **data
     )

@@ -106,7 +106,8 @@ def _outcome(export: exports.Export) -> None:
         _progress(export)
     elif export.result:
         show(export.result)
-        draw([Link("Open the copy", "Overview", {"source": export.out})])
+        comparison = Link("Compare it with this dataset", "Compare", {"other": export.out, "newer": "true"})
+        draw([Link("Open the copy", "Overview", {"source": export.out}), comparison])
         _training_code(export.out, shell_line(["tfdebug", "code", export.out]), "of the copy")
     elif export.error:
         draw([Verdict("error", f"Nothing was written to {export.out}. {export.error}")])

@@ -1,11 +1,11 @@
 """What was decided, in numbers and words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tfdebug.findings import Finding
-from tfdebug.render.blocks import Facts, Tone, Verdict
+from tfdebug.render.blocks import Facts, Link, Tone, Verdict
 from tfdebug.render.board import RecordStatus, Tally
 from tfdebug.results import Array
 from tfdebug.text import listed
@@ -21,12 +21,12 @@ def tally(decided: Decided, rows: Array | slice = slice(None)) -> Tally:
     return Tally(*(int(np.count_nonzero(actions == index)) for index in range(len(ACTIONS))))
 
 
-def record_status(decision: Decision | None, said: Verdict | None) -> RecordStatus:
+def record_status(decision: Decision | None, said: Verdict | None, turns: Mapping[str, Link]) -> RecordStatus:
     if decision is None:
-        return RecordStatus("Undecided", None, said)
+        return RecordStatus("Undecided", None, said, turns)
     words = {"keep": "Kept", "drop": "Dropped", "relabel": f"Relabelled as {decision.to}"}[decision.action]
     accepts = f", in spite of {listed(list(decision.accepts))}" if decision.accepts else ""
-    return RecordStatus(words + accepts, TONES[decision.action], said)
+    return RecordStatus(words + accepts, TONES[decision.action], said, turns)
 
 
 def standing(decided: Decided, findings: Sequence[Finding]) -> Facts:
