@@ -1,43 +1,29 @@
-"""`tfdebug profile` on slow scripts: the patched script against one that was tuned by hand, each in a fresh process.
+"""`tfdebug profile` on slow scripts: the patched script against one that was tuned by hand, which should get no diff.
 
-python -m benchmarks.profiling [NAME...] [--twins]. With --twins, the hand-tuned ones should get no diff.
+python -m benchmarks.profiling [NAME...]. All run in this process, so that TensorFlow is imported once.
 """
 
-import json
+import contextlib
+import functools
+import importlib
+import linecache
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+import tfdebug
 from benchmarks import data
 from benchmarks.slow_pipelines import HEAD, PIPELINES
-from benchmarks.timing import TFDEBUG
+from benchmarks.timing import timed
+from tfdebug.runtime.tensorflow import tf
 
-EPOCHS = 5
+SECONDS = 10
+TRAINED = 5
+EPOCHS = 2
 ROUNDS = 4
-RACE = f"""\
-import importlib, json, sys, time
-modules = [importlib.import_module(name) for name in sys.argv[1:]]
-seconds = {{module.__name__: [] for module in modules}}
-for turn in range({ROUNDS}):
-    for module in modules[:: -1 if turn % 2 else 1]:
-        if turn and module.__name__ == "slow":
-            continue
-        built = module.make()
-        dataset, model = built if isinstance(built, tuple) else (built, None)
-        if model:
-            model.fit(dataset.take(2), verbose=0)
-        epochs = []
-        for epoch in range(1 if module.__name__ == "slow" else {EPOCHS}):
-            began = time.perf_counter()
-            model.fit(dataset, verbose=0) if model else sum(1 for _ in dataset)
-            epochs.append(time.perf_counter() - began)
-        seconds[module.__name__].append(sum(epochs) / len(epochs))
-print(json.dumps({{name: min(times) for name, times in seconds.items()}}))
-"""
 
 
 @data.generated
@@ -60,36 +46,54 @@ def head():
     )
 
 
-def profiled(folder, name):
-    began = time.perf_counter()
-    command = [*TFDEBUG, "profile", f"{name}.py:make", "--json", "--diff", "edits.diff"]
-    result = json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)
-    return result, time.perf_counter() - began
+def seconds_of_epochs(module, epochs):
+    built = module.make()
+    dataset, model = built if isinstance(built, tuple) else (built, None)
+    if model:
+        model.fit(dataset.take(2), verbose=0, shuffle=False)
+        return [timed(lambda: model.fit(dataset, verbose=0, shuffle=False)) for _ in range(epochs)]
+    return [timed(lambda: sum(1 for _ in dataset)) for _ in range(epochs)]
 
 
-def race(folder, name):
-    result, seconds = profiled(folder, "patched")
-    subprocess.run(["patch", "-s", "-p1", "-i", "edits.diff"], cwd=folder, check=True)
-    ran = subprocess.run([sys.executable, "-c", RACE, "slow", "patched", "tuned"], cwd=folder, capture_output=True)
-    epoch = json.loads(ran.stdout.splitlines()[-1])
-    gain, share = epoch["slow"] / epoch["patched"], epoch["tuned"] / epoch["patched"]
-    print(f"{name}: {gain:.1f}x as fast, {share:.0%} of the hand-tuned speed, profiled in {seconds:.0f} s")
-    for each in result["tuned"]["gains"] if result["tuned"] else ():
-        print(f"    {each['edit']}: {each['first_epoch']:.1f}x, later {each['later_epochs']:.1f}x", flush=True)
+def mean_epoch(runs):
+    """Of a training of five, from the best first epoch and the best later one: noise only ever slows a run."""
+    return (min(run[0] for run in runs) + (TRAINED - 1) * min(min(run[1:]) for run in runs)) / TRAINED
 
 
-def main(*arguments):
-    for name in [each for each in arguments if each != "--twins"] or PIPELINES:
-        with tempfile.TemporaryDirectory() as folder:
+def imported(name):
+    sys.modules.pop(name, None)
+    return importlib.import_module(name)
+
+
+def race(name):
+    """In a working folder with the three versions."""
+    result = tfdebug.profile("patched.py:make", seconds=SECONDS)
+    twin = tfdebug.profile("tuned.py:make", seconds=SECONDS / 2)
+    if result.tuned:
+        subprocess.run(["patch", "-s", "-p1"], input=result.tuned.diff.encode(), check=True)
+    linecache.clearcache()
+    (slow,) = seconds_of_epochs(imported("slow"), 1)
+    runs = {imported(each): [] for each in ("patched", "tuned")}
+    for turn in range(ROUNDS):
+        for module in list(runs)[:: -1 if turn % 2 else 1]:
+            runs[module].append(seconds_of_epochs(module, EPOCHS))
+    patched, tuned = map(mean_epoch, runs.values())
+    print(f"{name}: {slow / patched:.1f}x as fast, {tuned / patched:.0%} of the hand-tuned speed")
+    for who, profile in {"slow": result, "hand-tuned": twin}.items():
+        edits = [each.edit for each in profile.tuned.gains] if profile.tuned else "no diff"
+        print(f"    {who}: {edits}; not checked: {list(profile.left_out) or 'nothing'}", flush=True)
+
+
+def main(*names):
+    sys.dont_write_bytecode = True
+    for name in names or PIPELINES:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             shared, slow, tuned = PIPELINES[name]
             for module, code in {"slow": slow, "patched": slow, "tuned": tuned}.items():
-                Path(folder, f"{module}.py").write_text(f"{head()}\n\n{shared}\n\n{code}")
-            if "--twins" in arguments:
-                result, seconds = profiled(folder, "tuned")
-                edits = [each["edit"] for each in result["tuned"]["gains"]] if result["tuned"] else "no diff"
-                print(f"{name}, tuned by hand: {edits}, in {seconds:.0f} s", flush=True)
-            else:
-                race(folder, name)
+                Path(f"{module}.py").write_text(f"{head()}\n\n{shared}\n\n{code}")
+            sys.path.insert(0, folder)
+            print(f"    in {timed(functools.partial(race, name)):.0f} s")
+            tf.random.set_seed(None)
 
 
 if __name__ == "__main__":

@@ -34,19 +34,26 @@ def parse_batch(records):
     return tf.reshape(tf.io.decode_raw(features["image_raw"], tf.uint8), [-1, 28, 28, 1]), features["label"]
 """
 PIPELINES = {
-    "serial-map": (
+    "seeded-map": (
+        "keras.utils.set_random_seed(0)\n",
         """\
 def load(path):
     image = tf.io.decode_jpeg(tf.io.read_file(path), channels=3)
-    return tf.image.random_flip_left_right(tf.image.resize(image, (128, 128)))
-""",
-        """\
+    image = tf.image.resize(image, (128, 128))
+    return tf.image.random_flip_left_right(image)
+
+
 def make():
     return tf.data.Dataset.list_files(PHOTOS + "/*/*.jpg").map(load).batch(32)
 """,
         """\
+def load(path):
+    return tf.image.resize(tf.io.decode_jpeg(tf.io.read_file(path), channels=3), (128, 128))
+
+
 def make():
-    return tf.data.Dataset.list_files(PHOTOS + "/*/*.jpg").map(load, AUTOTUNE).batch(32).prefetch(AUTOTUNE)
+    images = tf.data.Dataset.list_files(PHOTOS + "/*/*.jpg").map(load, AUTOTUNE).cache().shuffle(400)
+    return images.map(tf.image.random_flip_left_right).batch(32).prefetch(AUTOTUNE)
 """,
     ),
     "serial-interleave": (
@@ -117,13 +124,12 @@ def make():
     return ds.prefetch(AUTOTUNE)
 """,
     ),
-    "late-shuffle": (
+    "photo-records": (
         """\
 def decode(record):
     spec = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
     features = tf.io.parse_single_example(record, spec)
-    image = tf.image.resize(tf.io.decode_jpeg(features["image"], 3), (224, 224))
-    return tf.image.random_flip_left_right(image), features["label"]
+    return tf.image.resize(tf.io.decode_jpeg(features["image"], 3), (224, 224)), features["label"]
 """,
         """\
 def make():
@@ -134,8 +140,8 @@ def make():
 """,
         """\
 def make():
-    ds = tf.data.TFRecordDataset(glob.glob(PHOTO_RECORDS)).shuffle(400)
-    return ds.map(decode, AUTOTUNE).batch(16).prefetch(AUTOTUNE)
+    ds = tf.data.TFRecordDataset(glob.glob(PHOTO_RECORDS)).map(decode, AUTOTUNE).cache()
+    return ds.shuffle(400).batch(16).prefetch(AUTOTUNE)
 """,
     ),
     "no-cache": (

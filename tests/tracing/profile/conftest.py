@@ -9,8 +9,9 @@ from PIL import Image
 import tfdebug
 from tests.photos import photos
 from tests.support import write
-from tfdebug.tracing.profile import profiler, timing, tuning
+from tfdebug.tracing.profile import costs, profiler, timing, tuning
 from tfdebug.tracing.profile.edits import threads
+from tfdebug.tracing.profile.report import Rate
 
 HEAD = """\
 import glob
@@ -43,12 +44,19 @@ def data(tmp_path_factory):
 
 @pytest.fixture
 def every_edit_wins(monkeypatch):
-    monkeypatch.setattr(timing.Comparison, "verdict", lambda runs, goal: True if runs.old else None)
+    monkeypatch.setattr(timing.Race, "verdict", lambda runs, goal: True if runs.old else None)
     monkeypatch.setattr(profiler, "EPOCH_SHARE", 1e-9)
     monkeypatch.setattr(profiler, "REPEATS", 1)
     monkeypatch.setattr(profiler, "is_busy", lambda: False)
     monkeypatch.setattr(tuning, "READING_SHARE", 0)
     monkeypatch.setattr(threads, "cores", lambda: 2)
+
+
+@pytest.fixture
+def no_clock(monkeypatch):
+    """Nothing is run for its time alone."""
+    monkeypatch.setattr(timing.Stopwatch, "epoch", lambda *_: Rate(1000, 1, 0.01, 8, False))
+    monkeypatch.setattr(costs, "_read", lambda *_: costs.Spent(0.01, 0.01))
 
 
 @pytest.fixture

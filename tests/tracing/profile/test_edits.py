@@ -16,6 +16,7 @@ from tfdebug.tracing.profile.edits.holding import caching, shuffling_first
 from tfdebug.tracing.profile.edits.threads import parallel_maps, parallel_reads, prefetching
 from tfdebug.tracing.profile.effects import why_serial
 
+pytestmark = pytest.mark.usefixtures("no_clock")
 PARSE = """\
 def parse(record):
     features = tf.io.parse_single_example(record, SPEC)

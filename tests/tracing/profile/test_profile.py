@@ -5,7 +5,7 @@ import pytest
 import tfdebug
 from tests.support import cli, cli_json
 from tfdebug.tracing.profile import timing, tuning
-from tfdebug.tracing.profile.plans import Proposal, Step
+from tfdebug.tracing.profile.plans import PlanStep, Tweak
 from tfdebug.tracing.profile.timing import is_gain
 
 SLOW = """\
@@ -45,7 +45,7 @@ def test_noise_is_seldom_a_gain_and_a_real_gain_is_seldom_missed():
 
 
 def test_the_command_gives_the_contract_and_no_diff_where_no_edit_wins(tmp_path, monkeypatch, every_edit_wins):
-    monkeypatch.setattr(timing.Comparison, "verdict", lambda runs, goal: False)
+    monkeypatch.setattr(timing.Race, "verdict", lambda runs, goal: False)
     (tmp_path / "train.py").write_text(SLOW)
     status, result = cli_json("profile", f"{tmp_path}/train.py:make", "--seconds", 1000)
     assert status == 0 and result["tuned"] is None and result["examples_per_second"] > 0
@@ -55,10 +55,10 @@ def test_the_command_gives_the_contract_and_no_diff_where_no_edit_wins(tmp_path,
     assert result["first_epoch"]["examples"] == 8 and not result["first_epoch"]["is_whole"]
 
 
-def test_an_edit_that_the_audit_faults_is_not_kept(tune):
+def test_an_edit_that_the_audit_faults_is_not_kept(tune, no_clock):
     def shuffling_less(plan):
         shuffle = next(step for step in plan.trunk if step.name == "shuffle")
-        yield Proposal(
+        yield Tweak(
             "Keep one order", plan.replacing(shuffle, shuffle.with_argument(2, "reshuffle_each_iteration", "False"))
         )
 
@@ -67,9 +67,9 @@ def test_an_edit_that_the_audit_faults_is_not_kept(tune):
     assert profile.tuned is None and "The audit then finds" in profile.rejected["Keep one order"]
 
 
-def test_an_edit_that_changes_one_value_is_not_kept(tune):
+def test_an_edit_that_changes_one_value_is_not_kept(tune, no_clock):
     def changing(plan):
-        yield Proposal("Change", plan.replacing(plan.trunk[0], plan.trunk[0], Step("map(lambda n: tf.minimum(n, 6))")))
+        yield Tweak("Change", plan.replacing(plan.trunk[0], plan.trunk[0], PlanStep("map(lambda n: tf.minimum(n, 6))")))
 
     profile, _ = tune("def make():\n    return Dataset.range(8).shuffle(8).batch(4)\n", changing)
     assert profile.rejected == {"Change": "It gives other examples."}

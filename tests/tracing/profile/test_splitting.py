@@ -16,7 +16,7 @@ def no_seed_left():
     tf.random.set_seed(None)
 
 
-def test_under_a_seed_the_loading_is_parallel_and_cached_and_each_epoch_is_the_same_as_before(tune):
+def test_under_a_seed_the_loading_is_parallel_and_cached_and_each_epoch_is_the_same_as_before(tune, no_clock):
     code = '''\
 def load(path, label):
     """One photo."""
@@ -56,7 +56,7 @@ def other():
 @pytest.mark.parametrize(
     "draw", ["tf.numpy_function(lambda x: x + np.float32(np.random.rand()), [image], tf.float32)", "noise(image)"]
 )
-def test_draws_in_python_and_in_a_layer_stay_behind_the_cache(tune, draw):
+def test_draws_in_python_and_in_a_layer_stay_behind_the_cache(tune, no_clock, draw):
     code = f"""\
 import keras
 noise = keras.layers.RandomBrightness(0.01, value_range=(-999, 999))

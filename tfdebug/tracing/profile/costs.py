@@ -9,7 +9,7 @@ from tfdebug.tracing.adapter.nodes import CACHES, NodeKind
 from tfdebug.tracing.adapter.speed import at_full_speed
 from tfdebug.tracing.fixes.editing import real_name
 from tfdebug.tracing.profile.report import Cost
-from tfdebug.tracing.profile.samples import Pipeline, started_cold
+from tfdebug.tracing.profile.samples import Chain, started_cold
 from tfdebug.tracing.script.recording import Call
 
 ALL = 2**31 - 1
@@ -21,12 +21,12 @@ class Spent(NamedTuple):
     core_seconds: float
 
 
-def costs_of(pipeline: Pipeline, records: int | None, examples: int) -> dict[Cost, list[Pipeline]]:
+def costs_of(pipeline: Chain, records: int | None, examples: int) -> dict[Cost, list[Chain]]:
     """On a sample of so many records, which gives so many examples. With the stages that each call made."""
-    calls: dict[Call, dict[Pipeline, Spent]] = {}
+    calls: dict[Call, dict[Chain, Spent]] = {}
     options = pipeline.dataset.options()
 
-    def timed(stage: Pipeline) -> Any:
+    def timed(stage: Chain) -> Any:
         """The stage's output, in memory."""
         inputs = [] if stage.is_origin else list(map(timed, stage.inputs))
         if stage.name in TAKE_NO_TIME:
@@ -50,7 +50,7 @@ def _read(dataset: Any, options: Any) -> Spent:
     return Spent(time.perf_counter() - began, time.process_time() - cpu_began)
 
 
-def _cost(call: Call, spent: dict[Pipeline, Spent], examples: int, cached: set[Pipeline]) -> Cost:
+def _cost(call: Call, spent: dict[Chain, Spent], examples: int, cached: set[Chain]) -> Cost:
     main = max(spent, key=spent.__getitem__)
     seconds, core_seconds = map(sum, zip(*spent.values(), strict=True))
     is_users = main.name == call.name and main.node.kind is not NodeKind.READER

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfdebug.tracing.fixes.editing import end_of, start_of
-from tfdebug.tracing.profile.placing import Placed, placed
-from tfdebug.tracing.profile.plans import Plan, name_start, span, spliced
+from tfdebug.tracing.profile.placing import Rewritten, placed
+from tfdebug.tracing.profile.plans import CallPlan
+from tfdebug.tracing.profile.sites import name_start, span, spliced
 from tfdebug.tracing.script.source import PythonFile
 
 LINE_LENGTH = 110
@@ -19,7 +20,7 @@ INDENT = "    "
 Splice = tuple[tuple[int, int], tuple[int, int], str]
 
 
-def diff_of(written: Plan, plan: Plan) -> str:
+def diff_of(written: CallPlan, plan: CallPlan) -> str:
     """Its paths start from the working folder if the files are in there, and else from their own."""
     files: dict[str, list[Splice]] = {}
     for each in placed(written, plan):
@@ -45,7 +46,7 @@ def _first_line(source: PythonFile, line: int) -> int:
     return first
 
 
-def _splice(each: Placed) -> Splice:
+def _splice(each: Rewritten) -> Splice:
     site = each.site
     statement = site.around[-1]
     row = site.source.code.split("\n")[statement.lineno - 1]
@@ -75,7 +76,7 @@ def _splice(each: Placed) -> Splice:
     return start, end, each.code(_line_break(each, gap))
 
 
-def _line_break(each: Placed, gap: str) -> str:
+def _line_break(each: Rewritten, gap: str) -> str:
     """What stands between the calls of its chain, if they have a line each."""
     if "\n" not in gap:
         later = (node for node in ast.walk(each.site.around[-1]) if isinstance(node, ast.Attribute))

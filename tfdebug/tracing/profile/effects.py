@@ -13,27 +13,27 @@ from tfdebug.tracing.adapter.speed import python_function_of
 from tfdebug.tracing.capture.flow import every_graph, every_op, is_random
 from tfdebug.tracing.capture.graphs import PYTHON_OPS, place_of
 from tfdebug.tracing.profile.python_code import as_written, may_vary, shared_state
-from tfdebug.tracing.profile.samples import Pipeline
+from tfdebug.tracing.profile.samples import Chain
 
 WRITES = re.compile(r"Assign|Resource(Scatter|Strided|CountUp)|LookupTable(Insert|Remove|Import)|WriteFile|Rng|Queue")
 CHOSEN_SEEDS = 100_000
 """Keras gives a layer without a seed one of up to a billion. People choose small ones."""
 
 
-def ops_of(stage: Pipeline) -> list[Any]:
+def ops_of(stage: Chain) -> list[Any]:
     """Also those in the functions of the datasets that its function makes."""
     graphs = every_graph(stage.node.graph) if stage.node.graph else []
     return [op for graph in graphs for op in graph.get_operations()]
 
 
-def op_names(stage: Pipeline) -> set[str]:
+def op_names(stage: Chain) -> set[str]:
     if not stage.node.graph:
         return set()
     whole = stage.node.graph.as_graph_def()
     return {node.op for nodes in (whole.node, *(each.node_def for each in whole.library.function)) for node in nodes}
 
 
-def python_functions(stage: Pipeline) -> Iterator[Any]:
+def python_functions(stage: Chain) -> Iterator[Any]:
     """None stands for one that is out of reach, inside a dataset that the stage's function makes."""
     if stage.name == "from_generator":
         yield stage.call.scene.given.get("generator") if stage.call.scene else None
@@ -41,17 +41,17 @@ def python_functions(stage: Pipeline) -> Iterator[Any]:
     yield from found or [None] * len(op_names(stage) & set(PYTHON_OPS))
 
 
-def is_stateless(stage: Pipeline) -> bool:
+def is_stateless(stage: Chain) -> bool:
     """As tf.data sees it, to which reading a file is state."""
     return not any(op.op_def.is_stateful and op.type != "Assert" for op in every_op(stage.node.graph))
 
 
-def loads(stage: Pipeline) -> bool:
+def loads(stage: Chain) -> bool:
     """Its function decodes or calls Python, which is where the time goes."""
     return any(name.startswith("Decode") or name in PYTHON_OPS for name in op_names(stage))
 
 
-def may_change(stage: Pipeline) -> bool:
+def may_change(stage: Chain) -> bool:
     """It may give something else for the same input."""
     if stage.node.is_whole or stage.name in ("random", "choose_from_datasets", "element"):
         return True
@@ -61,7 +61,7 @@ def may_change(stage: Pipeline) -> bool:
     return bool(WRITES.search(names)) or any(map(may_vary, python_functions(stage)))
 
 
-def why_serial(stage: Pipeline) -> str:
+def why_serial(stage: Chain) -> str:
     """Why two calls of its function may not run at once. Empty where they may."""
     draws = [op for op in ops_of(stage) if is_random(op) and not op.type.startswith("Stateless")]
     variables = list(stage.node.graph.variables)

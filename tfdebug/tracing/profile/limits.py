@@ -6,7 +6,7 @@ from tfdebug.tracing.adapter.nodes import CACHES, NodeKind
 from tfdebug.tracing.adapter.speed import is_parallel
 from tfdebug.tracing.profile.effects import may_change, op_names, python_functions, why_serial
 from tfdebug.tracing.profile.report import HARDLY_WAITS, ModelStep, Speed
-from tfdebug.tracing.profile.samples import Pipeline
+from tfdebug.tracing.profile.samples import Chain
 from tfdebug.tracing.profile.timing import cores
 from tfdebug.tracing.training import Feed
 
@@ -16,7 +16,7 @@ MOSTLY_IDLE = 0.6
 ONE_CORE = 1.25
 
 
-def limits_of(speed: Speed, own: list[Pipeline], feed: Feed, model: ModelStep | None, is_busy: bool) -> Iterator[str]:
+def limits_of(speed: Speed, own: list[Chain], feed: Feed, model: ModelStep | None, is_busy: bool) -> Iterator[str]:
     """`own` are the stages of the bottleneck. On a busy machine, idle cores say nothing."""
     if model and speed.waiting is not None and speed.waiting < HARDLY_WAITS:
         yield f"The model: its step on the {model.device} takes nearly all of the time, so a faster input gains little."
@@ -52,7 +52,7 @@ def limits_of(speed: Speed, own: list[Pipeline], feed: Feed, model: ModelStep | 
         )
 
 
-def _reads(stage: Pipeline) -> bool:
+def _reads(stage: Chain) -> bool:
     return stage.is_origin or "ReadFile" in op_names(stage)
 
 

@@ -9,7 +9,7 @@ from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.adapter.nodes import PICKS
 from tfdebug.tracing.audit.checks.memory import machine_memory
 from tfdebug.tracing.profile.effects import may_change
-from tfdebug.tracing.profile.samples import Pipeline, bytes_of
+from tfdebug.tracing.profile.samples import Chain, bytes_of
 
 CACHE_SHARE = 0.25
 """Of the machine's memory, for all new caches together."""
@@ -23,14 +23,14 @@ def room_for_caches() -> float:
     return CACHE_SHARE * machine_memory()
 
 
-def records_in(origin: Pipeline) -> float:
+def records_in(origin: Chain) -> float:
     """Infinite where they have no end, or too many to count."""
     if origin.dataset not in _lengths:
         _lengths[origin.dataset] = origin.node.cardinality if origin.node.cardinality >= 0 else _counted(origin)
     return _lengths[origin.dataset]
 
 
-def _counted(origin: Pipeline) -> float:
+def _counted(origin: Chain) -> float:
     if origin.node.cardinality == tf.data.INFINITE_CARDINALITY:
         return math.inf
     deadline = time.perf_counter() + COUNTING_SECONDS
@@ -43,26 +43,26 @@ def _counted(origin: Pipeline) -> float:
     return count
 
 
-def _sizes(stage: Pipeline) -> list[int]:
+def _sizes(stage: Chain) -> list[int]:
     return list(map(bytes_of, stage.sample(WEIGHED)))
 
 
-def bytes_each(stage: Pipeline) -> float:
+def bytes_each(stage: Chain) -> float:
     sizes = _sizes(stage)
     return sum(sizes) / max(len(sizes), 1)
 
 
-def _times_the_sample(stage: Pipeline) -> float:
+def _times_the_sample(stage: Chain) -> float:
     return max(max(map(records_in, stage.origins)) / WEIGHED, 1)
 
 
-def elements_in(stage: Pipeline) -> int:
+def elements_in(stage: Chain) -> int:
     """In one pass: about as many, where TensorFlow does not know."""
     known = stage.node.cardinality
     return known if known >= 0 and not stage.has("repeat") else math.ceil(max(map(records_in, stage.origins)))
 
 
-def cache_bytes(stage: Pipeline) -> float:
+def cache_bytes(stage: Chain) -> float:
     """Of one pass over it. Infinite where that is not known."""
     sizes = _sizes(stage)
     size: float = sum(sizes)
@@ -71,7 +71,7 @@ def cache_bytes(stage: Pipeline) -> float:
     return size * _times_the_sample(stage) if size else math.inf
 
 
-def harm_of_caches(old: list[Pipeline], new: list[Pipeline]) -> str:
+def harm_of_caches(old: list[Chain], new: list[Chain]) -> str:
     """For all the datasets of a training, as an edit in a helper reaches each that it makes. Empty for none."""
     size = 0.0
     for before, after in zip(old, new, strict=True):
@@ -90,6 +90,6 @@ def harm_of_caches(old: list[Pipeline], new: list[Pipeline]) -> str:
     return "The caches of all the datasets would not fit in memory." if size > room_for_caches() else ""
 
 
-def _work_before(cache: Pipeline) -> int:
+def _work_before(cache: Chain) -> int:
     """Tells a cache that stays from one that has moved."""
     return sum(1 for _ in cache.stages("map", "filter", "flat_map", "interleave"))

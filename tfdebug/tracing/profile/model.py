@@ -12,8 +12,8 @@ from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.audit.checks.model.forward import _stand_in, complaint
 from tfdebug.tracing.audit.roles import has_own_step
 from tfdebug.tracing.profile.report import ModelStep, Rate
-from tfdebug.tracing.profile.samples import Pipeline, rows_of
-from tfdebug.tracing.profile.timing import Step, cores
+from tfdebug.tracing.profile.samples import Chain, rows_of
+from tfdebug.tracing.profile.timing import TrainStep, cores
 from tfdebug.tracing.training import Training
 
 FEWEST_STEPS = 3
@@ -23,7 +23,7 @@ class UntimedError(TfdebugError):
     """Why the model's step cannot be timed."""
 
 
-def timed_step(training: Training, dataset: Any, seconds: float) -> tuple[Step, ModelStep]:
+def timed_step(training: Training, dataset: Any, seconds: float) -> tuple[TrainStep, ModelStep]:
     """The step, and what it takes on the first batch once it is compiled."""
     if not isinstance(training.model, keras.Model) or training.loss is None or has_own_step(training.model):
         raise UntimedError("Only a model of Keras 3 with a loss, and no train_step of its own, can be run on a copy.")
@@ -44,7 +44,7 @@ def timed_step(training: Training, dataset: Any, seconds: float) -> tuple[Step, 
     return step, ModelStep(device, statistics.median(times) / rows_of(batch), used)
 
 
-def waiting_share(model: ModelStep, rate: Rate, pipeline: Pipeline) -> float:
+def waiting_share(model: ModelStep, rate: Rate, pipeline: Chain) -> float:
     """Of training, from the two times. Where they overlap, the input and the step still share the cores."""
     making = 1 / rate.examples_per_second
     stepping = model.seconds_per_example
@@ -55,7 +55,7 @@ def waiting_share(model: ModelStep, rate: Rate, pipeline: Pipeline) -> float:
     return 1 - stepping / max(making, stepping, (making * rate.cores + stepping * model.cores) / cores())
 
 
-def _step(training: Training, batch: Any) -> Step:
+def _step(training: Training, batch: Any) -> TrainStep:
     model = training.model
     if not model.built:
         model = _stand_in(model)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from tfdebug.tracing.fixes.editing import end_of, holds
 from tfdebug.tracing.fixes.evaluating import UnfaithfulError
-from tfdebug.tracing.profile.plans import Plan, Site, Step, name_start, span
+from tfdebug.tracing.profile.plans import CallPlan, PlanStep
+from tfdebug.tracing.profile.sites import Site, name_start, span
 from tfdebug.tracing.script.source import Edit
 
 LOADERS_ATTRIBUTES = ("class_names", "file_paths")
@@ -15,7 +16,7 @@ LOADERS_ATTRIBUTES = ("class_names", "file_paths")
 MOST_MOVED = 5
 
 
-class Placed(NamedTuple):
+class Rewritten(NamedTuple):
     """The calls that stand at a site, in the place of the one that was written there."""
 
     site: Site
@@ -56,7 +57,7 @@ class Placed(NamedTuple):
         return ast.unparse(tree)
 
 
-def placed(written: Plan, plan: Plan) -> list[Placed]:
+def placed(written: CallPlan, plan: CallPlan) -> list[Rewritten]:
     """For each site that changes. As few steps as possible leave the site that they were written at."""
     places = {step.written.call: place for place, step in enumerate(written.trunk)}
     old = [step for step in plan.trunk if step.stage]
@@ -73,18 +74,18 @@ def placed(written: Plan, plan: Plan) -> list[Placed]:
     raise UnfaithfulError("The calls are too far apart in the source, or other code uses the datasets between them.")
 
 
-def _calls(step: Step) -> list[str]:
+def _calls(step: PlanStep) -> list[str]:
     return [".".join([*step.before, step.code, *step.after])]
 
 
-def _calls_by_site(written: Plan, plan: Plan, moved: Sequence[Step]) -> dict[Site, list[str]] | None:
+def _calls_by_site(written: CallPlan, plan: CallPlan, moved: Sequence[PlanStep]) -> dict[Site, list[str]] | None:
     """A step that is new or has moved goes behind the last that stays, or else in front of the next."""
     chains = _chains(written)
     calls: dict[Site, list[str]] = {step.site: [] for step in written.trunk if step.site}
-    waiting: list[Step] = []
+    waiting: list[PlanStep] = []
     last: Site | None = None
 
-    def fits(step: Step, site: Site) -> bool:
+    def fits(step: PlanStep, site: Site) -> bool:
         return not step.site or (step.site.block == site.block and chains[step.site] == chains.get(site))
 
     for step in plan.trunk:
@@ -104,7 +105,7 @@ def _calls_by_site(written: Plan, plan: Plan, moved: Sequence[Step]) -> dict[Sit
     return calls | ({plan.handover: [step.code for step in waiting]} if plan.handover and waiting else {})
 
 
-def can_be_extended(written: Plan, site: Site) -> bool:
+def can_be_extended(written: CallPlan, site: Site) -> bool:
     """A call behind this one would reach nothing but the rest of the pipeline."""
     sites = [step.site for step in written.trunk]
     if site is not sites[-1]:
@@ -115,16 +116,16 @@ def can_be_extended(written: Plan, site: Site) -> bool:
     return site.is_method or not (has_more or any(name in site.source.code for name in LOADERS_ATTRIBUTES))
 
 
-def _chains(written: Plan) -> dict[Site, int]:
+def _chains(written: CallPlan) -> dict[Site, int]:
     """The same number for sites of which each feeds only the next."""
     sites = [step.site for step in written.trunk]
     breaks = (not (site and later and site.feeds_only(later)) for site, later in itertools.pairwise(sites))
     return {site: chain for site, chain in zip(sites, itertools.accumulate(breaks, initial=0), strict=True) if site}
 
 
-def _changed(written: Plan, calls: dict[Site, list[str]]) -> Iterator[Placed]:
+def _changed(written: CallPlan, calls: dict[Site, list[str]]) -> Iterator[Rewritten]:
     before = {step.site: [step.code] for step in (*written.trunk, *written.branches)}
-    changed = [Placed(site, own) for site, own in calls.items() if own != before.get(site)]
+    changed = [Rewritten(site, own) for site, own in calls.items() if own != before.get(site)]
     for each in changed:
         others = (other for other in changed if other is not each and other.site.source is each.site.source)
         if any(holds(each.span, other.site.node) for other in others):

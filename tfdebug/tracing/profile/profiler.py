@@ -21,10 +21,10 @@ from tfdebug.tracing.profile.memory import records_in
 from tfdebug.tracing.profile.model import UntimedError, timed_step, waiting_share
 from tfdebug.tracing.profile.plans import plan_of
 from tfdebug.tracing.profile.report import HARDLY_WAITS, Cost, ModelStep, Profile, Speed, Tuned
-from tfdebug.tracing.profile.samples import Pipeline
-from tfdebug.tracing.profile.timing import USUAL_EPOCHS, Step, Stopwatch, cores, is_busy, typical
+from tfdebug.tracing.profile.samples import Chain
+from tfdebug.tracing.profile.timing import USUAL_EPOCHS, Stopwatch, TrainStep, cores, is_busy, typical
 from tfdebug.tracing.profile.tuning import NO_TIME, Tuner
-from tfdebug.tracing.profile.versions import Version, Versions
+from tfdebug.tracing.profile.versions import PlanVersion, Versions
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.matching import match_lines
 from tfdebug.tracing.script.recording import Recording, made_for_user, recording
@@ -79,13 +79,13 @@ class _Profiler:
         self.announce = announce
         self.deadline = time.perf_counter() + TRYING_SHARE * seconds
         self.feed = training.feeds[output]
-        self.pipeline = Pipeline(_live(self.feed, record), record)
+        self.pipeline = Chain(_live(self.feed, record), record)
         self.stopwatch = Stopwatch(EPOCH_SHARE * seconds, self.feed.is_batched)
         self.epochs = _passes(training, self.feed, self.pipeline)
-        self.step: Step | None = None
+        self.step: TrainStep | None = None
         self.model: ModelStep | None = None
         self.left_out: dict[str, str] = {}
-        self.stages_of: dict[Cost, list[Pipeline]] = {}
+        self.stages_of: dict[Cost, list[Chain]] = {}
 
     def profile(self, rebuilds: bool) -> Profile:
         was_busy = is_busy()
@@ -112,7 +112,7 @@ class _Profiler:
             notes=list(self._notes(written)),
         )
 
-    def _speed(self, pipeline: Pipeline, written: Speed | None = None) -> Speed:
+    def _speed(self, pipeline: Chain, written: Speed | None = None) -> Speed:
         stopwatch = self.stopwatch
         stopwatch.fit(pipeline)
         first, later = typical([stopwatch.run(pipeline) for _ in range(REPEATS)])
@@ -139,19 +139,19 @@ class _Profiler:
             except UntimedError as error:
                 self.left_out["the model's step"] = str(error)
 
-    def _with_waiting(self, speed: Speed, pipeline: Pipeline) -> Speed:
+    def _with_waiting(self, speed: Speed, pipeline: Chain) -> Speed:
         rate = speed.later_epochs if self.epochs > 1 else speed.first_epoch
         return replace(speed, waiting=waiting_share(self.model, rate, pipeline) if self.model else None)
 
     def _tuned(self, as_written: Speed) -> tuple[Tuned | None, dict[str, str]]:
         """With the edits that were not kept."""
         pipelines = [
-            self.pipeline if feed is self.feed else Pipeline(feed.dataset, self.record) for feed in self.training.feeds
+            self.pipeline if feed is self.feed else Chain(feed.dataset, self.record) for feed in self.training.feeds
         ]
         fit = (
             self.training.call if self.output == 0 and self.training.call and self.training.call.name == "fit" else None
         )
-        written = Version(
+        written = PlanVersion(
             plan_of(self.pipeline, fit, self.feed.purpose is not Purpose.VALIDATION), self.training, pipelines
         )
         step = self.step if (as_written.waiting or 0) > HARDLY_WAITS else None  # else overlap has nothing to gain
@@ -190,7 +190,7 @@ def _live(feed: Feed, record: Recording) -> Any:
     return dataset
 
 
-def _passes(training: Training, feed: Feed, pipeline: Pipeline) -> float:
+def _passes(training: Training, feed: Feed, pipeline: Chain) -> float:
     """How often the training goes through the data."""
     epochs = training.epochs or USUAL_EPOCHS
     if not feed.steps or not feed.has_stages:

@@ -18,7 +18,7 @@ from tfdebug.tracing.budget import Budget
 from tfdebug.tracing.capture.flow import copied, every_op, is_random
 from tfdebug.tracing.capture.running import linked, probed_feed, run_whole
 from tfdebug.tracing.fixes.verdicts import Audit
-from tfdebug.tracing.profile.samples import Pipeline
+from tfdebug.tracing.profile.samples import Chain
 from tfdebug.tracing.script.recording import Recording
 from tfdebug.tracing.training import Training
 
@@ -34,7 +34,7 @@ Contents = list[list[int]]
 class Reference:
     """What a pipeline gives for its first records, without its shuffles and with each random draw fixed."""
 
-    def __init__(self, pipeline: Pipeline, records: int) -> None:
+    def __init__(self, pipeline: Chain, records: int) -> None:
         self.pipeline = pipeline
         self.records = records
         self._contents = _contents(pipeline, records)
@@ -51,7 +51,7 @@ class Reference:
         same = f"the first {self.records:,} records give the same examples"
         return f"With the shuffles left out and the draws fixed, {same}{rest}."
 
-    def difference(self, edited: Pipeline, exactly: bool) -> str:
+    def difference(self, edited: Chain, exactly: bool) -> str:
         """Empty where there is none. With `exactly`, a tensor that cannot be compared counts as one."""
         if not _same_spec(self.pipeline, edited) or self.pipeline.node.cardinality != edited.node.cardinality:
             return "It changes the shapes or the length that TensorFlow knows of."
@@ -65,11 +65,11 @@ class Reference:
             return "It gives other examples."
         return "The examples differ from run to run, so they could not be compared." if exactly else ""
 
-    def _agreeing(self, pipeline: Pipeline) -> list[bool]:
+    def _agreeing(self, pipeline: Chain) -> list[bool]:
         return [old == new for old, new in zip(self._contents, _contents(pipeline, self.records), strict=True)]
 
 
-def _same_spec(old: Pipeline, new: Pipeline) -> bool:
+def _same_spec(old: Chain, new: Chain) -> bool:
     """A reshape after the batch may forget the batch's size."""
 
     def described(spec: Any) -> Any:
@@ -81,7 +81,7 @@ def _same_spec(old: Pipeline, new: Pipeline) -> bool:
     return bool(old_spec == new_spec)
 
 
-def _contents(pipeline: Pipeline, records: int | None) -> Contents:
+def _contents(pipeline: Chain, records: int | None) -> Contents:
     options = tf.data.Options()
     options.deterministic = True
     columns: Contents = [[] for _ in tf.nest.flatten(pipeline.dataset.element_spec)]
@@ -100,7 +100,7 @@ def _digest(value: Any) -> int:
     return digest.intdigest()
 
 
-def _in_order(origin: Pipeline) -> Any:
+def _in_order(origin: Chain) -> Any:
     if origin.name == "list_files":
         return next(iter(inputs_of(origin.dataset)), origin.dataset)
     if not origin.inputs:

@@ -20,7 +20,7 @@ Remake = Callable[..., Any]
 """Makes a node's stage again on other inputs."""
 
 
-class Pipeline:
+class Chain:
     """A stage, with the stages before it."""
 
     def __init__(self, dataset: Any, record: Recording) -> None:
@@ -28,16 +28,16 @@ class Pipeline:
         self._record = record
         self.node = node_of(dataset)
         self.name = self.node.name
-        self.inputs = [Pipeline(each, record) for each in self.node.inputs]
+        self.inputs = [Chain(each, record) for each in self.node.inputs]
         self.call = record.call_of(dataset) or Call(self.name, None)
 
-    def mapped(self, function: Callable[..., Any], call: Call) -> "Pipeline":
+    def mapped(self, function: Callable[..., Any], call: Call) -> "Chain":
         """With one `map` more, as if that call had made it."""
-        stage = Pipeline(self.dataset.map(function), self._record)
+        stage = Chain(self.dataset.map(function), self._record)
         stage.inputs, stage.call = [self], call
         return stage
 
-    def stages(self, *wanted: str | NodeKind) -> Iterator["Pipeline"]:
+    def stages(self, *wanted: str | NodeKind) -> Iterator["Chain"]:
         """Those of these names or kinds, or all. This one comes last."""
         for source in self.inputs:
             yield from source.stages(*wanted)
@@ -53,7 +53,7 @@ class Pipeline:
         return not self.inputs or (self.node.kind.brings_in and not self.has(*CACHES))
 
     @property
-    def origins(self) -> list["Pipeline"]:
+    def origins(self) -> list["Chain"]:
         return [self] if self.is_origin else [origin for source in self.inputs for origin in source.origins]
 
     @property
@@ -74,7 +74,7 @@ class Pipeline:
         return self.node.reshuffles or any(source.reshuffles for source in self.inputs)
 
     def sample(
-        self, records: int | None, remake: Remake = at_full_speed, origin: Callable[["Pipeline"], Any] | None = None
+        self, records: int | None, remake: Remake = at_full_speed, origin: Callable[["Chain"], Any] | None = None
     ) -> Any:
         """One pass over that many records, or over all. Its caches are empty, and in memory."""
         if self.is_origin:

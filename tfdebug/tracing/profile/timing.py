@@ -11,7 +11,7 @@ from loky import cpu_count
 from tfdebug.errors import TfdebugError
 from tfdebug.tracing.adapter.nodes import CACHES
 from tfdebug.tracing.profile.report import Rate
-from tfdebug.tracing.profile.samples import Pipeline, rows_of, started_cold
+from tfdebug.tracing.profile.samples import Chain, rows_of, started_cold
 
 MARGIN = 1.1
 """The least gain that counts."""
@@ -28,7 +28,7 @@ MOST_EMPTY = 100_000
 USUAL_EPOCHS = 10
 """Where the script does not say."""
 FREE_SHARE = 0.8
-Step = Callable[[Any], object]
+TrainStep = Callable[[Any], object]
 """What the model does with a batch."""
 
 
@@ -45,7 +45,7 @@ Measure = Callable[[Epochs], float]
 """A time."""
 
 
-class Goal(NamedTuple):
+class Wanted(NamedTuple):
     measures: list[Measure]
     """One of them must fall."""
     whole: Measure
@@ -53,7 +53,7 @@ class Goal(NamedTuple):
     margin: float = MARGIN
 
 
-class Comparison(NamedTuple):
+class Race(NamedTuple):
     """Runs of two pipelines, taken in turns."""
 
     old: list[Epochs]
@@ -62,7 +62,7 @@ class Comparison(NamedTuple):
     def ratios(self, seconds: Measure) -> list[float]:
         return [seconds(old) / seconds(new) for old, new in zip(self.old, self.new, strict=True)]
 
-    def verdict(self, goal: Goal) -> bool | None:
+    def verdict(self, goal: Wanted) -> bool | None:
         """Whether the new one is better. None while it takes more rounds to tell."""
         verdicts = [is_gain([*map(each, self.old)], [*map(each, self.new)], goal.margin) for each in goal.measures]
         if True in verdicts:
@@ -101,9 +101,9 @@ class Stopwatch:
     """The model takes each element as a batch, whatever made it."""
     records: int | None = 0
     """Of each sample. None once that is all of the data, and 0 until it is fitted."""
-    fitted: Pipeline | None = None
+    fitted: Chain | None = None
 
-    def fit(self, pipeline: Pipeline) -> None:
+    def fit(self, pipeline: Chain) -> None:
         """Lengthens the sample until an epoch of it takes long enough."""
         if pipeline is self.fitted:
             return
@@ -123,7 +123,7 @@ class Stopwatch:
                 break
             seen = rate.examples
 
-    def run(self, pipeline: Pipeline, step: Step | None = None) -> Epochs:
+    def run(self, pipeline: Chain, step: TrainStep | None = None) -> Epochs:
         """Without a cache, a later epoch does the same work as the first."""
         sample = pipeline.sample(self.records)
         first = self.epoch(pipeline, sample, step)
@@ -131,7 +131,7 @@ class Stopwatch:
             raise TfdebugError("The pipeline gives no elements, or its generator is used up, so it cannot be timed.")
         return Epochs(first, self.epoch(pipeline, sample, step) if pipeline.has(*CACHES) else first)
 
-    def epoch(self, pipeline: Pipeline, sample: Any, step: Step | None = None) -> Rate:
+    def epoch(self, pipeline: Chain, sample: Any, step: TrainStep | None = None) -> Rate:
         """The clock starts once TensorFlow has optimised the graph, which a real epoch would not notice."""
         is_batched = self.gives_batches or pipeline.is_batched
         examples = 0
@@ -147,9 +147,9 @@ class Stopwatch:
         seconds = time.perf_counter() - began
         return Rate(examples / seconds, (time.process_time() - cpu_began) / seconds, first, examples, not self.records)
 
-    def compare(self, old: Pipeline, new: Pipeline, goal: Goal, step: Step | None = None) -> Comparison:
+    def compare(self, old: Chain, new: Chain, goal: Wanted, step: TrainStep | None = None) -> Race:
         """They take turns at going first, so that neither gains by a machine that slows down or a disk's cache."""
-        runs = Comparison([], [])
+        runs = Race([], [])
         while runs.verdict(goal) is None:
             turns = [(runs.old, old), (runs.new, new)]
             for own, pipeline in reversed(turns) if len(runs.old) % 2 else turns:
@@ -157,7 +157,7 @@ class Stopwatch:
         return runs
 
 
-def _ends_within(pipeline: Pipeline, records: int) -> bool:
+def _ends_within(pipeline: Chain, records: int) -> bool:
     return not any(list(origin.dataset.skip(records).take(1)) for origin in pipeline.origins)
 
 

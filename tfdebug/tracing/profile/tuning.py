@@ -15,10 +15,10 @@ from tfdebug.tracing.profile.edits.cropping import decoding_the_crop
 from tfdebug.tracing.profile.edits.holding import caching, shuffling_first
 from tfdebug.tracing.profile.edits.splitting import loading_in_parallel
 from tfdebug.tracing.profile.edits.threads import parallel_maps, parallel_reads, prefetching
-from tfdebug.tracing.profile.plans import Aim, Plan, Proposal
+from tfdebug.tracing.profile.plans import Aim, CallPlan, Tweak
 from tfdebug.tracing.profile.report import Gain
-from tfdebug.tracing.profile.timing import Comparison, Epochs, Goal, Step, Stopwatch
-from tfdebug.tracing.profile.versions import Version, Versions
+from tfdebug.tracing.profile.timing import Epochs, Race, Stopwatch, TrainStep, Wanted
+from tfdebug.tracing.profile.versions import PlanVersion, Versions
 
 EDITS = (
     batchwise_maps,
@@ -47,13 +47,13 @@ class Tuner:
     """How often the training goes through the data."""
     reading: float
     """The seconds that an example takes to read."""
-    step: Step | None
+    step: TrainStep | None
     announce: Callable[[str], None]
     rejected: dict[str, str] = field(default_factory=dict)
     is_audited: bool = False
     """The audit of the version that was kept did not run out of time."""
 
-    def tuned(self, deadline: float) -> Version | None:
+    def tuned(self, deadline: float) -> PlanVersion | None:
         kept = [self.versions.written]
         for edits in EDITS:
             tried: set[str] = set()
@@ -67,7 +67,7 @@ class Tuner:
                     self.rejected[proposal.edit] = str(error)
         return next(filter(self._passes_the_audit, reversed(kept[1:])), None)
 
-    def _next(self, edits: Callable[[Plan], Iterator[Proposal]], plan: Plan, tried: set[str]) -> Proposal | None:
+    def _next(self, edits: Callable[[CallPlan], Iterator[Tweak]], plan: CallPlan, tried: set[str]) -> Tweak | None:
         """Edits read code that nobody foresaw. If that fails, it costs one kind of edit and not the profile."""
         try:
             proposals = edits(plan) if edits is not caching or self.epochs > 1 else ()
@@ -80,7 +80,7 @@ class Tuner:
         tried.update([proposal.edit] if proposal else [])
         return proposal
 
-    def _better(self, old: Version, proposal: Proposal) -> Version:
+    def _better(self, old: PlanVersion, proposal: Tweak) -> PlanVersion:
         """Raises `TfdebugError` with the reason where it is not."""
         new = self.versions.of(proposal.plan)
         if harm := self.versions.harm(new, proposal.changes_functions):
@@ -99,15 +99,15 @@ class Tuner:
         self.announce(f"kept: {proposal.edit}")
         return new._replace(gains=(*old.gains, _gain(proposal.edit, runs)))
 
-    def _goal(self, aim: Aim) -> Goal:
+    def _goal(self, aim: Aim) -> Wanted:
         whole = functools.partial(Epochs.seconds, epochs=self.epochs)
         if aim is Aim.ALL_EPOCHS:
-            return Goal([whole], whole, CACHE_MARGIN)
+            return Wanted([whole], whole, CACHE_MARGIN)
         if aim is Aim.FIRST_BATCH:
-            return Goal([lambda run: run.later.seconds_to_first_batch + NOTICED_SECONDS], whole, START_MARGIN)
-        return Goal([_first, _later] if self.epochs > 1 else [_first], whole)
+            return Wanted([lambda run: run.later.seconds_to_first_batch + NOTICED_SECONDS], whole, START_MARGIN)
+        return Wanted([_first, _later] if self.epochs > 1 else [_first], whole)
 
-    def _passes_the_audit(self, version: Version) -> bool:
+    def _passes_the_audit(self, version: PlanVersion) -> bool:
         audit, new = self.versions.audit(version)
         failed = audit.failed
         if failed and not failed.root.run.stopped_by:  # an `assert_cardinality` fails where the probes end early
@@ -127,6 +127,6 @@ def _later(run: Epochs) -> float:
     return 1 / run.later.examples_per_second
 
 
-def _gain(edit: str, runs: Comparison) -> Gain:
+def _gain(edit: str, runs: Race) -> Gain:
     measures = (_first, _later, lambda run: run.later.seconds_to_first_batch)
     return Gain(edit, *(statistics.median(runs.ratios(measure)) for measure in measures))

@@ -17,10 +17,10 @@ from tfdebug.tracing.fixes.remaking import Remaking
 from tfdebug.tracing.fixes.verdicts import Audit
 from tfdebug.tracing.profile.memory import harm_of_caches
 from tfdebug.tracing.profile.placing import placed
-from tfdebug.tracing.profile.plans import Plan
+from tfdebug.tracing.profile.plans import CallPlan
 from tfdebug.tracing.profile.report import Gain
 from tfdebug.tracing.profile.sameness import Reference, audited
-from tfdebug.tracing.profile.samples import Pipeline
+from tfdebug.tracing.profile.samples import Chain
 from tfdebug.tracing.script.recording import Recording, build
 from tfdebug.tracing.script.source import Edit, Place
 from tfdebug.tracing.training import Training
@@ -31,16 +31,16 @@ TIMED_EPOCHS = 4
 AUDIT_SECONDS = 4
 
 
-class Version(NamedTuple):
-    plan: Plan
+class PlanVersion(NamedTuple):
+    plan: CallPlan
     training: Training
-    pipelines: list[Pipeline]
+    pipelines: list[Chain]
     """One for each of its datasets."""
     gains: tuple[Gain, ...] = ()
 
 
 class Versions:
-    def __init__(self, written: Version, record: Recording, timed: int | None) -> None:
+    def __init__(self, written: PlanVersion, record: Recording, timed: int | None) -> None:
         """`timed` are the records of a timed epoch. No more than a few times as many are compared."""
         self.written = written
         self.reference = functools.cache(
@@ -49,11 +49,11 @@ class Versions:
         self._record = record
         self._as_written = record.so_far()
 
-    def of(self, plan: Plan) -> Version:
+    def of(self, plan: CallPlan) -> PlanVersion:
         """Raises `TfdebugError` where the plan cannot be written down, or run."""
         return self._made(plan, self._edits(plan))
 
-    def harm(self, new: Version, exactly: bool) -> str:
+    def harm(self, new: PlanVersion, exactly: bool) -> str:
         """Empty where every dataset gives what it gave."""
         if harm := harm_of_caches(self.written.pipelines, new.pipelines):
             return harm
@@ -63,7 +63,7 @@ class Versions:
         unedited = [each.site.source.edit(each.span, each.written) for each in placed(self.written.plan, new.plan)]
         return self._difference(self._made(self.written.plan, unedited), new, exactly)
 
-    def audit(self, version: Version) -> tuple[Audit, list[Finding]]:
+    def audit(self, version: PlanVersion) -> tuple[Audit, list[Finding]]:
         """With the findings that the written pipeline has not."""
         with _in_force(version.plan, self._edits(version.plan)):
             audit = audited(version.training, self._record, AUDIT_SECONDS)
@@ -73,10 +73,10 @@ class Versions:
     def _written_audit(self) -> Audit:
         return audited(self.written.training, self._record, AUDIT_SECONDS)
 
-    def _edits(self, plan: Plan) -> list[Edit]:
+    def _edits(self, plan: CallPlan) -> list[Edit]:
         return [*(each.edit() for each in placed(self.written.plan, plan)), *plan.edits]
 
-    def _made(self, plan: Plan, edits: Sequence[Edit]) -> Version:
+    def _made(self, plan: CallPlan, edits: Sequence[Edit]) -> PlanVersion:
         remaking = Remaking(edits, self.written.training, self._as_written, None)
         random.seed(0)
         np.random.seed(0)
@@ -87,20 +87,20 @@ class Versions:
             raise
         except Exception as error:  # the edited code may raise anything
             raise UnfaithfulError(f"The edited code raises {type(error).__name__}.") from error
-        return Version(plan, training, [Pipeline(feed.dataset, self._record) for feed in training.feeds])
+        return PlanVersion(plan, training, [Chain(feed.dataset, self._record) for feed in training.feeds])
 
-    def _difference(self, old: Version, new: Version, exactly: bool) -> str:
+    def _difference(self, old: PlanVersion, new: PlanVersion, exactly: bool) -> str:
         pairs = zip(old.pipelines, new.pipelines, strict=True)
         changed = ((before, after) for before, after in pairs if before.dataset is not after.dataset)
         return next(filter(None, (self.reference(before).difference(after, exactly) for before, after in changed)), "")
 
 
-def _reference(pipeline: Pipeline, most: int) -> Reference:
+def _reference(pipeline: Chain, most: int) -> Reference:
     return Reference(pipeline, min(max(COMPARED_BATCHES * pipeline.batch_size, USUALLY_COMPARED), most))
 
 
 @contextlib.contextmanager
-def _in_force(plan: Plan, edits: Sequence[Edit]) -> Iterator[list[Place]]:
+def _in_force(plan: CallPlan, edits: Sequence[Edit]) -> Iterator[list[Place]]:
     """As `applied`, with the plan's new functions beside the user's and where the edited calls look for names."""
     sites = [step.site for step in (*plan.trunk, *plan.branches) if step.site]
     with contextlib.ExitStack() as undo:

@@ -12,8 +12,9 @@ from tfdebug.tracing.capture.graphs import SHAPE_OPS, place_of, traced_lines
 from tfdebug.tracing.fixes.editing import end_of, outermost, start_of
 from tfdebug.tracing.profile.edits.functions import Definition, definitions_run_by, function_of
 from tfdebug.tracing.profile.effects import may_change, ops_of, python_functions
-from tfdebug.tracing.profile.plans import Helper, Plan, Proposal, Step, name_start, span, spliced
-from tfdebug.tracing.profile.samples import Pipeline
+from tfdebug.tracing.profile.plans import CallPlan, Helper, PlanStep, Tweak
+from tfdebug.tracing.profile.samples import Chain
+from tfdebug.tracing.profile.sites import name_start, span, spliced
 from tfdebug.tracing.script.source import Edit, argument, name_of
 
 ROWS = 256
@@ -36,13 +37,13 @@ HARMLESS = ("parse_example",)
 """Edits after which a function still takes single examples."""
 
 
-def batchwise_maps(plan: Plan) -> Iterator[Proposal]:
+def batchwise_maps(plan: CallPlan) -> Iterator[Tweak]:
     """Behind the batch where they can move there, and else between a batch and an unbatch of their own."""
     batch = next((step for step in plan.trunk if step.name in ("batch", "padded_batch") and step.site), None)
     if any(step.name in ("ignore_errors", "apply") for step in plan.trunk):  # one bad record would cost a batch
         return
     maps = [step for step in plan.trunk if _can_take_batches(step)]
-    behind: list[Step] = []
+    behind: list[PlanStep] = []
     for step in reversed(plan.trunk[: plan.trunk.index(batch)] if batch else ()):
         if step in maps:
             behind.insert(0, step)
@@ -54,21 +55,21 @@ def batchwise_maps(plan: Plan) -> Iterator[Proposal]:
         is_fixed = all(_has_static_shapes(each.dataset) for each in (step.written, *step.written.inputs))
         if is_fixed and (edited := _taking_batches(plan, [step])):
             (batchwise,) = (each for each in edited.trunk if each.stage is step.stage)
-            yield Proposal(
+            yield Tweak(
                 f"Run {step} on {ROWS} examples at once", edited.replacing(batchwise, in_place(batchwise)), True
             )
 
 
-def in_place(step: Step) -> Step:
+def in_place(step: PlanStep) -> PlanStep:
     return replace(step, before=(f"batch({ROWS})",), after=("unbatch()",))
 
 
-def _starts_earlier(plan: Plan, step: Step, maps: list[Step]) -> bool:
+def _starts_earlier(plan: CallPlan, step: PlanStep, maps: list[PlanStep]) -> bool:
     earlier = [each for each in plan.trunk[: plan.trunk.index(step)] if each.name not in BLIND_TO_VALUES]
     return earlier[-1] in maps and _has_static_shapes(earlier[-1].written.inputs[0].dataset)
 
 
-def _behind_the_batch(plan: Plan, maps: Sequence[Step], batch: Step) -> Iterator[Proposal]:
+def _behind_the_batch(plan: CallPlan, maps: Sequence[PlanStep], batch: PlanStep) -> Iterator[Tweak]:
     if batch.name == "padded_batch" and not all(_pads_with_zeros(step.written) for step in maps):
         return
     if edited := _taking_batches(plan, maps):
@@ -77,7 +78,7 @@ def _behind_the_batch(plan: Plan, maps: Sequence[Step], batch: Step) -> Iterator
         plain = replace(batch, code=batch.code.removeprefix("padded_"))
         if batch.name == "batch" or len(batch.node.args) + len(batch.node.keywords) == 1:
             edit = f"Run {listed(list(map(str, maps)), 5)} after the batch"
-            yield Proposal(edit, others.replacing(batch, plain, *moved), True)
+            yield Tweak(edit, others.replacing(batch, plain, *moved), True)
 
 
 def _has_static_shapes(dataset: Any) -> bool:
@@ -85,7 +86,7 @@ def _has_static_shapes(dataset: Any) -> bool:
     return all(isinstance(spec, tf.TensorSpec) and spec.shape.is_fully_defined() for spec in specs)
 
 
-def _can_take_batches(step: Step) -> bool:
+def _can_take_batches(step: PlanStep) -> bool:
     if step.name != "map" or not step.site or step.is_batchwise or step.written.is_batched:
         return False
     if may_change(step.written) or list(python_functions(step.written)):
@@ -94,12 +95,12 @@ def _can_take_batches(step: Step) -> bool:
     return is_row_by_row(step.written) and not any(hides_lengths)
 
 
-def is_row_by_row(stage: Pipeline) -> bool:
+def is_row_by_row(stage: Chain) -> bool:
     """A map whose result for one row of a batch cannot hang on the others."""
     return all(map(_keeps_rows_apart, _ops_on_elements(stage)))
 
 
-def _ops_on_elements(stage: Pipeline) -> Iterator[Any]:
+def _ops_on_elements(stage: Chain) -> Iterator[Any]:
     """But for those in Keras's preprocessing layers, which are made for batches."""
     graph = stage.node.graph
     reached = {tensor.op for tensor in graph.inputs[: len(graph.inputs) - len(graph.captures)]}
@@ -110,7 +111,7 @@ def _ops_on_elements(stage: Pipeline) -> Iterator[Any]:
                 yield op
 
 
-def _ops_on_any_length(stage: Pipeline) -> Iterator[Any]:
+def _ops_on_any_length(stage: Chain) -> Iterator[Any]:
     """Those that take or give a tensor whose size may be another in records that were not compared."""
     for op in () if stage.has("FixedLengthRecordDataset") else _ops_on_elements(stage):
         if not all(tensor.shape.is_fully_defined() for tensor in (*op.inputs, *op.outputs)):
@@ -123,7 +124,7 @@ def _keeps_rows_apart(op: Any) -> bool:
     return bool(ROW_BY_ROW.fullmatch(op.type))
 
 
-def _pads_with_zeros(stage: Pipeline) -> bool:
+def _pads_with_zeros(stage: Chain) -> bool:
     """Parsing a batch pads it as `padded_batch` does, unless an op then changes the padding."""
     ops = list(_ops_on_any_length(stage))
     fillers = [tf.get_static_value(op.inputs[3]) for op in ops if op.type == "SparseToDense"]
@@ -134,7 +135,7 @@ def _pads_with_zeros(stage: Pipeline) -> bool:
     return is_sparse and all(op.type in KEEP_PADDING for op in ops) and all(each in (0, b"") for each in fillers)
 
 
-def _taking_batches(plan: Plan, maps: Sequence[Step]) -> Plan | None:
+def _taking_batches(plan: CallPlan, maps: Sequence[PlanStep]) -> CallPlan | None:
     """With their functions rewritten for a leading axis. None where that would break another use of one."""
     for step in maps:
         sliced = _sliced_lines(step)
@@ -155,7 +156,7 @@ def _taking_batches(plan: Plan, maps: Sequence[Step]) -> Plan | None:
     return plan
 
 
-def _copy_for_batches(step: Step, definition: Definition, edits: list[Edit]) -> Helper | None:
+def _copy_for_batches(step: PlanStep, definition: Definition, edits: list[Edit]) -> Helper | None:
     """Of a top-level function that the map is given by name, and that other code gives single examples."""
     source, node = definition
     name = f"{node.name}_batch"
@@ -168,7 +169,7 @@ def _copy_for_batches(step: Step, definition: Definition, edits: list[Edit]) -> 
     return Helper(name, text, source.file, node.lineno, function_of(step).__globals__)
 
 
-def _sliced_lines(step: Step) -> set[int]:
+def _sliced_lines(step: PlanStep) -> set[int]:
     """Those on which a tensor is indexed."""
     slices = (op for op in ops_of(step.written) if op.type == "StridedSlice" and op.name.startswith("strided_slice"))
     return {place.line for place in map(place_of, slices) if place}

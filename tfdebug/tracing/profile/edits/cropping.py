@@ -10,7 +10,8 @@ from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.fixes.editing import end_of, holds, start_of
 from tfdebug.tracing.profile.edits import decoders
 from tfdebug.tracing.profile.edits.functions import Definition, definitions_run_by, function_of
-from tfdebug.tracing.profile.plans import Helper, Plan, Proposal, span
+from tfdebug.tracing.profile.plans import CallPlan, Helper, Tweak
+from tfdebug.tracing.profile.sites import span
 from tfdebug.tracing.script.source import Edit, argument, name_of
 
 CROPS = {
@@ -23,7 +24,7 @@ CROPS = {
 PIXEL_BY_PIXEL = ("cast", "convert_image_dtype")
 
 
-def decoding_the_crop(plan: Plan) -> Iterator[Proposal]:
+def decoding_the_crop(plan: CallPlan) -> Iterator[Tweak]:
     for step in (step for step in (*plan.branches, *plan.trunk) if step.name == "map" and step.site):
         user = function_of(step)
         names = getattr(user, "__globals__", {})
@@ -39,7 +40,7 @@ def decoding_the_crop(plan: Plan) -> Iterator[Proposal]:
                         for each in needed
                     ]
                     edited = replace(plan, edits=(*plan.edits, *edits), helpers=(*plan.helpers, *helpers))
-                    yield Proposal(f"Decode only the crop on line {edits[0].node.lineno}", edited, True)
+                    yield Tweak(f"Decode only the crop on line {edits[0].node.lineno}", edited, True)
 
 
 def _with_callees(function: Any) -> list[Any]:

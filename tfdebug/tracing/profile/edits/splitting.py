@@ -12,25 +12,26 @@ from tfdebug.tracing.fixes.editing import end_of
 from tfdebug.tracing.profile.edits.functions import Definition, definitions_run_by, function_of
 from tfdebug.tracing.profile.edits.threads import in_parallel, keeps_its_order, may_run_in_parallel
 from tfdebug.tracing.profile.effects import loads, may_change, why_serial
-from tfdebug.tracing.profile.plans import Helper, Plan, Proposal, Step, span
+from tfdebug.tracing.profile.plans import CallPlan, Helper, PlanStep, Tweak
+from tfdebug.tracing.profile.sites import span
 from tfdebug.tracing.script.source import Edit, spans
 
 
 class Halves(NamedTuple):
-    plan: Plan
-    fixed: Step
+    plan: CallPlan
+    fixed: PlanStep
     remark: str
 
 
-def loading_in_parallel(plan: Plan) -> Iterator[Proposal]:
+def loading_in_parallel(plan: CallPlan) -> Iterator[Tweak]:
     """Where the rest of the function must stay on one thread."""
     step = _mixed_map(plan)
     is_serial = step and why_serial(step.written) and not is_parallel(step.written.node)
     if is_serial and (halves := halved(plan)) and halves.fixed.argument(1, "num_parallel_calls"):
-        yield Proposal(f"Run {halves.fixed} in parallel{halves.remark}", halves.plan)
+        yield Tweak(f"Run {halves.fixed} in parallel{halves.remark}", halves.plan)
 
 
-def halved(plan: Plan) -> Halves | None:
+def halved(plan: CallPlan) -> Halves | None:
     """The first map that loads and draws, cut before the first statement that draws."""
     if not (step := _mixed_map(plan)) or not (definition := _plain_definition(plan, step)):
         return None
@@ -50,12 +51,12 @@ def halved(plan: Plan) -> Halves | None:
     return None
 
 
-def _mixed_map(plan: Plan) -> Step | None:
+def _mixed_map(plan: CallPlan) -> PlanStep | None:
     maps = (step for step in plan.trunk if step.name == "map" and step.site)
     return next((step for step in maps if may_change(step.written) and loads(step.written)), None)
 
 
-def _plain_definition(plan: Plan, step: Step) -> Definition | None:
+def _plain_definition(plan: CallPlan, step: PlanStep) -> Definition | None:
     """A top-level function that the map is given by name, with one way out, and that no other edit has changed."""
     for definition in definitions_run_by(step)[:1]:
         source, node = definition

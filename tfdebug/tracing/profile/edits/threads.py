@@ -8,7 +8,7 @@ from tfdebug.text import listed
 from tfdebug.tracing.adapter.nodes import NodeKind, node_of
 from tfdebug.tracing.adapter.speed import is_parallel
 from tfdebug.tracing.profile.effects import is_stateless, op_names, python_functions, why_serial
-from tfdebug.tracing.profile.plans import Aim, Plan, Proposal, Step
+from tfdebug.tracing.profile.plans import Aim, CallPlan, PlanStep, Tweak
 from tfdebug.tracing.profile.timing import cores
 
 BLIND_TO_ORDER = (
@@ -17,7 +17,7 @@ BLIND_TO_ORDER = (
 )
 
 
-def parallel_maps(plan: Plan) -> Iterator[Proposal]:
+def parallel_maps(plan: CallPlan) -> Iterator[Tweak]:
     """Python functions are tried apart, as they may only take turns at the GIL."""
     maps = [step for step in _editable(plan) if step.name == "map" and may_run_in_parallel(step)]
     python = [step for step in maps if list(python_functions(step.written))]
@@ -27,24 +27,24 @@ def parallel_maps(plan: Plan) -> Iterator[Proposal]:
         for step in steps:
             edited = edited.replacing(step, in_parallel(step, 1))
         if steps:
-            yield Proposal(f"Run {listed(list(map(str, steps)), 5)} in parallel", edited)
+            yield Tweak(f"Run {listed(list(map(str, steps)), 5)} in parallel", edited)
 
 
-def may_run_in_parallel(step: Step) -> bool:
+def may_run_in_parallel(step: PlanStep) -> bool:
     node = step.written.node
     is_open = not step.argument(3, "synchronous") and step.argument(1, "num_parallel_calls") != step.place.autotune
     return is_open and (node.parallel_calls or 1) < cores() and not why_serial(step.written)
 
 
-def in_parallel(step: Step, position: int) -> Step:
+def in_parallel(step: PlanStep, position: int) -> PlanStep:
     return step.with_argument(position, "num_parallel_calls", step.place.autotune)
 
 
-def _editable(plan: Plan) -> list[Step]:
+def _editable(plan: CallPlan) -> list[PlanStep]:
     return [step for step in (*plan.branches, *plan.trunk) if step.site and keeps_its_order(plan, step)]
 
 
-def keeps_its_order(plan: Plan, step: Step) -> bool:
+def keeps_its_order(plan: CallPlan, step: PlanStep) -> bool:
     """Or need not. Where any order is allowed, parallel calls would part the pairs of a `zip`, or mix up a split."""
     options = next(each for each in reversed(plan.trunk) if each.stage).written.dataset.options()
     asked = step.argument(2 if step.name == "map" else 4, "deterministic")
@@ -52,20 +52,20 @@ def keeps_its_order(plan: Plan, step: Step) -> bool:
     return not is_loose or _is_blind_to_order(plan, step)
 
 
-def _is_blind_to_order(plan: Plan, step: Step) -> bool:
+def _is_blind_to_order(plan: CallPlan, step: PlanStep) -> bool:
     """No later step picks or pairs by place."""
     return step in plan.trunk and all(each.name in BLIND_TO_ORDER for each in plan.later(step))
 
 
-def parallel_reads(plan: Plan) -> Iterator[Proposal]:
+def parallel_reads(plan: CallPlan) -> Iterator[Tweak]:
     for step in _editable(plan):
         node = step.written.node
         is_serial = node.name == step.name and node.kind in (NodeKind.READER, NodeKind.EXPAND) and not is_parallel(node)
         if is_serial and (edited := _reading_in_parallel(step, _may_reorder(plan, step))) and edited.code != step.code:
-            yield Proposal(f"Let {step} read several files at once", plan.replacing(step, edited), aim=Aim.READING)
+            yield Tweak(f"Let {step} read several files at once", plan.replacing(step, edited), aim=Aim.READING)
 
 
-def _reading_in_parallel(step: Step, may_reorder: bool) -> Step | None:
+def _reading_in_parallel(step: PlanStep, may_reorder: bool) -> PlanStep | None:
     stage = step.written
     if stage.node.kind is NodeKind.READER:
         is_useful = may_reorder and node_of(stage.node.inputs[0]).cardinality != 1
@@ -86,7 +86,7 @@ def _reading_in_parallel(step: Step, may_reorder: bool) -> Step | None:
     return in_parallel(step, 3)
 
 
-def _may_reorder(plan: Plan, step: Step) -> bool:
+def _may_reorder(plan: CallPlan, step: PlanStep) -> bool:
     """Not where the same code may make a dataset whose order matters."""
     if not _is_blind_to_order(plan, step):
         return False
@@ -97,9 +97,9 @@ def _may_reorder(plan: Plan, step: Step) -> bool:
     return is_shuffled or (plan.is_for_training and not is_shared)
 
 
-def prefetching(plan: Plan) -> Iterator[Proposal]:
+def prefetching(plan: CallPlan) -> Iterator[Tweak]:
     last = next(step for step in reversed(plan.trunk) if step.name not in ("repeat", "take", "with_options"))
     sites = [step.site for step in plan.trunk if step.site]
     if sites and last.name != "prefetch" and not (last.stage and last.stage.name == "prefetch"):
-        edited = replace(plan, trunk=(*plan.trunk, Step(f"prefetch({sites[-1].autotune})")))
-        yield Proposal("Prefetch, so that the next batch is made during the step", edited, aim=Aim.OVERLAP)
+        edited = replace(plan, trunk=(*plan.trunk, PlanStep(f"prefetch({sites[-1].autotune})")))
+        yield Tweak("Prefetch, so that the next batch is made during the step", edited, aim=Aim.OVERLAP)
