@@ -161,7 +161,8 @@ def _distances(pairs: Array, images: Thumbnails) -> Array:
     tint = np.abs(change - change.mean(axis=1, keepdims=True)).max(axis=1)
     has_like_levels = (brightening <= MOST_BRIGHTENING) & (tint <= MOST_TINT)
     distances = np.full(len(pairs), np.inf)
-    distances[has_like_levels] = _pattern_distances(images, *pairs[has_like_levels].T, brightening[has_like_levels])
+    left, right = pairs[has_like_levels].T
+    distances[has_like_levels] = _pattern_distances(images, left, right, brightening[has_like_levels])
     return distances
 
 
