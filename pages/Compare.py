@@ -1,3 +1,5 @@
+import math
+
 import streamlit as st
 
 from tfdebug.dataset import Dataset
@@ -25,7 +27,7 @@ def changed_records(report: DiffReport, queries: tuple[view.Query, view.Query]) 
     kinds = report.kinds
     with st.container(horizontal=True):
         kind = controls.choice("Records", "kind", sorted(kinds, key=lambda kind: kinds[kind].before is None))
-        pages = -(-kinds[kind].count // view.PAGE)
+        pages = math.ceil(kinds[kind].count / view.PAGE)
         page = controls.position(f"Page, of {pages:,}", f"{kind} page", 1, 1, pages, width=170)
     draw(view.records(report, kind, slice((page - 1) * view.PAGE, page * view.PAGE), queries))
 

@@ -17,13 +17,19 @@ from tfdebug.tools.browse.listing import Listing
 from tfdebug.tools.browse.record import RecordReport, show_record
 from tfdebug.tools.browse.view import Look, decoder_verdicts, filter_notes, page_view, record_view
 from tfdebug.ui import address
-from tfdebug.ui.desk import Pile
 from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
-from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.server.jobs import measured_if_known
 from tfdebug.ui.widgets import controls
-from tfdebug.ui.widgets.board import board, findings_at_hand, findings_before_decisions, record_bar, serve, where_box
+from tfdebug.ui.widgets.board import (
+    board,
+    findings_at_hand,
+    findings_before_decisions,
+    pile_of,
+    record_bar,
+    serve,
+    where_box,
+)
 from tfdebug.ui.widgets.features import pick_feature
 from tfdebug.ui.widgets.progress import measured_if_ready
 
@@ -74,8 +80,7 @@ def one_record(dataset: Dataset, number: int) -> None:
     report = show_record(dataset, number, tensorflow=False)
     measured = measured_if_known(dataset)
     with st.container(), findings_at_hand(measured) as findings:
-        pile = Pile(measured, file_for(dataset.source), listing_left_behind(measured), findings)
-        record_bar(pile, report.record.row)
+        record_bar(pile_of(measured, listing_left_behind(measured), findings), report.record.row)
         one_in_full(report)
 
 
@@ -134,7 +139,7 @@ def many_records(dataset: Dataset) -> None:
         return page_view(dataset, page, look, filter_notes(dataset, page.rows, filters, findings))
 
     with findings_at_hand(dataset) as findings:
-        board(Pile(dataset, file_for(dataset.source), listing, findings), dataset.records, view, control_row)
+        board(pile_of(dataset, listing, findings), dataset.records, view, control_row)
     draw([Code(tfdebug.code(dataset), folded="Show code")])
 
 

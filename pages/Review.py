@@ -16,12 +16,10 @@ from tfdebug.tools.review.views.charts import borderline, histogram
 from tfdebug.tools.review.views.findings import scan_code, verdicts
 from tfdebug.tools.review.views.review import review, tabs
 from tfdebug.ui import address, state
-from tfdebug.ui.desk import Pile
 from tfdebug.ui.draw import download, draw
 from tfdebug.ui.frame import frame, open_dataset
-from tfdebug.ui.server.decisions import file_for
 from tfdebug.ui.widgets import controls
-from tfdebug.ui.widgets.board import board, decisions, findings_before_decisions, serve, where_box
+from tfdebug.ui.widgets.board import board, decisions, findings_before_decisions, pile_of, serve, where_box
 from tfdebug.ui.widgets.features import pick_feature
 from tfdebug.ui.widgets.leaving import leaving
 from tfdebug.ui.widgets.progress import measured_if_ready
@@ -74,7 +72,7 @@ def go_through(case: Case, findings: list[Finding]) -> None:
         listing = case.listing
         if where:
             listing = listing.among(matching_rows(dataset, Filters(where=where), lambda: findings))
-        pile = Pile(dataset, file_for(dataset.source), listing, findings, case.first.code)
+        pile = pile_of(dataset, listing, findings, case.first.code)
         board(pile, len(case.rows), lambda page: case.page(page, findings, is_large), control_row)
     draw(case.advice())
 

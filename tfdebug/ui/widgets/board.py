@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import resources
 from typing import Any
@@ -50,6 +50,11 @@ def serve() -> None:
 def decisions(dataset: Dataset) -> Decided:
     """The visitor's."""
     return file_for(dataset.source).read(dataset)
+
+
+def pile_of(dataset: Dataset, listing: Listing, findings: Sequence[Finding], code: str = "") -> Pile:
+    """With the visitor's decisions file."""
+    return Pile(dataset, file_for(dataset.source), listing, findings, code)
 
 
 def findings_before_decisions(dataset: Dataset) -> list[Finding]:

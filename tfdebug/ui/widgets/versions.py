@@ -48,9 +48,11 @@ def choose_other() -> bool:
                 placeholder="Path, glob or URL of the other version",
                 on_change=lambda: use(st.session_state["other path"]),
             )
-        with st.popover("Choose or upload", icon=":material/folder_open:"):
-            for name in _known():
-                st.button(markdown_text(title_of(name)), f"other {name}", type="tertiary", on_click=use, args=(name,))
+        # A new key shuts it once a choice is made, or it would cover the answer.
+        with st.popover("Choose or upload", icon=":material/folder_open:", key=f"versions {view.get('other')}"):
+            with st.container(horizontal=True):
+                for name in _known():
+                    st.button(markdown_text(title_of(name)), f"other {name}", on_click=use, args=(name,))
             upload_boxes(use, "other ")
         return controls.toggle("It is the newer one", "newer")
 
