@@ -13,9 +13,9 @@ from tfdebug.schema.content.bands import composite_of
 from tfdebug.text import sentence
 from tfdebug.tools.browse.filters import Filters, common_shapes, fields_of, matching_rows, needs_pixels
 from tfdebug.tools.browse.images import Viewing, sides_of, stacks_in, zoom_view
-from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.browse.listing import RecordList
 from tfdebug.tools.browse.record import RecordReport, show_record
-from tfdebug.tools.browse.view import Look, decoder_verdicts, filter_notes, page_view, record_view
+from tfdebug.tools.browse.view import RecordLook, decoder_verdicts, filter_notes, page_view, record_view
 from tfdebug.ui import address
 from tfdebug.ui.draw import draw
 from tfdebug.ui.frame import frame, open_dataset
@@ -59,11 +59,11 @@ def band_controls(dataset: Dataset) -> Viewing | None:
     return Viewing(bands=chosen, shows_mask=bool(dataset.schema.masks) and controls.toggle("Mask", "mask"))
 
 
-def passing(dataset: Dataset, filters: Filters) -> Listing:
-    return Listing(matching_rows(dataset, filters, lambda: findings_before_decisions(dataset)))
+def passing(dataset: Dataset, filters: Filters) -> RecordList:
+    return RecordList(matching_rows(dataset, filters, lambda: findings_before_decisions(dataset)))
 
 
-def listing_left_behind(dataset: Dataset) -> Listing:
+def listing_left_behind(dataset: Dataset) -> RecordList:
     """The one that "All records" returns to. Where its filters are faulty, every record."""
     view = address.current()
     feature = view.get("feature") or (dataset.main_feature.name if dataset.main_feature else None)
@@ -133,9 +133,9 @@ def many_records(dataset: Dataset) -> None:
         dataset = measured_if_ready(dataset) if needs_pixels(dataset, filters) else measured_if_known(dataset)
         draw(coverage_note(dataset.coverage))
         listing = passing(dataset, filters)
-    look = Look(None if as_composite else feature, as_table, is_large)
+    look = RecordLook(None if as_composite else feature, as_table, is_large)
 
-    def view(page: Listing) -> Iterator[Block]:
+    def view(page: RecordList) -> Iterator[Block]:
         return page_view(dataset, page, look, filter_notes(dataset, page.rows, filters, findings))
 
     with findings_at_hand(dataset) as findings:

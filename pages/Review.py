@@ -11,7 +11,7 @@ from tfdebug.tools.review.commands import with_commands
 from tfdebug.tools.review.config import Config, read_config
 from tfdebug.tools.review.export import report_csv, report_html
 from tfdebug.tools.review.report import ScanReport, overview
-from tfdebug.tools.review.views.case import Case, case_named, cases
+from tfdebug.tools.review.views.case import FindingCase, case_named, cases
 from tfdebug.tools.review.views.charts import borderline, histogram
 from tfdebug.tools.review.views.findings import scan_code, verdicts
 from tfdebug.tools.review.views.review import review, tabs
@@ -38,7 +38,7 @@ def downloads(report: ScanReport) -> None:
         download("Flagged records as CSV", lambda: report_csv(report), "flagged.csv", "text/csv", icon=icon)
 
 
-def tune(dataset: Dataset, config: Config, case: Case | None) -> None:
+def tune(dataset: Dataset, config: Config, case: FindingCase | None) -> None:
     """Each score's slider, histogram and borderline images. With a finding open, only its own."""
     own = CHECKS[case.first.code].threshold if case else None
     if not (scored := scored_features(dataset)) or (case and not own):
@@ -60,7 +60,7 @@ def tune(dataset: Dataset, config: Config, case: Case | None) -> None:
                 )
 
 
-def go_through(case: Case, findings: list[Finding]) -> None:
+def go_through(case: FindingCase, findings: list[Finding]) -> None:
     dataset = case.dataset
     control_row = st.container(horizontal=True, vertical_alignment="bottom")
     with control_row:

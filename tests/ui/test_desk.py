@@ -14,7 +14,7 @@ from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding
 from tfdebug.lessons.demo import demo_folder
 from tfdebug.tools.browse.filters import PAGE_RECORDS
-from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.browse.listing import RecordList
 from tfdebug.tools.curate.decisions.store import DecisionsFile
 from tfdebug.tools.review import checks
 from tfdebug.tools.review.report import overview
@@ -26,7 +26,7 @@ from tfdebug.ui.server.settings import Settings
 @pytest.fixture
 def pile(tmp_path):
     dataset = tfdebug.load(write(tmp_path / "data/a.tfrecord", [{"x": n, "label": n % 2} for n in range(8)]))
-    return Pile(dataset, DecisionsFile(tmp_path / "decisions.jsonl"), Listing(np.arange(6), np.arange(6) // 3))
+    return Pile(dataset, DecisionsFile(tmp_path / "decisions.jsonl"), RecordList(np.arange(6), np.arange(6) // 3))
 
 
 def tab(pile):
@@ -114,7 +114,7 @@ def test_nothing_is_undone_on_files_that_have_changed(pile, tmp_path):
 
 @given(st.lists(st.integers(2, 60), min_size=1, max_size=30))
 def test_pages_hold_each_record_once_and_cut_no_group_that_fits(sizes):
-    listing = Listing(np.arange(sum(sizes))[::-1], np.repeat(np.arange(len(sizes)), sizes))
+    listing = RecordList(np.arange(sum(sizes))[::-1], np.repeat(np.arange(len(sizes)), sizes))
     pages = [listing.page(number + 1) for number in range(len(listing.starts))]
     assert np.concatenate([page.rows for page in pages]).tolist() == listing.rows.tolist()
     assert all(0 < len(page.rows) < 2 * PAGE_RECORDS for page in pages)
@@ -128,7 +128,7 @@ def test_a_decision_runs_no_check_however_many_features_there_are(tmp_path, monk
     file = DecisionsFile(tmp_path / "decisions.jsonl")
     findings = overview(dataset).findings
     monkeypatch.setattr(checks, "Evidence", lambda *_: pytest.fail("a check ran again"))
-    tab(Pile(dataset, file, Listing(np.arange(3)), findings))[1]("keep", 0)
+    tab(Pile(dataset, file, RecordList(np.arange(3)), findings))[1]("keep", 0)
     assert overview(dataset, decided=file.read(dataset)).decisions.file == str(file.path)
 
 

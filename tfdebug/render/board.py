@@ -10,7 +10,7 @@ EXPORT = Link("Export →", "Review", {"export": "true"})
 DIGITS = "1234567890"
 
 
-class Tally(NamedTuple):
+class DecisionTally(NamedTuple):
     undecided: int
     kept: int
     dropped: int
@@ -27,7 +27,7 @@ class Tally(NamedTuple):
     @property
     def words(self) -> str:
         """
-        >>> Tally(4, 3, 0, 1).words
+        >>> DecisionTally(4, 3, 0, 1).words
         '3 kept, 1 relabelled'
         """
         return ", ".join(f"{count:,} {name}" for name, count in zip(self._fields[1:], self[1:], strict=True) if count)
@@ -59,8 +59,8 @@ class BoardKeys(Diagram):
 @dataclass(frozen=True)
 class BoardStatus(Diagram):
     template = "board_status.html"
-    tally: Tally
-    listed: Tally
+    tally: DecisionTally
+    listed: DecisionTally
     """Of those among them that have the decision asked for."""
     place: str
     """Which records are on this page."""
@@ -83,7 +83,7 @@ class Tab(NamedTuple):
     link: Link
     tone: Tone | None = None
     is_open: bool = False
-    tally: Tally | None = None
+    tally: DecisionTally | None = None
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from tfdebug.findings import Finding
 from tfdebug.render.blocks import Verdict
 from tfdebug.results import Array
 from tfdebug.text import counted, listed
-from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.browse.listing import RecordList
 from tfdebug.tools.curate.decisions.store import DecisionChange, DecisionsFile
 
 DONE = {"keep": "Kept", "drop": "Dropped", "relabel": "Relabelled", "clear": "Cleared"}
@@ -42,7 +42,7 @@ class Pile:
 
     dataset: Dataset
     file: DecisionsFile
-    listing: Listing
+    listing: RecordList
     findings: Sequence[Finding] = ()
     """As they are before any decision. A keep accepts them."""
     code: str = ""

@@ -11,22 +11,22 @@ from tfdebug.tools.browse.filters import PAGE_RECORDS
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class RecordList:
     rows: Array
     groups: Array | None = None
     """Where the records are copies of one another, the group of each, ascending."""
 
-    def __getitem__(self, which: Array | slice) -> "Listing":
-        return Listing(self.rows[which], None if self.groups is None else self.groups[which])
+    def __getitem__(self, which: Array | slice) -> "RecordList":
+        return RecordList(self.rows[which], None if self.groups is None else self.groups[which])
 
-    def among(self, rows: Array) -> "Listing":
+    def among(self, rows: Array) -> "RecordList":
         return self[np.isin(self.rows, rows, kind="table")]
 
     @cached_property
     def starts(self) -> Array:
         """Where each page begins. A group is cut only if it is larger than a page.
 
-        >>> Listing(np.arange(50)).starts.tolist(), Listing(np.arange(50), np.arange(50) // 5).starts.tolist()
+        >>> RecordList(np.arange(50)).starts.tolist(), RecordList(np.arange(50), np.arange(50) // 5).starts.tolist()
         ([0, 24, 48], [0, 20, 45])
         """
         starts = np.arange(0, max(len(self.rows), 1), PAGE_RECORDS)
@@ -35,14 +35,14 @@ class Listing:
         first, stop = (np.searchsorted(self.groups, self.groups[starts], side) for side in ("left", "right"))
         return np.unique(np.where(stop - first <= PAGE_RECORDS, first, starts))
 
-    def page(self, number: int) -> "Listing":
+    def page(self, number: int) -> "RecordList":
         start, *later = self.starts[number - 1 : number + 1].tolist()
         return self[start : later[0] if later else None]
 
     def place(self, number: int, total: int) -> str:
         """Which records a page has, where they were chosen from `total`.
 
-        >>> Listing(np.arange(30)).place(2, 40)
+        >>> RecordList(np.arange(30)).place(2, 40)
         '25 to 30 of 30 records that pass, of 40'
         """
         if not (count := len(self.rows)):
@@ -54,7 +54,7 @@ class Listing:
     def around(self, row: int) -> tuple[int | None, int | None]:
         """The rows before and after one. Around a row that is not listed, the nearest as they are stored.
 
-        >>> listing = Listing(np.array([7, 2, 5]))
+        >>> listing = RecordList(np.array([7, 2, 5]))
         >>> listing.around(7), listing.around(2), listing.around(6), listing.around(9)
         ((None, 2), (7, 5), (5, 7), (7, None))
         """

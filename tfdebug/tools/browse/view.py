@@ -20,7 +20,7 @@ from tfdebug.schema.feature import Feature
 from tfdebug.text import counted, listed, shape_text, size_text
 from tfdebug.tools.browse.filters import Filters, fields_of
 from tfdebug.tools.browse.images import Viewing, images_view
-from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.browse.listing import RecordList
 from tfdebug.tools.browse.record import RecordReport, StoredFeature
 
 VALUES_OF_ONE = 8
@@ -33,14 +33,14 @@ ALWAYS_SHOWN = ("label", "record", "finding")
 
 
 @dataclass(frozen=True)
-class Look:
+class RecordLook:
     feature: Feature | None = None
     """The one to draw. None stands for the main one, or a composite of the bands."""
     as_table: bool = False
     is_large: bool = False
 
 
-def page_view(dataset: Dataset, page: Listing, look: Look, notes: Sequence[str]) -> Iterator[Block]:
+def page_view(dataset: Dataset, page: RecordList, look: RecordLook, notes: Sequence[str]) -> Iterator[Block]:
     """A gallery or a table of the records, or one of each group."""
     records = dataset.read(page.rows)
     if look.as_table:

@@ -17,7 +17,7 @@ from tfdebug.render.board import EXPORT, BoardKeys, BoardStatus
 from tfdebug.render.html import fragment
 from tfdebug.text import listed
 from tfdebug.tools.browse.filters import fields_of
-from tfdebug.tools.browse.listing import Listing
+from tfdebug.tools.browse.listing import RecordList
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.decisions.matching import IdIndex
 from tfdebug.tools.curate.relabelling import class_names
@@ -52,7 +52,7 @@ def decisions(dataset: Dataset) -> Decided:
     return file_for(dataset.source).read(dataset)
 
 
-def pile_of(dataset: Dataset, listing: Listing, findings: Sequence[Finding], code: str = "") -> Pile:
+def pile_of(dataset: Dataset, listing: RecordList, findings: Sequence[Finding], code: str = "") -> Pile:
     """With the visitor's decisions file."""
     return Pile(dataset, file_for(dataset.source), listing, findings, code)
 
@@ -78,7 +78,7 @@ def findings_at_hand(dataset: Dataset) -> Iterator[list[Finding]]:
         st.rerun()
 
 
-def board(pile: Pile, total: int, view: Callable[[Listing], Iterable[Block]], control_row: DeltaGenerator) -> None:
+def board(pile: Pile, total: int, view: Callable[[RecordList], Iterable[Block]], control_row: DeltaGenerator) -> None:
     """A page of the listing, which is what passes the filters among `total` records. `view` draws a page."""
     dataset = pile.dataset
     listing = pile.listing

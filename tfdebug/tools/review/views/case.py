@@ -12,8 +12,8 @@ from tfdebug.render.blocks import Block, Heading, Text
 from tfdebug.render.fix import fix_blocks
 from tfdebug.render.records import has_gallery, location_table
 from tfdebug.results import Array
-from tfdebug.tools.browse.listing import Listing
-from tfdebug.tools.browse.view import Look, finding_notes, page_view
+from tfdebug.tools.browse.listing import RecordList
+from tfdebug.tools.browse.view import RecordLook, finding_notes, page_view
 from tfdebug.tools.review.checks.duplicates.groups import CopyGroups
 from tfdebug.tools.review.views.findings import (
     details_of,
@@ -28,7 +28,7 @@ LOCATIONS_SHOWN = 100
 
 
 @dataclass(frozen=True)
-class Case:
+class FindingCase:
     """The findings of one code on one feature. Nearly always there is just one."""
 
     dataset: Dataset
@@ -39,14 +39,14 @@ class Case:
         return self.findings[0]
 
     @cached_property
-    def listing(self) -> Listing:
+    def listing(self) -> RecordList:
         """Worst first, or group by group."""
         if len(self.findings) > 1:
             rows = np.concatenate(list(map(worst_rows, self.findings)))
-            return Listing(rows[np.sort(np.unique(rows, return_index=True)[1])])
+            return RecordList(rows[np.sort(np.unique(rows, return_index=True)[1])])
         if isinstance(groups := self.first.groups, CopyGroups):
-            return Listing(groups.by_set, groups.leaders[groups.by_set])
-        return Listing(worst_rows(self.first))
+            return RecordList(groups.by_set, groups.leaders[groups.by_set])
+        return RecordList(worst_rows(self.first))
 
     @property
     def rows(self) -> Array:
@@ -56,11 +56,11 @@ class Case:
     def heading(self) -> list[Block]:
         return [Heading(title_of(self.dataset, finding)) for finding in self.findings]
 
-    def page(self, page: Listing, all_findings: Sequence[Finding], is_large: bool) -> Iterator[Block]:
+    def page(self, page: RecordList, all_findings: Sequence[Finding], is_large: bool) -> Iterator[Block]:
         """Each record says what is wrong with it here, and which other findings it has."""
         others = [finding for finding in all_findings if finding.code != self.first.code]
         notes = zip(map(self._detail, page.rows.tolist()), finding_notes(page.rows, others), strict=True)
-        look = Look(drawn_feature(self.dataset, self.first), not has_gallery(self.dataset), is_large)
+        look = RecordLook(drawn_feature(self.dataset, self.first), not has_gallery(self.dataset), is_large)
         return page_view(self.dataset, page, look, ["\n".join(filter(None, lines)) for lines in notes])
 
     def advice(self) -> Iterator[Block]:
@@ -81,14 +81,14 @@ class Case:
         return next(details, "")
 
 
-def cases(dataset: Dataset, findings: Sequence[Finding]) -> list[Case]:
+def cases(dataset: Dataset, findings: Sequence[Finding]) -> list[FindingCase]:
     by_subject: dict[tuple[str, str | None], list[Finding]] = {}
     for finding in findings:
         by_subject.setdefault((finding.code, finding.feature), []).append(finding)
-    return [Case(dataset, own) for own in by_subject.values()]
+    return [FindingCase(dataset, own) for own in by_subject.values()]
 
 
-def case_named(all_cases: Sequence[Case], code: str | None, feature: str | None) -> Case | None:
+def case_named(all_cases: Sequence[FindingCase], code: str | None, feature: str | None) -> FindingCase | None:
     """The one of that feature, or else the first of that code."""
     of_code = [case for case in all_cases if case.first.code == code]
     return min(of_code, key=lambda case: case.first.feature != feature, default=None)

@@ -6,19 +6,19 @@ import numpy as np
 
 from tfdebug.findings import Finding
 from tfdebug.render.blocks import Facts, Link, Tone, Verdict
-from tfdebug.render.board import RecordStatus, Tally
+from tfdebug.render.board import DecisionTally, RecordStatus
 from tfdebug.results import Array
 from tfdebug.text import listed
 from tfdebug.tools.curate.decisions.decided import ACTIONS, Decided
 from tfdebug.tools.curate.decisions.lines import Action, Decision
 
-SHOWN_AS: dict[str, Action | None] = dict(zip(Tally._fields, ACTIONS, strict=True))
+SHOWN_AS: dict[str, Action | None] = dict(zip(DecisionTally._fields, ACTIONS, strict=True))
 TONES: dict[Action, Tone] = {"keep": "success", "drop": "error", "relabel": "info"}
 
 
-def tally(decided: Decided, rows: Array | slice = slice(None)) -> Tally:
+def tally(decided: Decided, rows: Array | slice = slice(None)) -> DecisionTally:
     actions = decided.actions[rows]
-    return Tally(*(int(np.count_nonzero(actions == index)) for index in range(len(ACTIONS))))
+    return DecisionTally(*(int(np.count_nonzero(actions == index)) for index in range(len(ACTIONS))))
 
 
 def record_status(decision: Decision | None, said: Verdict | None, turns: Mapping[str, Link]) -> RecordStatus:

@@ -15,7 +15,7 @@ from tfdebug.results import Array
 from tfdebug.text import counted
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.review.report import ScanReport
-from tfdebug.tools.review.views.case import Case
+from tfdebug.tools.review.views.case import FindingCase
 from tfdebug.tools.review.views.decisions import tally
 from tfdebug.tools.review.views.findings import drawn_feature, finding_section, review_link, title_of, worst_rows
 
@@ -26,12 +26,14 @@ CARDS = 12
 """As many as fit on one screen."""
 
 
-def tabs(report: ScanReport, cases: Sequence[Case], decided: Decided, opened: Case | None, leaves: bool) -> ReviewTabs:
+def tabs(
+    report: ScanReport, cases: Sequence[FindingCase], decided: Decided, opened: FindingCase | None, leaves: bool
+) -> ReviewTabs:
     """`cases` are from before any decision, so that those which `report` no longer has can still be opened."""
     standing = {(finding.code, finding.feature) for finding in report.findings}
     codes = Counter(case.first.code for case in cases)
 
-    def tab(case: Case) -> Tab:
+    def tab(case: FindingCase) -> Tab:
         first = case.first
         name = f"{first.code}: {first.feature}" if first.feature and codes[first.code] > 1 else first.code
         tone: Tone = first.severity if (first.code, first.feature) in standing else "success"
