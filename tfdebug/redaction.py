@@ -61,6 +61,10 @@ def hide_paths(aliases: Mapping[str, str]) -> None:
     alias_paths(aliases)
 
 
+def hides_paths() -> bool:
+    return _others != NOTHING
+
+
 def alias_paths(aliases: Mapping[str, str]) -> None:
     """From now on each of these paths appears as its alias."""
     global _paths

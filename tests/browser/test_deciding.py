@@ -45,16 +45,17 @@ def marks(page):
     return page.locator(".board .mark").all_text_contents()
 
 
-def test_no_key_is_lost_while_other_records_are_on_their_way(browser, url):
-    with new_page(browser) as page:  # a visitor of its own, since the demo's decisions are the visitor's
-        visit(page, url, "Records")
+def test_no_key_is_lost_while_other_records_are_on_their_way(browser, classroom):
+    url, _ = classroom  # there, a new browser has decisions of its own
+    with new_page(browser) as page:
+        visit(page, url, "Records", source="demo:")
         assert "14 kept, 14 dropped" in press(page, *"dk" * 14)
         assert marks(page)[:5] == ["Dropped", "Kept", "Dropped", "Kept", ""]
         press(page, *"u" * 6, "k")
         assert marks(page)[21:] == ["Kept", "Kept", ""]
-        visit(page, url, "Records", decision="undecided")
+        visit(page, url, "Records", source="demo:", decision="undecided")
         assert "12 kept, 38 dropped" in press(page, *"d" * 27)
-        visit(page, url, "Records", record=9, where="record in (3, 9, 20, 30)", sort="record desc")
+        visit(page, url, "Records", source="demo:", record=9, where="record in (3, 9, 20, 30)", sort="record desc")
         press(page, *"ndpppk")
         assert "Kept #30" in page.locator(".said").inner_text()
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import tfdebug
 from tests.support import write
+from tfdebug import redaction
 from tfdebug.errors import TfdebugError
 from tfdebug.findings import Finding
 from tfdebug.lessons.demo import demo_folder
@@ -17,10 +18,12 @@ from tfdebug.tools.browse.filters import PAGE_RECORDS
 from tfdebug.tools.browse.listing import RecordList
 from tfdebug.tools.curate.decisions.store import DecisionsFile
 from tfdebug.tools.review import checks
+from tfdebug.tools.review.commands import new_folder
 from tfdebug.tools.review.report import overview
 from tfdebug.ui.desk import Desk, Pile
 from tfdebug.ui.server import decisions, exports, settings
 from tfdebug.ui.server.settings import Settings
+from tfdebug.ui.widgets import board
 
 
 @pytest.fixture
@@ -159,3 +162,22 @@ def test_an_export_can_be_cancelled_and_is_refused_on_a_shared_server(pile, tmp_
     monkeypatch.setattr(settings, "current", Settings(host="0.0.0.0"))
     with pytest.raises(TfdebugError, match="shared server writes no folder"):
         exports.start(pile.dataset, convert, out)
+
+
+def test_a_visitors_command_does_not_tell_which_folders_the_server_has(pile, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a-repaired").mkdir()
+    assert new_folder(pile.dataset.source, "repaired") == "a-repaired-2"
+    monkeypatch.setattr(redaction, "_others", "/srv/.*")
+    assert new_folder(pile.dataset.source, "repaired") == "a-repaired"
+
+
+def test_a_large_dataset_is_drawn_before_it_is_checked(pile, monkeypatch):
+    events = []
+    monkeypatch.setattr(board, "CHECKED_FIRST", pile.dataset.records - 1)
+    monkeypatch.setattr(board, "findings_before_decisions", lambda _: events.append("check") or ["finding"])
+    monkeypatch.setattr(board.st, "rerun", lambda: events.append("rerun"))
+    for _ in range(2):
+        with board.findings_at_hand(pile.dataset) as findings:
+            events.append(findings)
+    assert events == [[], "check", "rerun", "check", ["finding"]]

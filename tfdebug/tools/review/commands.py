@@ -17,7 +17,7 @@ from tfdebug.findings import Finding
 from tfdebug.formats.source import Source
 from tfdebug.labels.joining.labels import labels_of
 from tfdebug.passes.pixels.units import image_features
-from tfdebug.redaction import redacted
+from tfdebug.redaction import hides_paths, redacted
 from tfdebug.tools.curate import dropping
 from tfdebug.tools.curate.decisions.decided import Decided
 from tfdebug.tools.curate.relabelling import pending_labels
@@ -94,7 +94,8 @@ def new_folder(source: Source, suffix: str, taken: Collection[str] = ()) -> str:
     name = os.path.basename(source.names[0] if is_one_name else source.root).partition(".")[0]
     stem = re.sub(r"\W+", "-", name).strip("-")[:100] or "data"
     paths = (str(place / f"{stem}-{suffix}") + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
-    return next(path for path in paths if path not in taken and not os.path.lexists(path))
+    # A visitor runs the command elsewhere, and must not learn which folders are here.
+    return next(path for path in paths if path not in taken and (hides_paths() or not os.path.lexists(path)))
 
 
 def _is_among_data(folder: Path, source: Source) -> bool:
