@@ -80,6 +80,8 @@ class Training:
     seeds: list[Seed] = field(default_factory=list, compare=False, repr=False)
     """Those that the user's code has set so far."""
     frozen: list[Frozen] = field(default_factory=list, compare=False, repr=False)
+    vocabularies: list[dict[int, str]] = field(default_factory=list, compare=False, repr=False)
+    """The word for each token, by each tokenizer that a whole script holds."""
     set_aside: dict[str, int] | None = field(default=None, compare=False, repr=False)
     """The lengths of a whole script's variables that are named for validation or a test. None for anything else."""
     batches_run: list[Any] = field(default_factory=list, compare=False, repr=False)

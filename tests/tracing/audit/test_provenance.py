@@ -10,7 +10,7 @@ from tests.tracing.audit.splits import BUDGET
 from tfdebug.tracing.audit.checks import CHECKS
 from tfdebug.tracing.audit.judging import judgements, outcomes, worst_first
 from tfdebug.tracing.audit.provenance import sightings
-from tfdebug.tracing.audit.provenance.gallery import UNKNOWN, Gallery
+from tfdebug.tracing.audit.provenance.lineup import UNKNOWN, Lineup
 from tfdebug.tracing.capture.running import probed, run_whole
 from tfdebug.tracing.epochs.planes import planes_of
 from tfdebug.tracing.handover.script import WholeScript
@@ -41,6 +41,9 @@ def folder(tmp_path_factory):
         picture(number).save(folder / f"images/{number}.png")
         mask.save(folder / f"masks/{number}_mask.png")
         rows.append(",".join(map(str, [f"{number}.png", "abc"[number % 3], *mask.getbbox()])))
+    words = np.random.default_rng(0).zipf(1.3, (COUNT * 8, 12)) % 60
+    texts = (f"{'xy'[number % 2]},{' '.join(f'w{word}' for word in row)}" for number, row in enumerate(words))
+    (folder / "texts.csv").write_text("\n".join(["label,text", *texts]))
     (folder / "labels.csv").write_text("\r\n".join(rows))
     return folder
 
@@ -85,7 +88,15 @@ def step(batch):
 for batch in tf.data.Dataset.from_tensor_slices(boxes).batch(12):
     step(batch)
 """
+TEXTS = """texts = pd.read_csv("texts.csv")
+numbers = {f"w{word}": word + 1 for word in range(60)}
+tokens = np.array([[numbers[word] for word in text.split()] for text in texts.text])
+labels = np.arange(192) % 2
+"""
 CASES = [
+    (TEXTS + "fit(tokens[:150], labels[:150], validation_data=(tokens[150:], labels[150:]))", {"values": "held"}),
+    (TEXTS + "fit(tokens, labels, validation_data=(61 - tokens, labels))", {"values": "scale_mismatch"}),
+    (TEXTS + "fit(tokens[:60], np.sort(labels[:60]))", {"pairing": "wrong_pairs", "completeness": "unlisted_files"}),
     ("fit(x, labels)", {"pairing": "held", "completeness": "held"}),
     ("fit(x, np.roll(labels, 1)[np.argsort(table.left)])", {"pairing": "wrong_pairs"}),
     ("fit(x, np.roll(masks, 1, 0))", {"pairing": "wrong_pairs"}),
@@ -114,7 +125,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("code", "expected"), CASES)
+@pytest.mark.parametrize(("code", "expected"), CASES, ids=range(len(CASES)))
 def test_what_python_code_does_to_the_examples(code, expected, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sightings, "SAMPLED", 16)
@@ -136,12 +147,12 @@ def test_a_picture_is_found_in_any_pose_and_a_stranger_is_not():
     def plane(image):
         return planes_of(np.asarray(image)[None])[0]
 
-    gallery = Gallery(np.array([plane(picture(seed)) for seed in range(COUNT)]))
+    lineup = Lineup(np.array([plane(picture(seed)) for seed in range(COUNT)]))
     square = picture(5).resize((64, 64))
-    match = gallery.located(plane(square.rotate(-25, translate=(6, 0))))
+    match = lineup.located(plane(square.rotate(-25, translate=(6, 0))))
     sin, cos = np.sin(np.radians(25)), np.cos(np.radians(25))
     assert match.source == 5
     assert match.pose[:2] == pytest.approx(np.array([[cos, sin, 0], [-sin, cos, 6 / 64]]), abs=0.05)
     strangers = np.array([plane(picture(seed)) for seed in range(100, 106)])
-    assert (gallery.recognised(strangers)[0] == UNKNOWN).all()
-    assert not any(map(gallery.located, strangers))
+    assert (lineup.recognised(strangers)[0] == UNKNOWN).all()
+    assert not any(map(lineup.located, strangers))

@@ -14,7 +14,7 @@ from tfdebug.text import counted
 from tfdebug.tracing.failures.listings import finds_no_files
 from tfdebug.tracing.handover.building import Run
 from tfdebug.tracing.handover.loops import looped
-from tfdebug.tracing.handover.variables import is_last, set_aside, with_members, without_take
+from tfdebug.tracing.handover.variables import is_last, set_aside, vocabularies, with_members, without_take
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.cells import pieces_of
 from tfdebug.tracing.script.guards.sparing import Spared, sparing
@@ -90,7 +90,8 @@ class WholeScript:
                 self.left_out["which rows the loop takes, and in what order"] = BY_HAND
                 if not isinstance(training.feeds[0].dataset.element_spec, tuple):
                     self.left_out["the targets"] = "None were seen to go unchanged from the data to the step."
-            return replace(training, set_aside=set_aside(run.stop.frames if run.stop else []))
+            frames = run.stop.frames if run.stop else []
+            return replace(training, set_aside=set_aside(frames), vocabularies=list(vocabularies(frames)))
         if run.stop:
             ending = f"{run.stop} " + ("It had not trained by then." if run.stop.is_save else NOT_FED)
         if not (feeds := self._datasets(run)):

@@ -41,6 +41,16 @@ def set_aside(frames: list[FrameType]) -> dict[str, int]:
     }
 
 
+def vocabularies(frames: list[FrameType]) -> Iterator[dict[int, str]]:
+    """Of a `TextVectorization`, a `Tokenizer`, or a dict from words to numbers."""
+    for value in {id(value): value for value in variables_of(frames).values()}.values():
+        if type(value).__name__ == "TextVectorization" and value.built:
+            yield dict(enumerate(map(str, value.get_vocabulary())))
+        words = value.word_index if type(value).__name__ == "Tokenizer" and hasattr(value, "word_index") else value
+        if isinstance(words, dict) and {(type(word), type(number)) for word, number in words.items()} == {(str, int)}:
+            yield {number: word for word, number in words.items()}
+
+
 def is_for_validation(data: Any, variables: dict[str, Any], watch: Watch) -> bool:
     """By all of its names, or by those of the dataset that it takes a few from."""
     purposes = {purpose_of(name) for name, value in variables.items() if watch.plain(value) is data}

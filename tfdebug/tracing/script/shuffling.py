@@ -23,9 +23,16 @@ class Shuffled(NamedTuple):
     length: int
     order: int
     """Equal for two calls that move the rows alike."""
-    holds_images: bool
+    row_shape: tuple[int, ...]
+    """Of an array that is shuffled alone."""
     classes: int
     """How many, where the rows look like labels. Else 0."""
+    is_joint: bool
+    """The call shuffles several arrays alike."""
+
+    @property
+    def holds_images(self) -> bool:
+        return len(self.row_shape) > 1
 
 
 NOTED: contextvars.ContextVar[list[Shuffled] | None] = contextvars.ContextVar("shuffled", default=None)
@@ -39,10 +46,10 @@ def _note(rows: Any, state: Callable[[], Any], is_alone: bool = True) -> None:
     length = next(iter(rows.shape), 0) if hasattr(rows, "shape") else len(rows)
     if length >= FEWEST_ROWS:
         is_plain = is_alone and isinstance(rows, list | np.ndarray)
-        holds_images = is_plain and getattr(rows[0], "ndim", 0) > 1
+        shape = tuple(getattr(rows[0], "shape", ())) if is_plain else ()
         place = Place(caller.f_code.co_filename, caller.f_lineno)
         order = hash(pickle.dumps(state()))
-        noted.append(Shuffled(place, length, order, holds_images, _classes(rows) if is_plain else 0))
+        noted.append(Shuffled(place, length, order, shape, _classes(rows) if is_plain else 0, not is_alone))
 
 
 def _classes(rows: Any) -> int:

@@ -1,34 +1,67 @@
 """Targets of several numbers, looked up among the numbers that the label files have for their image."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.audit.provenance.facts import numbers_about
-from tfdebug.tracing.audit.provenance.sightings import Seen, image_of, sightings
+from tfdebug.tracing.audit.provenance.sightings import Sighted, image_of, sightings
 from tfdebug.tracing.audit.provenance.sources import sources_in, stem
-from tfdebug.tracing.audit.roles import Kind, Side, roles
+from tfdebug.tracing.audit.roles import Kind, Role, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
 
 FEWEST_NUMBERS = 3
 MOST_NUMBERS = 2048
 MOST_OTHERS = 1000
+FEW_NUMBERS = 32
+CONTROLS = 6
+CHANCE = 0.01
+"""That one of all the other images has the numbers by accident."""
+FORMS = np.array(
+    [[[1, 1], [0, 1]], [[1, -1], [0, 1]], [[0.5, -1], [0.5, 1]], [[1, 0], [0.5, 1]], [[1, 1], [-0.5, 0.5]]]
+)
+"""Each takes two of a box's start, end, centre and size along one axis to two others."""
 
 
 class Copy(NamedTuple):
     """One example's target."""
 
-    seen: Seen
+    seen: Sighted
     is_own: bool
     """Its numbers are those for its image, as they are or as a plain resize leaves them."""
-    is_scaled: bool
+    is_scaled: bool = False
     """By the image's sides, which only coordinates are."""
-    overflows: bool
+    overflows: bool = False
     """They are as written, and reach well past the image."""
-    owner: bytes
+    owner: bytes = b""
     """The stem of another image, whose numbers they are instead."""
+
+
+class Given(NamedTuple):
+    """The numbers of one target, and what may have been done to them."""
+
+    values: Array
+    scales: list[Array]
+    """For each way to scale them, the factors of both axes."""
+    rounding: float
+    precision: float
+
+    def are_from(self, written: Array) -> bool:
+        return any(
+            self._are_among(each, factors) for each in (written[None], _boxes(written)) for factors in self.scales
+        )
+
+    def are_written_in(self, written: Array) -> bool:
+        return self._replace(rounding=0)._are_among(written[None], np.ones(1))
+
+    def _are_among(self, sets: Array, factors: Array) -> bool:
+        numbers = (sets[..., None] * factors).reshape(len(sets), 1, sets.shape[1] * len(factors))
+        distances = np.abs(self.values[:, None] - numbers).min(axis=2, initial=np.inf)
+        return bool((distances < 0.99 * self.rounding + self.precision * self.values).all(axis=1).any())
 
 
 @once
@@ -42,36 +75,43 @@ def copies_of(tried: Attempt) -> dict[int, list[Copy]]:
     copies: dict[int, list[Copy]] = {role.index: [] for role in targets}
     for seen in (seen for seen in sightings(tried) if len(numbers.get(stem(seen.source), ()))):
         if (picture := sources_in(tried).shelf.picture(seen.source)) is not None:
-            for index, found in copies.items():
-                found += filter(None, [_copy(seen, index, numbers, picture.shape[:2], seen.row[image.index].shape[:2])])
+            read, sides = picture.shape[:2], seen.row[image.index].shape[:2]
+            for role in targets:
+                given = _given(role, seen.row[role.index], [np.ones(1), np.divide(1, read), np.divide(sides, read)])
+                is_large = max(read) >= given.values.max(initial=0) > 1.1 * max(sides)
+                copies[role.index] += filter(None, [_copy(seen, given, numbers, is_large)])
     return copies
 
 
-def _copy(
-    seen: Seen, index: int, numbers: dict[bytes, Array], read: tuple[int, ...], sides: tuple[int, ...]
-) -> Copy | None:
-    given = seen.row[index].astype(float)
-    columns = given.reshape(-1, given.shape[-1])
+def _given(role: Role, target: Array, scales: list[Array]) -> Given:
+    columns = target.astype(float).reshape(-1, target.shape[-1])
     if len(columns) > 1 and columns.shape[1] in (5, 6):  # a class or a flag stands beside each box
-        given = columns[:, np.argsort(-np.ptp(columns, axis=0) * (1 + 1e6 * (columns % 1).any(axis=0)))[:4]]
-    values = np.unique(given[(given > 0) & (given != 1)])
-    if len(values) < FEWEST_NUMBERS:
+        columns = columns[:, np.argsort(-np.ptp(columns, axis=0) * (1 + 1e6 * (columns % 1).any(axis=0)))[:4]]
+    every = role.part.sampled_values.astype(float)
+    rounding = next((10.0**-digits for digits in range(4) if np.allclose(every, every.round(digits), 1e-6, 0)), 0)
+    is_half = rounding < 1 and (every == every.astype(np.float16)).all()
+    return Given(np.unique(columns[(columns > 0) & (columns != 1)]), scales, rounding, 1e-3 if is_half else 1e-4)
+
+
+def _copy(seen: Sighted, given: Given, numbers: dict[bytes, Array], is_large: bool) -> Copy | None:
+    """None where the numbers are too few or too common to tell."""
+    if len(given.values) < FEWEST_NUMBERS:
         return None
-    rounding = next((10.0**-digits for digits in range(4) if np.allclose(values, values.round(digits), 1e-6, 0)), 0)
-    precision = 1e-3 if (values == values.astype(np.float16)).all() and rounding < 1 else 1e-4
-    factors = [np.divide(1, read), np.divide(sides, read)]
-
-    def are_among(written: Array, scales: Array, slack: float) -> bool:
-        distances = np.abs(values[:, None] - np.outer(written, scales).ravel()).min(axis=1, initial=np.inf)
-        return bool((distances < slack + precision * values).all())
-
-    def is_from(written: Array, slack: float) -> bool:
-        return are_among(written, np.ones(1), 0) or any(are_among(written, each, slack) for each in factors)
-
     own = numbers[stem(seen.source)]
-    as_written = are_among(own, np.ones(1), 0)
-    is_own = is_from(own, rounding)
-    others = () if is_own else list(numbers.items())[:MOST_OTHERS]
-    owner = next((name for name, written in others if len(written) < 8 * len(own) and is_from(written, 0)), b"")
-    overflows = as_written and max(read) >= values.max() > 1.1 * max(sides)
-    return Copy(seen, is_own, is_own and not as_written, overflows, owner)
+    others = {name: written for name, written in itertools.islice(numbers.items(), MOST_OTHERS) if written is not own}
+    if given.are_from(own):
+        as_written = given.are_written_in(own)
+        is_common = sum(map(given.are_from, itertools.islice(others.values(), CONTROLS))) > 1
+        return None if is_common else Copy(seen, True, not as_written, as_written and is_large)
+    pool = len(np.unique(np.concatenate([own, *others.values()])))
+    exact = given._replace(rounding=given.rounding * (given.rounding < 1))
+    few = (name for name, each in others.items() if len(others) * (len(each) / pool) ** len(given.values) < CHANCE)
+    return Copy(seen, False, owner=next((name for name in few if exact.are_from(others[name])), b""))
+
+
+def _boxes(written: Array) -> Array:
+    """[boxes, 4]: any four numbers in a row, in the other forms that a box may have."""
+    if not 4 <= len(written) <= FEW_NUMBERS:
+        return np.zeros((0, 4))
+    axes = sliding_window_view(written, 4).reshape(-1, 2, 2).swapaxes(1, 2)
+    return np.asarray(axes[:, None] @ FORMS).reshape(-1, 4)

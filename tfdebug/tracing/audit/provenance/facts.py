@@ -1,7 +1,6 @@
 """What the data itself says of each source: its folder, its name, and its row in a label file or in another array."""
 
-import codecs
-import contextlib
+import json
 import os
 import re
 from collections import defaultdict
@@ -11,16 +10,14 @@ import numpy as np
 import pandas as pd
 
 from tfdebug.results import Array
-from tfdebug.tracing.audit.evidence import once
-from tfdebug.tracing.audit.provenance.formats import unnoted
 from tfdebug.tracing.audit.provenance.sources import shelf_of, stem
 from tfdebug.tracing.audit.records import folders_of, is_file, numbers_of, replaced, sources_of
-from tfdebug.tracing.script.opening import TABLE_SUFFIXES, Opened
+from tfdebug.tracing.script.opening import Opened
 
-LARGEST_TABLE = 30_000_000
 MOST_COLUMNS = 64
 MOST_VALUES = 255
 NUMBER = re.compile(rb"(?<![\w.])-?\d+\.?\d*(?:e-?\d+)?(?![\w.])")
+FILE_NAME = re.compile(rb"([\w.-]+\.(?:jpe?g|png|bmp|tiff?))\b", re.IGNORECASE)
 SEPARATOR = re.compile(rb"\s*[,;\t:]\s*|\s+")
 Table = dict[bytes, list[list[bytes]]]
 """By the stem of the file that they name, the other fields of its lines."""
@@ -59,17 +56,17 @@ def _rows_beside(records: Array, opened: Opened) -> Iterator[Array]:
     titles = set(sources_of(records))
     if len(titles) == 1 and (own := arrays.get(titles.pop())) is not None:
         for array in (each for each in arrays.values() if len(each) == len(own) and each[:1].size <= MOST_VALUES):
-            rows = array[numbers_of(records)].reshape(len(records), -1).astype(str)
+            rows = array[numbers_of(records)].reshape(len(records), -1)
             is_table = array is own and rows.shape[1] > 1
             for fields in rows.T[:, :, None] if is_table else [rows]:
-                yield np.array([" ".join(row).encode() for row in fields], object)
+                yield np.array([" ".join(map(str, row)).encode(errors="replace") for row in fields], object)
 
 
 def tables_of(stems: Array, opened: Opened) -> Iterator[Table]:
     """The label files that name most of these, each by the first column that does."""
     wanted = set(stems)
-    for text in _texts(opened).values():
-        if text.count(b"\n") + 1 < len(wanted) / 2:
+    for text in shelf_of(opened).texts(opened).values():
+        if text.count(b"\n") + 1 < len(wanted) / 2 or text.startswith((b"{", b"[", b"<")):
             continue
         lines = [SEPARATOR.split(line.strip()) for line in text.replace(b'"', b"").replace(b"\\", b"/").splitlines()]
         for column in range(min(len(lines[len(lines) // 2]), MOST_COLUMNS)):
@@ -90,24 +87,37 @@ def numbers_about(sources: Array, opened: Opened) -> dict[bytes, Array]:
         for fact in _rows_beside(np.array(every, object), opened):
             for name, text in zip(every, fact, strict=True):
                 texts[name].append(text)
-    for path, text in _texts(opened).items():
+    files = shelf_of(opened).texts(opened)
+    wanted = set(map(stem, opened.places))
+    for path, text in files.items():
         texts[stem(path)].append(text)
     for table in tables_of(stems_of(sources), opened):
         for name, lines in table.items():
             texts[name] += [b" ".join(fields) for fields in lines]
+    if not any(NUMBER.search(text) for name in stems_of(sources) for text in texts[name]):
+        for name, text in (entry for whole in files.values() for entry in _entries(whole, wanted)):
+            texts[name].append(text)
     return {name: np.array(NUMBER.findall(b" ".join(each))).astype(float) for name, each in texts.items()}
 
 
-@once
-def _read(opened: Opened) -> dict[bytes, bytes]:
-    return {}
-
-
-def _texts(opened: Opened) -> dict[bytes, bytes]:
-    texts = _read(opened)
-    for path in list(opened.places):
-        if path not in texts and os.fsdecode(path).lower().endswith(TABLE_SUFFIXES):
-            with contextlib.suppress(OSError), unnoted(path) as file:
-                text = file.read() if os.path.getsize(path) < LARGEST_TABLE else b""
-                texts[path] = text.removeprefix(codecs.BOM_UTF8)
-    return {path: text for path, text in texts.items() if text.strip()}
+def _entries(text: bytes, wanted: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Of one file for all images that is no table: each stem, with the text that is about it."""
+    try:
+        tree = json.loads(text)
+    except ValueError:  # as in XML, what follows a name is about it
+        pieces = FILE_NAME.split(text)
+        yield from zip(map(stem, pieces[1::2]), pieces[2::2], strict=True)
+        return
+    nodes = [tree]
+    for node in nodes:
+        nodes += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    objects = [node for node in nodes if isinstance(node, dict)]
+    annotations = defaultdict(list)
+    for node in (node for node in objects if "image_id" in node):  # as in COCO
+        annotations[str(node["image_id"])].append({**node, "segmentation": None})
+    for node in objects:
+        for key, value in node.items():
+            if (name := stem(key.encode(errors="replace"))) in wanted:
+                yield name, json.dumps(value).encode()
+            elif isinstance(value, str) and (name := stem(value.encode(errors="replace"))) in wanted:
+                yield name, json.dumps([node, annotations[str(node.get("id"))]]).encode()

@@ -1,5 +1,6 @@
 """Reading a source as it is stored. What cannot be read gives nothing, since the script may never have needed it."""
 
+import codecs
 import contextlib
 import io
 import json
@@ -17,6 +18,7 @@ from tfdebug.tracing.script.opening import ARRAY_SUFFIXES
 
 LARGEST = 400_000_000
 """Bytes of an archive or a table."""
+LARGEST_TEXT = 30_000_000
 FEWEST_PIXELS = 256
 MOST_TABLE_ROWS = 2001
 """One more than is compared, which tells that there are others."""
@@ -26,6 +28,12 @@ UNREADABLE = (OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile, Im
 def unnoted(path: bytes) -> io.BufferedReader:
     """An open file that does not count as read by the script."""
     return io.BufferedReader(io.FileIO(path))
+
+
+def text_in(path: bytes) -> bytes:
+    with contextlib.suppress(OSError), unnoted(path) as file:
+        return file.read().removeprefix(codecs.BOM_UTF8).strip() if os.path.getsize(path) < LARGEST_TEXT else b""
+    return b""
 
 
 def picture_in(path: bytes, least_side: int | None) -> Array | None:

@@ -8,9 +8,9 @@ import numpy as np
 from tfdebug.findings import Exhibit
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import column_of, once
-from tfdebug.tracing.audit.provenance.gallery import Gallery, Match
+from tfdebug.tracing.audit.provenance.lineup import Lineup, Posed
 from tfdebug.tracing.audit.provenance.poses import TURNS, distance, fit, outline
-from tfdebug.tracing.audit.provenance.sightings import Row, Seen, image_of, plane_of, sample_of, searched, sightings
+from tfdebug.tracing.audit.provenance.sightings import Row, Sighted, image_of, plane_of, sample_of, searched, sightings
 from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.audit.roles import Kind, Role, Side, has_own_step, roles
 from tfdebug.tracing.capture.attempt import Attempt
@@ -32,7 +32,7 @@ class Fate(Enum):
 
 
 class Pair(NamedTuple):
-    image: Seen
+    image: Sighted
     fate: Fate
     source: bytes
     """Of the partner. Empty where an earlier example stood in for the sources."""
@@ -65,13 +65,13 @@ def pairs_of(tried: Attempt) -> list[Pair]:
         return []
     sources = sources_in(tried)
 
-    def paired(seen: Seen) -> Pair | None:
+    def paired(seen: Sighted) -> Pair | None:
         plane = plane_of(seen.row[partner.index])
         named = {name: own for name in sources.namesakes(seen.source) if (own := sources.shelf.plane(name)) is not None}
         names = [*named, seen.source]  # a target may be made of the image itself
         fate, match = _fate(np.array([sources.shelf.plane(name) for name in names]), plane, seen.pose)
         if fate is not Fate.TOGETHER and named and plane.any():
-            other = sources.gallery.candidates(plane)[0]
+            other = sources.lineup.candidates(plane)[0]
             is_named = not set(names).isdisjoint(sources.copies[sources.names[other.source]])
             if not is_named and other.fit > max(SURE, match.fit + (0.02 if fate else BETTER / 2)):
                 return Pair(seen, Fate.ANOTHERS, sources.names[other.source], other.pose)
@@ -86,13 +86,13 @@ def echoes_of(tried: Attempt) -> list[Echo]:
     column = column_of(tried, image) if (image := image_of(tried)) else None
     if not image or not column or column.planes is None:
         return []
-    gallery = Gallery(column.planes)
+    lineup = Lineup(column.planes)
 
     def echo(row: Row) -> Echo | None:
         plane = plane_of(row[image.index])
-        is_same = (gallery.planes == plane).all(axis=(1, 2))
-        best = next(iter(gallery.candidates(plane, but=is_same)), None)
-        best = gallery.settled(best, plane) if best and best.fit > CLOSE else None
+        is_same = (lineup.planes == plane).all(axis=(1, 2))
+        best = next(iter(lineup.candidates(plane, but=is_same)), None)
+        best = lineup.settled(best, plane) if best and best.fit > CLOSE else None
         return best and Echo(row, best.source, best.pose)
 
     return list(searched(tried, sample_of(tried), echo))
@@ -106,21 +106,21 @@ def echoed_pairs(tried: Attempt) -> list[Pair]:
     for echo in echoes_of(tried):
         fate, match = _fate(column.planes[echo.earlier, None], plane_of(echo.row[partner.index]), echo.pose)
         if fate is Fate.APART or (fate and echo.has_moved):
-            pairs.append(Pair(Seen(echo.row, b"", echo.pose), fate, b"", match.pose))
+            pairs.append(Pair(Sighted(echo.row, b"", echo.pose), fate, b"", match.pose))
     return pairs
 
 
-def _fate(sources: Array, plane: Array, pose: Array) -> tuple[Fate | None, Match]:
+def _fate(sources: Array, plane: Array, pose: Array) -> tuple[Fate | None, Posed]:
     """Of a partner that should be one of these sources in its image's pose. None where it is none of them in any."""
 
-    def best_of(poses: list[Array]) -> Match:
-        matches = (Match(at, each, _fit(source, plane, each)) for at, source in enumerate(sources) for each in poses)
+    def best_of(poses: list[Array]) -> Posed:
+        matches = (Posed(at, each, _fit(source, plane, each)) for at, source in enumerate(sources) for each in poses)
         return max(matches, key=lambda match: match.fit)
 
     own = best_of([pose])
     if own.fit > SURE or not plane.any():
         return Fate.TOGETHER if plane.any() else None, own
-    other = max(best_of(list(TURNS)), *Gallery(sources).candidates(plane), key=lambda match: match.fit)
+    other = max(best_of(list(TURNS)), *Lineup(sources).candidates(plane), key=lambda match: match.fit)
     if other.fit > max(CLOSE, own.fit + BETTER) and distance(other.pose, pose) > MOVED:
         return Fate.APART, other
     return (Fate.TOGETHER, own) if own.fit > max(LIKELY, other.fit - BETTER) else (None, other)

@@ -1,21 +1,18 @@
 """Inputs that are rows of a table, known again whatever scaled each column."""
 
 import contextlib
+import io
 import itertools
-import os
 
 import numpy as np
 import pandas as pd
 
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import column_of, once
-from tfdebug.tracing.audit.provenance.formats import unnoted
-from tfdebug.tracing.audit.provenance.sources import shelf_of, sources_in
+from tfdebug.tracing.audit.provenance.sources import row_name, shelf_of, sources_in
 from tfdebug.tracing.audit.roles import Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
-from tfdebug.tracing.epochs.tags import BETWEEN_FIELDS
 
-LARGEST_TABLE = 30_000_000
 MOST_COLUMNS = 40
 MOST_TABLES = 4
 ENDS = 3
@@ -59,7 +56,7 @@ def rows_behind(tried: Attempt) -> Array | None:
     for title, table in _tables(tried).items():
         for given in (every, own) if len(every) > len(own) else (own,):
             if (rows := _rows_in(table, given[:, :MOST_COLUMNS])) is not None:
-                names = [b"%s%s%d" % (title, BETWEEN_FIELDS, row) if row >= 0 else b"" for row in rows[: len(own)]]
+                names = [row_name(title, row) if row >= 0 else b"" for row in rows[: len(own)]]
                 return np.array(names, object)
     return None
 
@@ -84,15 +81,22 @@ def _rows_in(table: Array, given: Array) -> Array | None:
 
 
 def _tables(tried: Attempt) -> dict[bytes, Array]:
-    """Their numbers. Each column is also put on the shelf, where `facts_of` finds what else a row says."""
-    shelf = shelf_of(tried.training.opened)
-    sources_in(tried)
-    tables = {title: array for title, array in shelf.arrays.items() if array.ndim == 2 and array.dtype.kind in "iuf"}
-    for path in [each for each in tried.training.opened.places if each.endswith((b".csv", b".tsv"))][:MOST_TABLES]:
-        with contextlib.suppress(OSError, ValueError), unnoted(path) as file:
-            if os.path.getsize(path) < LARGEST_TABLE:
-                separator = max(",;\t", key=file.peek().decode("latin").count)
-                frame = pd.read_csv(file, sep=separator, encoding_errors="replace", low_memory=False)
-                tables[b"<%s>" % path] = frame.select_dtypes("number").to_numpy(float)
-                shelf.arrays[b"<%s>" % path] = frame.to_numpy()
+    arrays = sources_in(tried).shelf.arrays
+    tables = {title: array for title, array in arrays.items() if array.ndim == 2 and array.dtype.kind in "iuf"}
+    tables |= {title: frame.select_dtypes("number").to_numpy(float) for title, frame in frames_in(tried).items()}
     return {title: np.asarray(table[:, : 2 * MOST_COLUMNS], float) for title, table in tables.items()}
+
+
+@once
+def frames_in(tried: Attempt) -> dict[bytes, pd.DataFrame]:
+    """The CSV files that were read. Each is also put on the shelf, where `facts_of` finds what else a row says."""
+    shelf = shelf_of(tried.training.opened)
+    texts = shelf.texts(tried.training.opened)
+    frames = {}
+    for path in [each for each in texts if each.endswith((b".csv", b".tsv"))][:MOST_TABLES]:
+        with contextlib.suppress(ValueError):
+            separator = max("\t;,", key=texts[path].partition(b"\n")[0].decode("latin").count)
+            frame = pd.read_csv(io.BytesIO(texts[path]), sep=separator, encoding_errors="replace", low_memory=False)
+            frames[title := b"<%s>" % path] = frame
+            shelf.arrays[title] = frame.to_numpy()
+    return frames

@@ -10,9 +10,10 @@ import numpy as np
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import column_of, once
 from tfdebug.tracing.audit.experiments import results
-from tfdebug.tracing.audit.provenance.gallery import UNKNOWN
+from tfdebug.tracing.audit.provenance.lineup import UNKNOWN
 from tfdebug.tracing.audit.provenance.rows import rows_behind
 from tfdebug.tracing.audit.provenance.sources import sources_in
+from tfdebug.tracing.audit.provenance.texts import texts_behind
 from tfdebug.tracing.audit.records import first_source
 from tfdebug.tracing.audit.roles import Kind, Role, Side, roles
 from tfdebug.tracing.capture.attempt import Attempt
@@ -31,7 +32,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Seen(NamedTuple):
+class Sighted(NamedTuple):
     row: Row
     source: bytes
     pose: Array
@@ -84,17 +85,17 @@ def searched(tried: Attempt, items: Iterable[Item], search: Callable[[Item], Res
 
 
 @once
-def sightings(tried: Attempt) -> list[Seen]:
+def sightings(tried: Attempt) -> list[Sighted]:
     return seen_in(tried, image) if (image := image_of(tried)) else []
 
 
-def seen_in(tried: Attempt, role: Role, most: int = SAMPLED) -> list[Seen]:
+def seen_in(tried: Attempt, role: Role, most: int = SAMPLED) -> list[Sighted]:
     """The sampled examples in which that part has a source."""
     sources = sources_in(tried)
 
-    def seen(row: Row) -> Seen | None:
-        match = sources.gallery.located(plane_of(row[role.index]))
-        return match and Seen(row, sources.names[match.source], match.pose)
+    def seen(row: Row) -> Sighted | None:
+        match = sources.lineup.located(plane_of(row[role.index]))
+        return match and Sighted(row, sources.names[match.source], match.pose)
 
     return list(searched(tried, sample_of(tried)[:most], seen)) if len(sources.names) else []
 
@@ -104,11 +105,12 @@ def recognised(tried: Attempt) -> tuple[Array, Array]:
     """For each example of the whole pass, its source or nothing, and its place in `TURNS`."""
     count = len(tried.examples.origins) if tried.examples else 0
     names, turns = np.full(count, b"", object), np.zeros(count, int)
-    if (rows := rows_behind(tried)) is not None:
-        return rows, turns
+    for behind in (texts_behind, rows_behind):
+        if (known := behind(tried)) is not None:
+            return known, turns
     column = column_of(tried, image) if (image := image_of(tried)) else None
     if column and column.planes is not None and len((sources := sources_in(tried)).names):
-        found, turned = sources.gallery.recognised(column.planes[:count], SEARCH_SHARE * tried.seconds_left)
+        found, turned = sources.lineup.recognised(column.planes[:count], SEARCH_SHARE * tried.seconds_left)
         names[: len(found)] = np.where(found == UNKNOWN, b"", sources.names[found])
         turns[: len(found)] = turned
     return names, turns

@@ -12,14 +12,14 @@ import numpy as np
 from tfdebug.formats.names import IMAGE_SUFFIXES
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import once
-from tfdebug.tracing.audit.provenance.formats import arrays_in, picture_in
-from tfdebug.tracing.audit.provenance.gallery import Gallery
+from tfdebug.tracing.audit.provenance.formats import arrays_in, picture_in, text_in
+from tfdebug.tracing.audit.provenance.lineup import Lineup
 from tfdebug.tracing.audit.records import is_file
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.parts import MOST_CHANNELS
 from tfdebug.tracing.epochs.planes import SIDE, are_pictures, planes_of
 from tfdebug.tracing.epochs.tags import BETWEEN_FIELDS
-from tfdebug.tracing.script.opening import Opened
+from tfdebug.tracing.script.opening import TABLE_SUFFIXES, Opened
 
 READING_SHARE = 1 / 4
 """Of the time that the probes left."""
@@ -33,12 +33,13 @@ MOST_NAMESAKES = 40
 
 
 class Shelf:
-    """Reads each source once, for all the datasets of a training. A row is named as a record is in an origin."""
+    """Reads each source once, for all the datasets of a training."""
 
     def __init__(self) -> None:
         self.arrays: dict[bytes, Array] = {}
         self.planes: dict[bytes, Array | None] = {}
         self.seconds = 0.0
+        self._texts: dict[bytes, bytes] = {}
         self._names: dict[bytes, list[bytes]] = {}
 
     def names_in(self, path: bytes) -> list[bytes]:
@@ -49,8 +50,15 @@ class Shelf:
             for key, array in () if is_one else arrays.items():
                 self.arrays[title := b"<%s>" % b" ".join([path, key]).strip()] = array
                 rows = range(0, len(array), len(array) // MOST_ROWS or 1) if are_pictures(array.shape) else ()
-                self._names[path] += [b"%s%s%d" % (title, BETWEEN_FIELDS, row) for row in rows]
+                self._names[path] += [row_name(title, row) for row in rows]
         return self._names[path]
+
+    def texts(self, opened: Opened) -> dict[bytes, bytes]:
+        """Of the label files, tables and other text files."""
+        for path in list(opened.places):
+            if path not in self._texts and os.fsdecode(path).lower().endswith(TABLE_SUFFIXES):
+                self._texts[path] = text_in(path)
+        return {path: text for path, text in self._texts.items() if text}
 
     def picture(self, name: bytes, least_side: int | None = None) -> Array | None:
         title, _, row = name.partition(BETWEEN_FIELDS)
@@ -63,6 +71,11 @@ class Shelf:
             picture = self.picture(name, 2 * SIDE)
             self.planes[name] = None if picture is None else planes_of(picture[None])[0]
         return self.planes[name]
+
+
+def row_name(title: bytes, row: int) -> bytes:
+    """As a record is named in an origin."""
+    return b"%s%s%d" % (title, BETWEEN_FIELDS, row)
 
 
 def _is_one_picture(shape: tuple[int, ...]) -> bool:
@@ -96,7 +109,7 @@ class Sources:
         """Equal pictures count as one, under the first of their names."""
         self.names = np.array(list(self.copies), object)
         planes = np.frombuffer(b"".join(copies), np.uint8).reshape(-1, SIDE, SIDE)
-        self.gallery = Gallery(planes, has_all=self.is_all)
+        self.lineup = Lineup(planes, has_all=self.is_all)
 
     def namesakes(self, name: bytes) -> list[bytes]:
         """The other sources that are named for the same example, such as its mask."""

@@ -1,17 +1,19 @@
 """Arrays and generators that Python code made. What it left out on the way shows only beside what it read."""
 
+import os
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tfdebug.results import Array
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.evidence import data_name, once
 from tfdebug.tracing.audit.lists import lists_of
-from tfdebug.tracing.audit.provenance.facts import facts_of
+from tfdebug.tracing.audit.provenance.facts import facts_of, numbers_in
 from tfdebug.tracing.audit.provenance.sightings import image_of, reading_of, recognised, sightings, sources_seen
-from tfdebug.tracing.audit.provenance.sources import sources_in
+from tfdebug.tracing.audit.provenance.sources import row_name, sources_in
 from tfdebug.tracing.audit.records import (
     COUNTERS,
     among,
@@ -19,8 +21,9 @@ from tfdebug.tracing.audit.records import (
     first_source,
     is_file,
     located,
-    main_records,
+    numbers_of,
     short,
+    sources_of,
     together,
     unfed,
 )
@@ -33,6 +36,7 @@ MANY = 0.28
 HALF = 0.45
 """Shares of the data that no test part would take: beside validation data, and without any."""
 MOST_GROUPS = 20
+FEWEST_FILES = 16
 ALL_FILES = "Let every example through: look for a slice, a break or a filter that is left from a quick test."
 
 
@@ -41,15 +45,17 @@ def left_out_in_python(check: PipelineCheck, tried: Attempt) -> Outcome | None:
         return None
     if len(read := sources_behind(tried)) and sources_in(tried).is_all and all(map(_is_settled, tried.all_feeds)):
         sharing = [each for each in tried.all_feeds if among(sources_behind(each), read).any()]
-        names = together(recognised(each)[0] for each in sharing)
-        given = together(sources_in(tried).copies[name] for name in distinct(names[names != b""]))
+        doubtful = [each for each in tried.all_feeds if each not in sharing and not len(sources_seen(each))]
+        names = together(recognised(each)[0] for each in (*sharing, *doubtful))
+        given = together(sources_in(tried).copies.get(name, [name]) for name in distinct(names[names != b""]))
         lost = read[~among(read, given)]
         unknown = int((names == b"").sum())
+        noun = "images" if image_of(tried) else "files" if is_file(read[0]) else "whole rows"
         if not len(lost):
-            return check.held(f"All {len(read):,} images that were read for {data_name(tried)} reach the model.")
-        if tried is sharing[0] and are_too_many(tried, lost, given, doubtful=unknown):
+            return check.held(f"All {len(read):,} {noun} that were read for {data_name(tried)} reach the model.")
+        if tried is sharing[0] and len(given) and are_too_many(tried, lost, given, doubtful=unknown):
             message = (
-                f"{'At least ' * bool(unknown)}{len(lost) - unknown:,} of the {len(read):,} images that the script "
+                f"{'At least ' * bool(unknown)}{len(lost) - unknown:,} of the {len(read):,} {noun} that the script "
                 f"reads are in no dataset that the model gets, such as {short(lost[0])}."
             )
             call = reading_of(tried, lost[0])
@@ -64,20 +70,39 @@ def _is_pythons(tried: Attempt) -> bool:
     if not tried.feed.has_stages or tried.probes("from_generator"):
         return True
     source = first_source(tried.root).node.name
-    is_arrays = (
-        source == "from_tensor_slices" and tried.examples and not is_file(main_records(tried.examples.origins[:1])[0])
-    )
+    is_arrays = source == "from_tensor_slices" and tried.examples and not is_file(tried.examples.origins[0])
     return bool((is_arrays or source in COUNTERS) and tried.training.opened.places)
 
 
 @once
 def sources_behind(tried: Attempt) -> Array:
     """All that were read of the same folders or arrays as its images."""
-    if tried.error or not image_of(tried) or not len(seen := distinct(sources_seen(tried))):
+    if tried.error or not _is_pythons(tried):
         return np.zeros(0, object)
+    if not len(seen := distinct(sources_seen(tried))):
+        return _one_for_each(tried)
+    if not is_file(seen[0]) and not image_of(tried):
+        return _whole_rows(tried, seen)
+    if not image_of(tried):
+        return _one_for_each(tried)
     sources = sources_in(tried)
     kinds = set(map(sources.kind, seen))
     return np.array([name for name in sources.every if sources.kind(name) in kinds], object)
+
+
+def _one_for_each(tried: Attempt) -> Array:
+    """Where none is known again, as of sounds: the files of the commonest kind, if they may be the examples."""
+    files = np.array([path for path in tried.training.opened.places if os.path.isfile(path)], object)
+    suffixes = pd.Series([os.path.splitext(path)[1] for path in files], dtype=object)
+    own = files[suffixes == suffixes.mode()[0]] if len(files) >= FEWEST_FILES else files[:0]
+    return own if tried is tried.all_feeds[0] and not tried.probes("from_generator") else own[:0]
+
+
+def _whole_rows(tried: Attempt, seen: Array) -> Array:
+    """Of their table. Rows with gaps and repeated rows are often dropped on purpose."""
+    title = sources_of(seen)[0]
+    rows = pd.DataFrame(sources_in(tried).shelf.arrays[title]).dropna().drop_duplicates(keep=False)
+    return np.array([row_name(title, row) for row in rows.index], object)
 
 
 def _is_settled(tried: Attempt) -> bool:
@@ -109,7 +134,19 @@ def are_too_many(tried: Attempt, lost: Array, kept: Array, doubtful: int = 0) ->
         return False
     is_lost = np.arange(len(lost) + len(kept)) < len(lost)
     groups = (fact for fact in facts_of(together([lost, kept]), tried.training.opened, in_tables=True))
-    return not any(len(set(fact)) < MOST_GROUPS and set(fact[is_lost]).isdisjoint(fact[~is_lost]) for fact in groups)
+    is_start = not is_file(kept[0]) and numbers_of(kept).max() < (1 - MANY) * numbers_of(lost).max()
+    return bool(is_start) or not any(_picks_by(fact, is_lost) for fact in groups)
+
+
+def _picks_by(fact: Array, is_lost: Array) -> bool:
+    """The share that is lost depends on it, as after a filter or undersampling."""
+    numbers = pd.Series(numbers_in(fact))
+    is_few = len(set(fact)) < MOST_GROUPS
+    if not is_few and (numbers.isna().any() or (numbers.is_unique and not (numbers % 1).any())):
+        return False
+    groups = pd.Series(is_lost).groupby(fact if is_few else pd.qcut(numbers.rank(method="first"), 4, labels=False))
+    spreads = np.sqrt(is_lost.var() / groups.size())
+    return bool(((groups.mean() - is_lost.mean()).abs() > 3 * spreads).any())
 
 
 def _may_hide_repeats(sequence: Any) -> bool:

@@ -3,7 +3,7 @@
 from tfdebug.tracing.audit.checks.check import Found, PipelineCheck
 from tfdebug.tracing.audit.checks.pairing.zips import is_supervised
 from tfdebug.tracing.audit.records import distinct, first_round
-from tfdebug.tracing.audit.roles import Kind, classes_of, roles
+from tfdebug.tracing.audit.roles import Kind, Side, classes_of, roles
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.report import Purpose
 from tfdebug.tracing.script.recording import Call
@@ -35,7 +35,13 @@ def _what_is_parted(tried: Attempt, one: Shuffled, others: list[Shuffled]) -> st
     if one.holds_images and images and is_supervised(tried) and len(roles(tried, Kind.IMAGE, Kind.MASK)) > 1:
         return f"{one.length:,} images are shuffled, and their partners in another order on line {images.place.line}."
     # Several arrays of images may be the classes, each shuffled before it is split.
-    is_alone = not any(other.holds_images or other.length == one.length for other in others)
+    is_alone = not any(other.holds_images or other.length == one.length for other in others if not other.is_joint)
     if one.holds_images and is_alone and classes is not None:
         return f"{one.length:,} images are shuffled, and their labels are not."
+    shapes = [role.rows[0].squeeze().shape for role in roles(tried, Side.INPUT) if role.rows]
+    has_one_target = [role.rows[0].size for role in roles(tried, Side.TARGET) if role.rows] == [
+        1
+    ] or classes is not None
+    if is_alone and has_one_target and one.row_shape and shapes == [one.row_shape]:
+        return f"{one.length:,} inputs are shuffled, and their targets are not."
     return ""

@@ -18,6 +18,7 @@ from tfdebug.tracing.adapter.nodes import NodeKind
 from tfdebug.tracing.audit.checks.pairing.content import is_augmented
 from tfdebug.tracing.audit.lists import lists_of
 from tfdebug.tracing.audit.provenance.sightings import sources_seen
+from tfdebug.tracing.audit.provenance.texts import tokens_of
 from tfdebug.tracing.audit.records import (
     COUNTERS,
     among,
@@ -125,7 +126,10 @@ def _is_beyond_chance(rows: Array, others: Array, tried: Attempt, inputs: list[R
     classes = classes_of(tried)
     values = [row for role in inputs if "float" in role.part.dtype for row in role.rows]
     is_measured = bool(values) and len(np.unique(np.concatenate(values, axis=None))) >= len(values)
-    if classes is None or not is_measured:
+    is_text = tokens_of(tried) is not None or any(
+        role.part.dtype == "string" for role in inputs[:1] if len(inputs) == 1
+    )
+    if classes is None or not (is_measured or is_text):
         return False
     by_class = pd.Series(rows).groupby(classes[counted]).agg(["mean", "size"])
     shares = by_class["mean"][by_class["size"] >= FEWEST_ROWS]

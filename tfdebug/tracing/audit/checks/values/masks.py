@@ -1,20 +1,17 @@
 """Masks whose class numbers a step of the pipeline spoils. Those that come blurred from a JPEG are the data's fault."""
 
-import contextlib
-import io
-import os
 import re
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image
 
 from tfdebug.findings import Property
 from tfdebug.results import Array
-from tfdebug.text import counted, listed
+from tfdebug.text import counted
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course
 from tfdebug.tracing.audit.checks.values.grids import Grid, blamed, grids
+from tfdebug.tracing.audit.checks.values.palettes import IGNORED, levels_text, palette_mask, palette_read, stored_levels
 from tfdebug.tracing.audit.checks.values.sourced import blended_masks, spoilt_classes
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step, jitters
 from tfdebug.tracing.audit.evidence import data_name
@@ -26,8 +23,6 @@ from tfdebug.tracing.capture.parts import MOST_LEVELS
 from tfdebug.tracing.fixes import rewrites, scalings
 
 JPEG = b"\xff\xd8"
-PNG = b"\x89PNG"
-IGNORED = 255
 
 
 def _masks(tried: Attempt) -> Iterator[Grid]:
@@ -76,10 +71,6 @@ def _is_classes(look: Look) -> bool:
     return is_grey and not is_one_hot and np.allclose(look.levels * 255, (look.levels * 255).round(), atol=0.01)
 
 
-def _numbers(levels: Array | None) -> str:
-    return listed([f"{level:.3g}" for level in (() if levels is None else levels)], most=6)
-
-
 @PipelineCheck(
     "interpolated_mask",
     Property.VALUES,
@@ -120,48 +111,6 @@ def _blends(step: Step) -> bool:
 
 
 @PipelineCheck(
-    "palette_mask",
-    Property.VALUES,
-    "warning",
-    why="The class numbers are the places in the palette. Its grey levels are other numbers, and two may be equal.",
-    advice="Read the masks with numpy.array(PIL.Image.open(file)) in tf.numpy_function, or save them as grey PNGs.",
-    despite_errors=True,
-)
-def palette_mask(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
-    for grid in (grid for grid in grids(tried) if grid.is_mask and grid.end.channels == 1):
-        if found := _palette_read(grid):
-            step, indices = found
-            message = (
-                f"{grid.subject} comes from PNGs with a palette. They hold the classes {_numbers(indices)}, "
-                f"and {step.name} gives the levels {_numbers(step.after.levels)}."
-            )
-            yield blamed(check, step, message)
-
-
-def _palette_read(grid: Grid) -> tuple[Step, Array] | None:
-    """Unless a later step looks the classes up, or the levels are just black and white."""
-    for number, step in enumerate(grid.steps):
-        indices = _stored(step, "P")
-        if indices.size and step.after.levels is not None:
-            is_looked_up = any(later.after.dtype == bool or later.is_opaque for later in grid.steps[number + 1 :])
-            is_small = grid.end.is_whole and np.isin(grid.end.flat, [*range(int(indices.max()) + 1), IGNORED]).all()
-            is_right = np.isin(step.after.levels, [*indices, 0, 255]).all()
-            return None if is_looked_up or is_right or (is_small and grid.end.contrast) else (step, indices)
-    return None
-
-
-def _stored(step: Step, mode: str) -> Array:
-    """The numbers in the PNGs of this mode that a step reads."""
-    found: list[Array] = [np.zeros(0)]
-    for text in (text for texts in step.texts for text in texts):
-        is_path = text.lower().endswith(b".png") and b"\0" not in text and os.path.isfile(text)
-        if is_path or text.startswith(PNG):
-            with contextlib.suppress(OSError, ValueError), Image.open(text if is_path else io.BytesIO(text)) as image:
-                found += [np.flatnonzero(np.bincount(np.asarray(image).ravel()))] if image.mode == mode else []
-    return np.unique(np.concatenate(found))
-
-
-@PipelineCheck(
     "lost_classes",
     Property.VALUES,
     "warning",
@@ -182,24 +131,24 @@ def lost_classes(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             message = f"{grid.subject} is a mask, and this step changes it like colours: it ends at {grid.end}."
             yield blamed(check, step, message, fix="Change the brightness and the colours of the image alone.")
             continue
-        if grid.role.index not in masks or _palette_read(grid):
+        if grid.role.index not in masks or palette_read(grid):
             continue
         every = course(grid.root, grid.role.index)
         first = next((step for step in every if step.after.dtype == np.uint8 and not step.after.high), None)
-        if first and 0 < (deep := _stored(first, "I;16")).max(initial=0) < 256:
-            message = f"{grid.subject} comes from 16-bit PNGs of the classes {_numbers(deep)}. As 8 bits, all are 0."
+        if first and 0 < (deep := stored_levels(first, "I;16")).max(initial=0) < 256:
+            message = f"{grid.subject} comes from 16-bit PNGs of the classes {levels_text(deep)}. As 8 bits, all are 0."
             calls = rewrites.calls_at(first.place, "decode_png", "decode_image")
             fixes = [[call.with_argument(2, "dtype", '"uint16"')] for call in calls]
             yield blamed(check, first, message, *fixes, fix="Decode the masks with dtype=tf.uint16.")
         for step in (step for step in grid.steps if _is_classes(step.before)):
             if words := _loss_in(grid, step):
                 fields = {"fix": "Give one_hot a depth above the largest class."} if step.type == "OneHot" else {}
-                message = f"{grid.subject} is a mask of the classes {_numbers(step.before.levels)}, and {words}."
+                message = f"{grid.subject} is a mask of the classes {levels_text(step.before.levels)}, and {words}."
                 yield blamed(check, step, message, *scalings.without_one([step.place]), **fields)
                 break
             if _leaves_class_0_out(tried, grid, step):
                 yield check.unchecked(
-                    f"{grid.subject} is a mask whose class 0 becomes {_numbers(_outside(step))} in {step.name}. "
+                    f"{grid.subject} is a mask whose class 0 becomes {levels_text(_outside(step))} in {step.name}. "
                     "That is right only if the loss ignores these pixels, and no loss is known that does."
                 )
 
@@ -255,11 +204,11 @@ def _loss_in(grid: Grid, step: Step) -> str:
         ending = f"it ends as {part.low:g} everywhere" if part.low == part.high else f"it ends at {grid.end}"
         return f"this step scales them like pixels: {ending}"
     if step.type == "Cast" and step.after.dtype.kind in "iu" and len(after) < len(before):
-        return f"this cast merges them into {_numbers(after)}"
+        return f"this cast merges them into {levels_text(after)}"
     if step.type == "OneHot" and (lost := before[(before >= step.after.shape[-1]) & (before != IGNORED)]).size:
-        return f"one_hot of depth {step.after.shape[-1]} turns {_numbers(lost)} into zeros"
+        return f"one_hot of depth {step.after.shape[-1]} turns {levels_text(lost)} into zeros"
     if step.overflow and len(wrapped := _outside(step)) > 1 and np.isin(wrapped, grid.end.flat).all():
-        return f"{step.name} makes them wrap around to {_numbers(wrapped)}"
+        return f"{step.name} makes them wrap around to {levels_text(wrapped)}"
     if len(after) == 1 and part.low == part.high:
         return f"{step.name} leaves {part.low:g} everywhere, in {counted(len(part.shapes), 'element')}"
     return ""

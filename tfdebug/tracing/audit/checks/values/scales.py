@@ -15,8 +15,9 @@ from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.checks.values.steps import FACTORS, SHIFTS, Look, Step
 from tfdebug.tracing.audit.checks.values.stored import has_red_and_blue_swapped, have_other_gains
+from tfdebug.tracing.audit.checks.values.tables import columns_apart
+from tfdebug.tracing.audit.checks.values.tokens import tokens_apart
 from tfdebug.tracing.audit.evidence import column_of, data_name, span_text
-from tfdebug.tracing.audit.provenance.rows import vectors_of
 from tfdebug.tracing.audit.provenance.sightings import reading_of, sightings
 from tfdebug.tracing.audit.records import NO_PASS, first_source
 from tfdebug.tracing.audit.roles import LABELS, Kind, Role, Side, roles
@@ -90,6 +91,10 @@ def scale_mismatch(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     if not tried.examples or not tried.trained.examples:
         yield check.unchecked(NO_PASS)
         return
+    if message := tokens_apart(tried, tried.trained):
+        fix = "Fit one tokenizer on the training texts, and prepare every split with it and the same padding."
+        yield check.found(first_source(tried.root).call, message, count=len(tried.examples.origins), fix=fix)
+        return
     for role, trained in _pairs(tried):
         is_ids = role.kind is Kind.OTHER and "float" not in role.part.dtype + trained.part.dtype
         if (role.kind in LABELS and trained.kind in LABELS) or is_ids:
@@ -103,7 +108,7 @@ def scale_mismatch(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             f"and {span_text(theirs.low, theirs.high)} in {data_name(tried.trained)}."
         )
         if not _differ(role, ours, theirs) and not _has_other_gain(tried, role, ours, theirs):
-            message = role.side is Side.INPUT and _columns_apart(tried, tried.trained)
+            message = columns_apart(tried, tried.trained) if role.side is Side.INPUT else ""
             call = first_source(tried.root).call
             yield check.found(call, message, count=len(tried.examples.origins)) if message else check.held(ranges)
             continue
@@ -120,25 +125,6 @@ def scale_mismatch(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             count=len(tried.examples.origins),
             exhibits=_side_by_side(tried, role, trained),
         )
-
-
-def _columns_apart(tried: Attempt, trained: Attempt) -> str:
-    """Of a table. A series that drifts changes all of its columns alike."""
-    ours, theirs = vectors_of(tried), vectors_of(trained)
-    if ours is None or theirs is None or ours.shape[1] != theirs.shape[1] or min(len(ours), len(theirs)) < 2 * FEWEST:
-        return ""
-    spreads = np.array([np.subtract(*np.percentile(each, (90, 10), axis=0)) for each in (ours, theirs)])
-    columns = np.flatnonzero(spreads.all(axis=0))
-    factors = np.exp(np.abs(np.diff(np.log(spreads[:, columns]), axis=0)[0]))
-    is_apart = factors > FAR / 2
-    if is_apart.sum() < max(2, len(columns) / 3) or factors.max() < min(4 * factors.min(), 3 * FAR):
-        return ""
-    worst = columns[factors.argmax()]
-    own, other = (span_text(each[:, worst].min(), each[:, worst].max()) for each in (ours, theirs))
-    return (
-        f"{is_apart.sum()} of {ours.shape[1]} columns are on another scale in {data_name(tried)}: column {worst} is "
-        f"{own} there, and {other} in {data_name(trained)}."
-    )
 
 
 def _differ(role: Role, ours: Scale, theirs: Scale) -> bool:

@@ -131,7 +131,7 @@ def blank_images(check: PipelineCheck, tried: Attempt) -> Found | None:
         return None
     sources = sources_in(tried)
     kinds = {sources.kind(each.source) for each in stored_images(tried)}
-    flat = sources.names[~sources.gallery.planes.any(axis=(1, 2))]
+    flat = sources.names[~sources.lineup.planes.any(axis=(1, 2))]
     if any(sources.kind(copy) in kinds for name in flat for copy in sources.copies[name]):
         return None
     message = (

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tfdebug.results import Array
 from tfdebug.tracing.audit.evidence import once
 from tfdebug.tracing.audit.provenance.partners import Fate, pairs_of, partner_of
-from tfdebug.tracing.audit.provenance.sightings import Seen, image_of, is_made_in_python, seen_in, sightings
+from tfdebug.tracing.audit.provenance.sightings import Sighted, image_of, is_made_in_python, seen_in, sightings
 from tfdebug.tracing.audit.provenance.sources import sources_in
 from tfdebug.tracing.capture.attempt import Attempt
 from tfdebug.tracing.capture.parts import MOST_LEVELS
@@ -19,7 +19,7 @@ CLEAR = 0.5
 APART = 1.6
 
 
-class Stored(NamedTuple):
+class Compared(NamedTuple):
     """A picture as it is in its source and as the model gets it. A mask has no axis of channels."""
 
     source: bytes
@@ -85,17 +85,17 @@ def _around(values: Array, reach: int, axis: int) -> Array:
 
 
 @once
-def stored_masks(tried: Attempt) -> list[Stored]:
+def stored_masks(tried: Attempt) -> list[Compared]:
     """Those whose source has a few levels, and is no JPEG, which comes blurred."""
     if not (partner := partner_of(tried)) or not is_made_in_python(tried):
         return []
     sources = sources_in(tried)
     own = (pair for pair in pairs_of(tried) if pair.fate is Fate.TOGETHER and pair.source != pair.image.source)
-    seen = [Seen(pair.image.row, pair.source, pair.pose) for pair in own] or seen_in(tried, partner, COMPARED)
+    seen = [Sighted(pair.image.row, pair.source, pair.pose) for pair in own] or seen_in(tried, partner, COMPARED)
     found = []
     for row, source, pose in seen[:COMPARED]:
         if not source.lower().endswith((b".jpg", b".jpeg")) and (stored := sources.shelf.picture(source)) is not None:
-            found.append(Stored(source, pose, _levels(stored), _levels(row[partner.index])))
+            found.append(Compared(source, pose, _levels(stored), _levels(row[partner.index])))
     return [each for each in found if len(np.unique(each.before)) <= MOST_LEVELS // 2]
 
 
@@ -109,14 +109,14 @@ def _levels(mask: Array) -> Array:
 
 
 @once
-def stored_images(tried: Attempt) -> list[Stored]:
+def stored_images(tried: Attempt) -> list[Compared]:
     if not (image := image_of(tried)) or np.atleast_3d(image.rows[0]).shape[2] not in (1, 3):
         return []
     found = []
     for row, source, pose in sightings(tried):
         after = np.atleast_3d(row[image.index])
         if (stored := sources_in(tried).shelf.picture(source, max(after.shape))) is not None:
-            found.append(Stored(source, pose, np.atleast_3d(stored)[..., :3], after))
+            found.append(Compared(source, pose, np.atleast_3d(stored)[..., :3], after))
     return found
 
 

@@ -23,13 +23,13 @@ CLOSER = 4
 """A source counts only if it leaves so many times less unexplained than the next best."""
 
 
-class Match(NamedTuple):
+class Posed(NamedTuple):
     source: int
     pose: Array
     fit: float
 
 
-class Gallery:
+class Lineup:
     def __init__(self, planes: Array, has_all: bool = True) -> None:
         self.planes = planes
         self._alike = ALIKE if has_all else SAME  # else the best may only resemble a source that is not here
@@ -54,7 +54,7 @@ class Gallery:
                     return sources, turns
         return sources, turns
 
-    def located(self, plane: Array) -> Match | None:
+    def located(self, plane: Array) -> Posed | None:
         """Where one source alone explains it."""
         [source], [turn] = self.recognised(plane[None])
         if source != UNKNOWN and (match := self._refined(source, plane, TURNS[turn])).fit > FITS:
@@ -63,7 +63,7 @@ class Gallery:
         is_alone = best.fit > self._fits and all(1 - each.fit > 2 * (1 - best.fit) for each in others)
         return self.settled(best, plane) if is_alone else None
 
-    def settled(self, match: Match, plane: Array) -> Match | None:
+    def settled(self, match: Posed, plane: Array) -> Posed | None:
         """A picture may be nearly its own mirror image. None where that leaves its pose in doubt."""
         poses = (match.pose @ turn for turn in TURNS[1:])
         rivals = (pose for pose in poses if fit(self.planes[match.source], plane, pose) > match.fit / 2)
@@ -72,8 +72,8 @@ class Gallery:
         ]
         return best if all(1 - each.fit > 2 * (1 - best.fit) for each in others) else None
 
-    def candidates(self, plane: Array, but: Array | bool = False) -> list[Match]:
-        """The best first, a source once. Of a large gallery, only the first planes are tried in every pose."""
+    def candidates(self, plane: Array, but: Array | bool = False) -> list[Posed]:
+        """The best first, a source once. Of a large lineup, only the first planes are tried in every pose."""
         is_open = ~np.broadcast_to(but, len(self.planes))
         turned = self._scores(plane[None], TURNS)[:, 0].T
         cells, is_inside = _coarse_cells()
@@ -92,9 +92,9 @@ class Gallery:
         """[turns, planes, sources] of correlations."""
         return np.stack([_unit(_undone(planes, turn)) @ self._vectors.T for turn in turns])
 
-    def _refined(self, source: int, plane: Array, start: Array) -> Match:
+    def _refined(self, source: int, plane: Array, start: Array) -> Posed:
         poses = (start, refined(self.planes[source], plane, start))
-        before, after = (Match(int(source), pose, fit(self.planes[source], plane, pose)) for pose in poses)
+        before, after = (Posed(int(source), pose, fit(self.planes[source], plane, pose)) for pose in poses)
         return after if after.fit > before.fit + 0.01 else before
 
     @functools.cached_property
@@ -107,7 +107,7 @@ class Gallery:
         return sources, np.sqrt(np.maximum(squares, 100))
 
 
-def _by_fit(match: Match) -> float:
+def _by_fit(match: Posed) -> float:
     return match.fit
 
 
