@@ -58,6 +58,7 @@ def test_no_key_is_lost_while_other_records_are_on_their_way(browser, classroom)
         visit(page, url, "Records", source="demo:", record=9, where="record in (3, 9, 20, 30)", sort="record desc")
         press(page, *"ndpppk")
         assert "Kept #30" in page.locator(".said").inner_text()
+        assert page.url.endswith("record=30")
 
 
 def test_a_review_ends_in_a_dataset_that_keras_trains_on(page, tmp_path):

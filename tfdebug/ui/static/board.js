@@ -13,6 +13,7 @@ const items = () => [...(board.holders?.records?.querySelectorAll("[data-row]") 
 const rowOf = (item) => Number(item.dataset.row);
 const itemOf = (row) => items().find((item) => rowOf(item) === row);
 const withoutPage = (address) => address.replace(/[?&]page=\d+/, "").replace(/^&/, "?");
+const isRunning = () => !document.querySelector("[data-test-script-state=notRunning]");
 const groupOf = (row) => [...itemOf(row).closest(".images, table").querySelectorAll("[data-row]")].map(rowOf);
 
 function put(holder, html) {
@@ -61,7 +62,9 @@ function paint() {
     const decided = marks();
     const rows = items().map(rowOf);
     const isWhole = rows.length === Object.keys(board.bar.marks).length && rows.every((row) => row in board.bar.marks);
-    if (board.isNewPage && isWhole && !(board.isTurning && board.unsaved.length)) {
+    // A turn that cuts another's run short can be undone by that run's address, so waiting keys let the run end.
+    const isEarly = board.unsaved.length || (board.waiting.length && isRunning());
+    if (board.isNewPage && isWhole && !(board.isTurning && isEarly)) {
         if (!rows.includes(board.cursor)) board.cursor = rows.find((row) => !decided[row]) ?? rows[0];
         board.isNewPage = false;
         if (board.isTurning) moveTo(board.cursor);
@@ -84,6 +87,8 @@ function paint() {
 function inTurn(...presses) {
     board.waiting.push(...presses);
     for (paint(); board.waiting.length && !board.isTurning; paint()) board.waiting.shift()();
+    clearTimeout(board.retry);
+    if (board.waiting.length) board.retry = setTimeout(inTurn, 50);
 }
 
 function stopWaiting() {
