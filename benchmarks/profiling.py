@@ -6,10 +6,12 @@ python -m benchmarks.profiling [NAME...]. All run in this process, so that Tenso
 import contextlib
 import functools
 import importlib
+import itertools
 import linecache
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,8 @@ SECONDS = 10
 TRAINED = 5
 EPOCHS = 2
 ROUNDS = 4
+RACE_SECONDS = 4
+"""Short epochs are noisy, so they get more rounds."""
 
 
 @data.generated
@@ -74,7 +78,8 @@ def race(name):
     linecache.clearcache()
     (slow,) = seconds_of_epochs(imported("slow"), 1)
     runs = {imported(each): [] for each in ("patched", "tuned")}
-    for turn in range(ROUNDS):
+    deadline = time.perf_counter() + RACE_SECONDS
+    for turn in itertools.takewhile(lambda turn: turn < ROUNDS or time.perf_counter() < deadline, itertools.count()):
         for module in list(runs)[:: -1 if turn % 2 else 1]:
             runs[module].append(seconds_of_epochs(module, EPOCHS))
     patched, tuned = map(mean_epoch, runs.values())

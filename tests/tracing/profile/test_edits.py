@@ -177,7 +177,7 @@ train = train.map(lambda images, labels: (images / 255, labels))
 model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(True))
 model.fit(train, epochs=3)
 """
-    profile, after = tune(code, caching, prefetching, target="train.py", audits=True)
+    profile, after = tune(code, caching, prefetching, target="train.py")
     assert b".cache()" in after and after.endswith(b"model.fit(train, epochs=3)\n")
     assert profile.model.seconds_per_example > 0 and 0 <= profile.waiting <= 1
     with mock.patch.object(keras.Model, "fit"):
@@ -205,6 +205,12 @@ def test_a_cache_that_would_not_fit_stands_earlier(tune, monkeypatch):
     code = "def make():\n    small = Dataset.from_tensor_slices(paths).map(load)\n"
     code += "    return small.map(lambda image: tf.image.resize(image, (99, 99))).batch(2)\n"
     assert b".map(load).cache()\n" in tune(LOAD + code, caching)[1]
+
+
+def test_a_filter_that_drops_the_first_records_does_not_make_a_cache_seem_small(tune, monkeypatch):
+    monkeypatch.setattr(memory, "machine_memory", lambda: 4_000_000)
+    dataset = "Dataset.range(640).filter(lambda n: n > 62).map(lambda n: tf.fill([1000], n)).batch(2)"
+    assert tune(f"def make():\n    return {dataset}\n", caching)[0].tuned is None
 
 
 def test_a_helper_is_not_cached_where_another_dataset_draws_before_it(tune):

@@ -41,7 +41,7 @@ def other():
     tf.random.set_seed(1)
     return Dataset.from_tensor_slices((paths, list(range(8)))).map(load).batch(4)
 '''
-    _, after = tune(code, loading_in_parallel, caching, audits=True)
+    _, after = tune(code, loading_in_parallel, caching)
     assert (
         b"ds = ds.map(load_fixed, num_parallel_calls=tf.data.AUTOTUNE)\n    ds = ds.cache()\n    if training" in after
     )
