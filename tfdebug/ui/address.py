@@ -26,6 +26,8 @@ class View:
     page: str
     dataset: tuple[str, ...]
     query: Query
+    arrivals: int = 0
+    """How often a link or Back has led here."""
 
     def get(self, name: str) -> str | None:
         values = self.query.get(name)
@@ -79,6 +81,7 @@ def arrive(page: str, start: tuple[str, ...]) -> None:
     if not is_staying:
         view.dataset = asked.dataset
         view.query = asked.query
+        view.arrivals += 1
     st.session_state["view"] = view
     st.session_state.setdefault("carried", {})[view.dataset] = view.only({*CARRIED} - {"source"})
     if is_staying or came_by_link_or_back():  # the run before this one may have just put its own query there

@@ -78,7 +78,9 @@ def _number_box(label: str, name: str, value: int | None, default: int | None, v
         return default if typed is None else min(max(typed, valid[0]), valid[-1])
 
     start: Any = None if default is None else "min"
-    st.number_input(label, value=start, **_tied(name, value, default, nearest), **{"step": 1, **looks})
+    # A link to the next page or record gets a new box. The old one may still send its number, as if it were typed.
+    tied = _tied(name, value, default, nearest, f" {address.current().arrivals}")
+    st.number_input(label, value=start, **tied, **{"step": 1, **looks})
 
 
 def _asked_number(name: str) -> float:
@@ -88,10 +90,12 @@ def _asked_number(name: str) -> float:
         return math.nan
 
 
-def _tied(name: str, value: object, default: object, mend: Callable[[Any], object] | None = None) -> dict[str, Any]:
+def _tied(
+    name: str, value: object, default: object, mend: Callable[[Any], object] | None = None, edition: str = ""
+) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write a change to its view."""
     view = address.current()
-    key = view.key(name)
+    key = view.key(name) + edition
 
     def keep() -> None:
         changed = mend(st.session_state[key]) if mend else st.session_state[key]
