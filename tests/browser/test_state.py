@@ -10,7 +10,7 @@ from tests.browser.driver import choose, click, fill, settle, visit
 from tests.photos import encoded, photos
 from tests.support import write
 
-CONTROLS = """() => [...document.querySelectorAll("[data-testid=stMain] :is(input, textarea)")].map((input) => {
+CONTROLS = """() => [...document.querySelectorAll(".stMain :is(input, textarea):not(.keys *)")].map((input) => {
     const widget = input.closest("[data-testid=stElementContainer]");
     const label = widget.querySelector("[data-testid=stWidgetLabel]").textContent;
     return [label, ["checkbox", "radio"].includes(input.type) ? input.checked : input.value];
