@@ -104,6 +104,7 @@ CASES = [
     ("fit(batches(turned), steps_per_epoch=2)", {"alignment": "held", "pairing": "held", "values": "held"}),
     ("fit(batches(lambda row: turned(row, False)), steps_per_epoch=2)", {"alignment": "misaligned"}),
     (TWICE.format("mirrored"), {"alignment": "held"}),
+    (TWICE.format("mirrored").replace(":, :, ::-1", ":, ::-1"), {"alignment": "misaligned"}),
     (TWICE.format("boxes"), {"alignment": "misaligned"}),
     ("x = np.uint8(255 * np.random.default_rng(0).random((24, 40, 40, 3))); fit(x, masks)", {"alignment": "unchecked"}),
     ("x = x[:, 4:36, :32]; fit(x, boxes)", {"alignment": "misaligned"}),

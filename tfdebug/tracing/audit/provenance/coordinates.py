@@ -39,12 +39,15 @@ class Copy(NamedTuple):
     """They are as written, and reach well past the image."""
     owner: bytes = b""
     """The stem of another image, whose numbers they are instead."""
+    is_x_first: bool | None = None
+    """Known where the first number was scaled by the width and the second by the height, or the other way round."""
 
 
 class Given(NamedTuple):
     """The numbers of one target, and what may have been done to them."""
 
     values: Array
+    first_two: Array
     scales: list[Array]
     """For each way to scale them, the factors of both axes."""
     rounding: float
@@ -57,6 +60,14 @@ class Given(NamedTuple):
 
     def are_written_in(self, written: Array) -> bool:
         return self._replace(rounding=0)._are_among(written[None], np.ones(1))
+
+    def starts_with_x(self, written: Array) -> bool | None:
+        def is_scaled(place: int, axis: int) -> bool:
+            one = self._replace(values=self.first_two[place : place + 1])
+            return any(one._are_among(written[None], factors[axis : axis + 1]) for factors in self.scales[1:])
+
+        x_first, y_first = (is_scaled(0, axis) and is_scaled(1, 1 - axis) for axis in (1, 0))
+        return x_first if x_first != y_first else None
 
     def _are_among(self, sets: Array, factors: Array) -> bool:
         numbers = (sets[..., None] * factors).reshape(len(sets), 1, sets.shape[1] * len(factors))
@@ -90,7 +101,9 @@ def _given(role: Role, target: Array, scales: list[Array]) -> Given:
     every = role.part.sampled_values.astype(float)
     rounding = next((10.0**-digits for digits in range(4) if np.allclose(every, every.round(digits), 1e-6, 0)), 0)
     is_half = rounding < 1 and (every == every.astype(np.float16)).all()
-    return Given(np.unique(columns[(columns > 0) & (columns != 1)]), scales, rounding, 1e-3 if is_half else 1e-4)
+    return Given(
+        np.unique(columns[(columns > 0) & (columns != 1)]), columns[0, :2], scales, rounding, 1e-3 if is_half else 1e-4
+    )
 
 
 def _copy(seen: Sighted, given: Given, numbers: dict[bytes, Array], is_large: bool) -> Copy | None:
@@ -102,7 +115,11 @@ def _copy(seen: Sighted, given: Given, numbers: dict[bytes, Array], is_large: bo
     if given.are_from(own):
         as_written = given.are_written_in(own)
         is_common = sum(map(given.are_from, itertools.islice(others.values(), CONTROLS))) > 1
-        return None if is_common else Copy(seen, True, not as_written, as_written and is_large)
+        return (
+            None
+            if is_common
+            else Copy(seen, True, not as_written, as_written and is_large, b"", given.starts_with_x(own))
+        )
     pool = len(np.unique(np.concatenate([own, *others.values()])))
     exact = given._replace(rounding=given.rounding * (given.rounding < 1))
     few = (name for name, each in others.items() if len(others) * (len(each) / pool) ** len(given.values) < CHANCE)

@@ -72,6 +72,9 @@ def of_places(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     scaled = [index for index, own in copies.items() if sum(each.is_scaled for each in own) >= FEWEST]
     for index in dict.fromkeys([*known, *scaled]):
         places = known.get(index)
+        orders = [each.is_x_first for each in copies.get(index, []) if each.is_x_first is not None]
+        if places and len(orders) >= FEWEST and len(set(orders)) == 1:  # else the other order explains a wrong flip
+            places = places._replace(readings=[each for each in places.readings if each.is_x_first == orders[0]])
         outcome = _by_label_files(check, tried, copies.get(index, []), places) or _by_echoes(check, tried, places)
         yield outcome or check.unchecked(hidden(tried))
 

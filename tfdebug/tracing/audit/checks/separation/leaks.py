@@ -72,7 +72,7 @@ def leak(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
             severity="info" if copies.are_few else "error",
             fix=COPIES,
             locations=located(copies.records[copies.rows]),
-            exhibits=_exhibits(tried, copies.rows) if copies.records[0][:1] == b"<" else [],
+            exhibits=_exhibits(tried, copies.rows) if not is_file(copies.records[0]) else [],
         )
     elif are_whole([*seen, *shown, tried.examples, trained.examples]) and (
         len(shown) > 1 or not _is_picked(trained, tried)
@@ -182,7 +182,8 @@ def _noun(tried: Attempt) -> str:
 def _exhibits(tried: Attempt, rows: Array) -> list[Exhibit]:
     """Of examples without files, those that the probes kept. The two runs agree where nothing shuffles."""
     assert tried.examples
-    if is_file(main_records(tried.examples.origins[:1])[0]) or any(map(is_shuffle, tried.probes())):
+    has_files = is_file(main_records(tried.examples.origins[:1])[0])
+    if has_files or len(rows) != len(tried.examples.origins) or any(map(is_shuffle, tried.probes())):
         return []
     images = (
         image for role in roles(tried, Kind.IMAGE)[:1] for image, row in zip(role.rows, rows, strict=False) if row
