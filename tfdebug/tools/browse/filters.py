@@ -7,9 +7,9 @@ import numpy as np
 from tfdebug.dataset import Dataset
 from tfdebug.results import Array
 from tfdebug.text import parse_shape, shape_text
-from tfdebug.tools.browse.where.fields import Fields, GetFindings
+from tfdebug.tools.browse.where.fields import FilterFields, GetFindings
 from tfdebug.tools.browse.where.syntax import parse_filter, parse_sort
-from tfdebug.tools.browse.where.values import Values
+from tfdebug.tools.browse.where.values import FieldValues
 from tfdebug.tools.review.checks import run_checks
 
 PAGE_RECORDS = 24
@@ -48,8 +48,8 @@ def matching_rows(dataset: Dataset, filters: Filters, findings: GetFindings | No
     return dataset.remember(filters, choose)
 
 
-def fields_of(dataset: Dataset, findings: GetFindings | None = None) -> Fields:
-    return Fields(dataset, findings or (lambda: run_checks(dataset)))
+def fields_of(dataset: Dataset, findings: GetFindings | None = None) -> FilterFields:
+    return FilterFields(dataset, findings or (lambda: run_checks(dataset)))
 
 
 def needs_pixels(dataset: Dataset, filters: Filters) -> bool:
@@ -64,7 +64,7 @@ def common_shapes(dataset: Dataset, feature: str, most: int = 200) -> list[str]:
     return [shape_text(shape) for shape in commonest if -1 not in shape]
 
 
-def _passing(dataset: Dataset, filters: Filters, fields: Fields) -> Array:
+def _passing(dataset: Dataset, filters: Filters, fields: FilterFields) -> Array:
     passing = np.ones(dataset.records, bool)
     for categories, name in ((dataset.labels, filters.label), (dataset.splits, filters.split)):
         if categories and name is not None:
@@ -82,7 +82,7 @@ def _passing(dataset: Dataset, filters: Filters, fields: Fields) -> Array:
     return passing
 
 
-def _keys(values: Values, rows: Array, descends: bool) -> list[Array]:
+def _keys(values: FieldValues, rows: Array, descends: bool) -> list[Array]:
     """The keys that sort `rows` by each one's first value, with those that have none at the end."""
     if not len(values.rows):
         return []

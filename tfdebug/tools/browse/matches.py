@@ -10,7 +10,7 @@ from tfdebug.render.result import Result
 from tfdebug.results import Array, Locations
 from tfdebug.text import listed
 from tfdebug.tools.browse.filters import Filters, fields_of, matching_rows
-from tfdebug.tools.browse.where.fields import Fields, GetFindings
+from tfdebug.tools.browse.where.fields import FilterFields, GetFindings
 
 LISTED = 20
 
@@ -23,7 +23,7 @@ class Matches(Result):
     """In the order asked for."""
     coverage: str | None
     dataset: Dataset = field(repr=False)
-    fields: Fields = field(repr=False)
+    fields: FilterFields = field(repr=False)
     names: list[str] = field(repr=False)
     """Those whose values are shown."""
 

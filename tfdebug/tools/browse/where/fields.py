@@ -18,7 +18,16 @@ from tfdebug.schema.content.scores import SCORES
 from tfdebug.schema.feature import Feature
 from tfdebug.table.fetch import bytes_values
 from tfdebug.text import one_of
-from tfdebug.tools.browse.where.values import Choices, Classes, FindingCodes, Numbers, Paths, StoredTexts, Texts, Values
+from tfdebug.tools.browse.where.values import (
+    Choices,
+    Classes,
+    FieldValues,
+    FindingCodes,
+    NumberValues,
+    Paths,
+    StoredTexts,
+    Texts,
+)
 from tfdebug.tools.review.checks import CHECKS
 
 SIDES = ("height", "width", "channels")
@@ -26,11 +35,11 @@ NO_FINDING = "none"
 GetFindings = Callable[[], Sequence[Finding]]
 
 
-class Fields:
+class FilterFields:
     def __init__(self, dataset: Dataset, findings: GetFindings) -> None:
         self._dataset = dataset
         self._findings = findings
-        self._makers: dict[str, Callable[[], Values]] = {}
+        self._makers: dict[str, Callable[[], FieldValues]] = {}
         self._needing_pixels = {"finding"}
         for feature in dataset.features.values():
             self._add_measures(f"{feature.name}.", feature)
@@ -49,7 +58,7 @@ class Fields:
         """Stored features and measures alike, the short ones first."""
         return sorted(self._makers, key=lambda name: "." in name)
 
-    def __getitem__(self, name: str) -> Values:
+    def __getitem__(self, name: str) -> FieldValues:
         return self._makers[self._spelled(name)]()
 
     def needs_pixels(self, name: str) -> bool:
@@ -72,7 +81,7 @@ class Fields:
             self._makers |= {prefix + code: partial(self._score, feature, code) for code in SCORES}
             self._needing_pixels |= {prefix + code for code in SCORES}
 
-    def _stored(self, feature: Feature) -> Values:
+    def _stored(self, feature: Feature) -> FieldValues:
         dataset = self._dataset
         column = dataset.column(feature.name)
         if feature is dataset.schema.label or (feature.classes and not feature.has_pixels):
@@ -87,20 +96,22 @@ class Fields:
             raise TfdebugError(f"{feature.name} holds long or mixed lists, which cannot be filtered or sorted on.")
         numbers, rows = dataset.numbers(feature.name)
         is_float32 = feature.reading.dtype == "float32"  # compared at the stored precision, a float32 0.1 equals 0.1
-        return Numbers(rows, numbers.astype(np.float32, copy=False) if is_float32 else numbers)
+        return NumberValues(rows, numbers.astype(np.float32, copy=False) if is_float32 else numbers)
 
-    def _classes(self, feature: Feature) -> Values:
+    def _classes(self, feature: Feature) -> FieldValues:
         dataset = self._dataset
         is_label = feature is dataset.schema.label
         classes = (is_label and dataset.labels) or categories.categories(dataset.table, feature)
         with_empty_ones = list(dict.fromkeys([*classes.names, *feature.classes.values()]))
         names = Choices(classes.rows, classes.codes, with_empty_ones)
         if all(name.lstrip("-").isdecimal() and len(name) < 19 for name in classes.names):  # folders 1 to 10
-            return Classes(classes.rows, names, Numbers(classes.rows, np.array(classes.names, np.int64)[classes.codes]))
+            return Classes(
+                classes.rows, names, NumberValues(classes.rows, np.array(classes.names, np.int64)[classes.codes])
+            )
         if feature.is_bytes:
             return names
         numbers = classes.codes if feature.is_one_hot else dataset.numbers(feature.name).values
-        return Classes(classes.rows, names, Numbers(classes.rows, numbers))
+        return Classes(classes.rows, names, NumberValues(classes.rows, numbers))
 
     def _read_texts(self, feature: Feature, places: Array | None) -> Texts:
         if not feature.reading.codec.is_text:
@@ -115,23 +126,23 @@ class Fields:
             return read(places)
         return self._dataset.remember(("texts", feature.name), lambda: read(np.arange(len(column.value_rows))))
 
-    def _side(self, feature: Feature, axis: int) -> Values:
+    def _side(self, feature: Feature, axis: int) -> FieldValues:
         sizes = self._dataset.image_shapes(feature.name)[:, axis]
-        return Numbers(self._dataset.image_rows(feature.name)[sizes >= 0], sizes[sizes >= 0])
+        return NumberValues(self._dataset.image_rows(feature.name)[sizes >= 0], sizes[sizes >= 0])
 
-    def _score(self, feature: Feature, code: str) -> Values:
+    def _score(self, feature: Feature, code: str) -> FieldValues:
         if feature.name not in self._dataset.pixels:
             raise TfdebugError(f"{code} is a score of the pixels, which have not been checked yet.")
         if (scores := self._dataset.scores(feature.name).get(code)) is None:
             raise TfdebugError(f"{feature.name} has no scores, since it holds no photographs.")
         is_scored = ~np.isnan(scores)
-        return Numbers(self._dataset.image_rows(feature.name)[is_scored], scores[is_scored])
+        return NumberValues(self._dataset.image_rows(feature.name)[is_scored], scores[is_scored])
 
-    def _lengths(self, feature: Feature) -> Values:
+    def _lengths(self, feature: Feature) -> FieldValues:
         column = self._dataset.column(feature.name)
-        return Numbers(column.value_rows, column["length"])
+        return NumberValues(column.value_rows, column["length"])
 
-    def _formats(self, feature: Feature) -> Values:
+    def _formats(self, feature: Feature) -> FieldValues:
         """What each value's own first bytes say, whatever its name."""
         column = self._dataset.column(feature.name)
         names = {codec.number: codec.name for codec in registry.with_headers()}
@@ -139,13 +150,13 @@ class Fields:
         codes = np.array([texts.index(names.get(number, "other")) for number in range(256)], np.uint8)
         return Choices(column.value_rows, codes[column["format"]], texts, {"jpg": "jpeg", "tif": "tiff"})
 
-    def _sizes(self) -> Values:
-        return Numbers(np.arange(self._dataset.records), self._dataset.table.size)
+    def _sizes(self) -> FieldValues:
+        return NumberValues(np.arange(self._dataset.records), self._dataset.table.size)
 
-    def _numbers(self) -> Values:
-        return Numbers(np.arange(self._dataset.records), self._dataset.table.location_columns()["number"])
+    def _numbers(self) -> FieldValues:
+        return NumberValues(np.arange(self._dataset.records), self._dataset.table.location_columns()["number"])
 
-    def _files(self) -> Values:
+    def _files(self) -> FieldValues:
         dataset = self._dataset
         root = os.path.join(dataset.source.root, "")
 
@@ -155,12 +166,12 @@ class Fields:
         paths = dataset.remember("paths", relative_paths)
         return Paths(np.arange(dataset.records), dataset.table.file, paths, root.replace(os.sep, "/"))
 
-    def _splits(self) -> Values:
+    def _splits(self) -> FieldValues:
         splits = self._dataset.splits
         assert splits
         return Choices(splits.rows, splits.codes, splits.names)
 
-    def _flagged(self) -> Values:
+    def _flagged(self) -> FieldValues:
         """Before the pixel pass, a check that needs it is no choice, and neither is `none`."""
         dataset = self._dataset
         is_measured = dataset.pixels_measured or not (image_features(dataset) or clip_features(dataset))

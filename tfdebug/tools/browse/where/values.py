@@ -24,7 +24,7 @@ SOUNDS_LIKE_A_FILTER = re.compile(r"[=<>,&|]|\b(and|or|not)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Values(ABC):
+class FieldValues(ABC):
     """A record may have any number of them, and passes a condition if one of them does."""
 
     rows: Array
@@ -52,7 +52,7 @@ class Values(ABC):
 
 
 @dataclass(frozen=True)
-class Numbers(Values):
+class NumberValues(FieldValues):
     numbers: Array
 
     def passes(self, condition: Condition) -> Array:
@@ -72,7 +72,7 @@ class Numbers(Values):
 
 
 @dataclass(frozen=True)
-class Texts(Values):
+class Texts(FieldValues):
     """Each distinct text is compared once."""
 
     codes: Array
@@ -124,11 +124,11 @@ class Choices(Texts):
 
 
 @dataclass(frozen=True)
-class Classes(Values):
+class Classes(FieldValues):
     """Classes that are stored as numbers. A name is tried before a number."""
 
     names: Choices
-    numbers: Numbers
+    numbers: NumberValues
 
     def passes(self, condition: Condition) -> Array:
         is_numeric = all(_as_number(text) is not None for text in condition.texts)
@@ -173,7 +173,7 @@ class Paths(Texts):
 
 
 @dataclass(frozen=True)
-class StoredTexts(Values):
+class StoredTexts(FieldValues):
     """Texts too many for the table to keep. `=` goes by their hashes, and the rest reads them from the source."""
 
     column: Column

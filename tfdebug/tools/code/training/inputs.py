@@ -11,7 +11,7 @@ from tfdebug.runtime.code import identifier, indent, literal
 from tfdebug.schema import names
 from tfdebug.schema.feature import Feature
 from tfdebug.tools.batches.steps import Batching, as_dense, as_resizable
-from tfdebug.tools.code.training.side import Side, as_pixels, pixels_text, resized, varies_after
+from tfdebug.tools.code.training.side import BatchSide, as_pixels, pixels_text, resized, varies_after
 
 BULK = 0.9
 """A tensor with this share of the inputs' bytes is the input, and the rest only describes it."""
@@ -33,7 +33,7 @@ def choose_inputs(dataset: Dataset, targets: Sequence[Feature]) -> list[Feature]
     return [main] if main.is_spatial or main.reading.codec.is_audio or is_bulk else [main, *others]
 
 
-def inputs_side(dataset: Dataset, inputs: Sequence[Feature], plan: Batching) -> Side:
+def inputs_side(dataset: Dataset, inputs: Sequence[Feature], plan: Batching) -> BatchSide:
     main = inputs[0]
     varies = any(varies_after(feature, plan) for feature in inputs)
     if main.is_spatial:
@@ -44,14 +44,14 @@ def inputs_side(dataset: Dataset, inputs: Sequence[Feature], plan: Batching) -> 
             setup = ["image = tf.concat([", *indent(planes), "], axis=-1)"]
         lines = [f"x = {as_pixels(resized('image', main, plan), main)}"]
         description = f"{listed(each.name for each in ordered)}, as {pixels_text(main)}"
-        return Side(inputs, lines, description, varies=varies, setup=setup)
+        return BatchSide(inputs, lines, description, varies=varies, setup=setup)
     if len(inputs) == 1:
-        return Side(inputs, [f"x = {_column(dataset, main)}"], literal(main.name), varies=varies)
+        return BatchSide(inputs, [f"x = {_column(dataset, main)}"], literal(main.name), varies=varies)
     keys: dict[str, Feature] = {}
     for feature in sorted(inputs, key=lambda feature: feature.name):
         keys[identifier(feature.name, keys)] = feature  # Keras takes no slash in the name of an input
     entries = (f"{literal(key)}: {_column(dataset, feature)}," for key, feature in keys.items())
-    return Side(inputs, ["x = {", *indent(entries), "}"], "a dict of the other features, unscaled", varies=varies)
+    return BatchSide(inputs, ["x = {", *indent(entries), "}"], "a dict of the other features, unscaled", varies=varies)
 
 
 def _may_be_input(feature: Feature) -> bool:

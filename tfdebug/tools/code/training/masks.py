@@ -11,7 +11,7 @@ from tfdebug.schema.masks import MaskValues
 from tfdebug.tools.batches.steps import Batching, as_resizable
 from tfdebug.tools.code.mask_colours import table_lines
 from tfdebug.tools.code.training.numbering import Numbering
-from tfdebug.tools.code.training.side import Side, resized, varies_after
+from tfdebug.tools.code.training.side import BatchSide, resized, varies_after
 from tfdebug.tools.review.checks.masks import BLENDED_VALUES, IGNORED
 
 UNUSED_CLASSES = 32
@@ -20,7 +20,7 @@ NEARLY_PURE = 32
 """So near to black or white lie most pixels of a mask of two classes that was blended."""
 
 
-def mask_side(dataset: Dataset, mask: Feature, image: Feature, plan: Batching) -> Side | None:
+def mask_side(dataset: Dataset, mask: Feature, image: Feature, plan: Batching) -> BatchSide | None:
     """None for a mask of floats, or with a channel for each class."""
     found = dataset.mask_values(mask.name)
     channels = (*mask.reading.shape, 1)[2]
@@ -47,7 +47,7 @@ def mask_side(dataset: Dataset, mask: Feature, image: Feature, plan: Batching) -
         called = {number: found.name(value) for value, number in classes.items()}
         names = [called.get(number, str(number)) for number in range(count)]
     description = f"the class of each pixel, from {literal(mask.name)}. {note}"
-    return Side([mask], lines, description, Numbering(names).constants, varies_after(mask, plan))
+    return BatchSide([mask], lines, description, Numbering(names).constants, varies_after(mask, plan))
 
 
 def _is_blended(found: MaskValues) -> bool:

@@ -21,7 +21,7 @@ from tfdebug.tools.batches.steps import Batching
 from tfdebug.tools.code.reader import reading_program, with_safe_readings
 from tfdebug.tools.code.training.arranging import arranged
 from tfdebug.tools.code.training.inputs import choose_inputs, inputs_side
-from tfdebug.tools.code.training.side import Side
+from tfdebug.tools.code.training.side import BatchSide
 from tfdebug.tools.code.training.targets import choose_target, target_side
 from tfdebug.tools.load import load
 from tfdebug.tools.sizes import Size
@@ -117,7 +117,7 @@ def _buffer(dataset: Dataset) -> tuple[int, list[str]]:
     return max(buffer, MOST_BUFFER_BYTES // each), [caution]
 
 
-def _prepare(x: Side, y: Side) -> Step:
+def _prepare(x: BatchSide, y: BatchSide) -> Step:
     body = [*x.setup, *y.setup]
     for name, side in (("x", x), ("y", y)):
         body += [*_comment(f"{name} is {side.description}."), *side.lines]
@@ -125,7 +125,7 @@ def _prepare(x: Side, y: Side) -> Step:
     return replace(step, function="\n".join([*y.constants, "", "", step.function]).lstrip())
 
 
-def _batch_lines(plan: Batching, x: Side, y: Side) -> list[str]:
+def _batch_lines(plan: Batching, x: BatchSide, y: BatchSide) -> list[str]:
     if plan.buckets and (len(x.features) == 1 or x.features[0].is_spatial):
         return bucket_lines(plan.buckets, "x", "batch_size", drop_remainder=False, element="x, y")
     return batch_lines("padded_batch" if x.varies or y.varies else "batch", "batch_size", drop_remainder=False)

@@ -11,7 +11,7 @@ WHITE = {"uint8": 255, "uint16": 65535}
 
 
 @dataclass(frozen=True)
-class Side:
+class BatchSide:
     """The inputs or the target."""
 
     features: Sequence[Feature]

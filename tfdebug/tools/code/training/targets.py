@@ -17,7 +17,7 @@ from tfdebug.text import listed as in_words
 from tfdebug.tools.batches.steps import Batching, as_dense, as_resizable
 from tfdebug.tools.code.training.masks import mask_side
 from tfdebug.tools.code.training.numbering import Numbering, numbering_of
-from tfdebug.tools.code.training.side import Side, as_pixels, pixels_text, resized, varies_after
+from tfdebug.tools.code.training.side import BatchSide, as_pixels, pixels_text, resized, varies_after
 
 
 def choose_target(dataset: Dataset, name: str | None) -> list[Feature]:
@@ -44,7 +44,7 @@ def choose_target(dataset: Dataset, name: str | None) -> list[Feature]:
     return chosen
 
 
-def target_side(dataset: Dataset, targets: Sequence[Feature], main: Feature, plan: Batching) -> Side:
+def target_side(dataset: Dataset, targets: Sequence[Feature], main: Feature, plan: Batching) -> BatchSide:
     """`main` is the input."""
     first = targets[0]
     if first.is_box and dataset.boxes and first in dataset.boxes.features:
@@ -61,10 +61,12 @@ def target_side(dataset: Dataset, targets: Sequence[Feature], main: Feature, pla
     if is_text:
         raise TfdebugError(f"{first.name} is read as {first.reading}, which is neither numbers nor a few classes.")
     value = f"tf.cast({as_dense(first)}, tf.float32)" if "float" in first.reading.dtype else as_dense(first)
-    return Side(targets, [f"y = {value}"], f"the numbers of {literal(first.name)}", varies=None in first.static_shape)
+    return BatchSide(
+        targets, [f"y = {value}"], f"the numbers of {literal(first.name)}", varies=None in first.static_shape
+    )
 
 
-def _classes(dataset: Dataset, label: Feature) -> Side:
+def _classes(dataset: Dataset, label: Feature) -> BatchSide:
     name = literal(label.name)
     if label.is_one_hot and len(numbers := dataset.numbers(label.name).values) % dataset.records == 0:
         ones = numbers.reshape(dataset.records, -1)
@@ -72,7 +74,9 @@ def _classes(dataset: Dataset, label: Feature) -> Side:
             loss = "categorical_crossentropy" if np.allclose(ones.sum(axis=1), 1) else "binary_crossentropy"
             numbering = Numbering([label.classes.get(place, str(place)) for place in range(ones.shape[1])])
             lines = [f"y = tf.cast({stored(label)}, tf.float32)"]
-            return Side([label], lines, f"{name}, with a place for each class. Its loss is {loss}", numbering.constants)
+            return BatchSide(
+                [label], lines, f"{name}, with a place for each class. Its loss is {loss}", numbering.constants
+            )
     numbering = numbering_of(dataset, label)
     value = numbering.of(label)
     if label.static_shape in ((), (1,)):
@@ -81,10 +85,10 @@ def _classes(dataset: Dataset, label: Feature) -> Side:
     else:
         lines = [f"y = tf.minimum(tf.reduce_sum(tf.one_hot({value}, NUM_CLASSES), axis=-2), 1)"]
         description = f"1 for each class in {name}, and 0 for the others. Its loss is binary_crossentropy"
-    return Side([label], lines, description, numbering.constants)
+    return BatchSide([label], lines, description, numbering.constants)
 
 
-def _boxes(dataset: Dataset, targets: Sequence[Feature], image: Feature, plan: Batching) -> Side:
+def _boxes(dataset: Dataset, targets: Sequence[Feature], image: Feature, plan: Batching) -> BatchSide:
     if (table := companions_of(dataset, image).boxes) is None:
         raise TfdebugError(
             "The boxes cannot be batched: they lie on no image, or some record's lists do not make whole boxes. "
@@ -104,21 +108,25 @@ def _boxes(dataset: Dataset, targets: Sequence[Feature], image: Feature, plan: B
             f'"labels": pad_list({labels}, {max(table.most, int(dataset.column(label.name)["count"].max()))}),'
         )
         description += ', and their "labels"'
-    return Side(targets, ["y = {", *indent(entries), "}"], f"{description}, filled up with -1", constants, setup=setup)
+    return BatchSide(
+        targets, ["y = {", *indent(entries), "}"], f"{description}, filled up with -1", constants, setup=setup
+    )
 
 
-def _image(target: Feature, plan: Batching) -> Side:
+def _image(target: Feature, plan: Batching) -> BatchSide:
     """An image of a size of its own, as in super-resolution, keeps it."""
     value = as_resizable(target)
     if None in target.static_shape or not target.is_image:
         value = resized(value, target, plan)
     if target.is_meant_as_mask:
-        return Side([target], [f"y = {value}"], f"{literal(target.name)}, as stored", varies=varies_after(target, plan))
+        return BatchSide(
+            [target], [f"y = {value}"], f"{literal(target.name)}, as stored", varies=varies_after(target, plan)
+        )
     description = f"{literal(target.name)}, as {pixels_text(target)}"
-    return Side([target], [f"y = {as_pixels(value, target)}"], description, varies=varies_after(target, plan))
+    return BatchSide([target], [f"y = {as_pixels(value, target)}"], description, varies=varies_after(target, plan))
 
 
-def _points(dataset: Dataset, targets: Sequence[Feature], image: Feature, plan: Batching) -> Side:
+def _points(dataset: Dataset, targets: Sequence[Feature], image: Feature, plan: Batching) -> BatchSide:
     lines = []
     if plan.resize_to:
         geometry = geometry_of(dataset, image.name).among([each.name for each in targets]).under_resize(plan.fit or "")
@@ -137,4 +145,4 @@ def _points(dataset: Dataset, targets: Sequence[Feature], image: Feature, plan: 
         )
     entries = [f"{literal(key)}: {value}," for key, value in values.items()]
     lines += ["y = {", *indent(entries), "}"] if len(values) > 1 else [f"y = {value}" for value in values.values()]
-    return Side(targets, lines, f"{listed(each.name for each in targets)}, as places on x in the stored units")
+    return BatchSide(targets, lines, f"{listed(each.name for each in targets)}, as places on x in the stored units")
