@@ -57,8 +57,8 @@ class Conversion(Result):
         if self.decisions:
             yield Text(f"Applied the decisions in {self.decisions}.")
         if self.counts:
-            counts = ", ".join(f"{count:,} {code}" for code, count in self.counts.items())
-            yield Text(f"Not written: {counts}. {os.path.join(self.out, REPAIR_REPORT)} lists each.")
+            counts = ", ".join(f"{count:,} as {code}" for code, count in self.counts.items())
+            yield Text(f"Left out: {counts}. {os.path.join(self.out, REPAIR_REPORT)} lists each.")
         yield from (Verdict("warning", notice) for notice in self.notices)
         if self.not_copied:
             yield Verdict("warning", f"Not copied: {listed(self.not_copied)}.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tfdebug.findings import Finding, Property
 from tfdebug.tracing.audit.checks import CHECKS
-from tfdebug.tracing.audit.checks.check import Note, Outcome
+from tfdebug.tracing.audit.checks.check import Note, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.completeness.errors import empty_dataset
 from tfdebug.tracing.audit.checks.mixing.epochs import same_batches
 from tfdebug.tracing.audit.judging import outcomes, worst_first
@@ -28,24 +28,24 @@ class Audit:
                 tried.epochs_at(tried.root)
 
     @functools.cached_property
-    def _outcomes(self) -> dict[str, list[Outcome]]:
-        return {check.code: list(outcomes(self.attempts, [check])) for check in CHECKS}
+    def _outcomes(self) -> dict[PipelineCheck, list[Outcome]]:
+        return {check: list(outcomes(self.attempts, [check])) for check in CHECKS}
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
         return [found.finding for found in worst_first(each for own in self._outcomes.values() for each in own)]
 
     @property
-    def _gaps(self) -> Counter[tuple[Property, str]]:
+    def _gaps(self) -> Counter[tuple[Property, PipelineCheck]]:
         """By the check that left them. A part of a pass can show a fault and not prove a property: that is no gap."""
         is_part = any(tried.rest and not tried.rest.is_finished for tried in self.attempts)
-        codes = [check.code for check in CHECKS if not (is_part and check.needs_epochs)]
-        notes = ((code, each) for code in codes for each in self._outcomes[code] if isinstance(each, Note))
-        return Counter((note.property, code) for code, note in notes if note.is_gap)
+        checks = [check for check in CHECKS if not (is_part and check.needs_epochs)]
+        notes = ((check, each) for check in checks for each in self._outcomes[check] if isinstance(each, Note))
+        return Counter((note.property, check) for check, note in notes if note.is_gap)
 
     def gaps_since(self, before: "Audit") -> set[Property]:
         """A check that had left the word to another had measured nothing, so nothing is lost there."""
-        return {name for name, code in self._gaps - before._gaps if before._outcomes[code]}
+        return {name for name, check in self._gaps - before._gaps if before._outcomes[check]}
 
     @property
     def failed(self) -> Attempt | None:
