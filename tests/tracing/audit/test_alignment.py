@@ -23,6 +23,10 @@ IMAGES = tf.image.resize(RANDOM.uniform(0, 255, (8, 6, 6, 3)), (48, 48), "bicubi
 MASKS = (IMAGES[..., :1] // 90).astype(np.uint8)
 CORNERS = RANDOM.uniform(0.05, 0.3, (8, 2, 2))
 BOXES = np.concatenate([CORNERS, CORNERS + RANDOM.uniform(0.15, 0.4, (8, 2, 2))], axis=-1).astype(np.float32)
+HALF_FACES = np.random.default_rng(1).uniform((0.1, 0.1), (0.45, 0.9), (8, 30, 2))
+FACES = np.concatenate([HALF_FACES, (HALF_FACES * (-1, 1) + (1, 0))[:, ::-1]], axis=1).astype(np.float32)
+"""Each point's mirror image is the point as far from the other end."""
+UNEVEN_FACES = FACES + np.random.default_rng(2).uniform(-0.02, 0.02, FACES.shape).astype(np.float32)
 FILES = {}
 
 
@@ -118,6 +122,14 @@ def flipped_keypoints(image, keypoints):
     return either((image[:, ::-1], swapped), (image, keypoints))
 
 
+def mirrored_face(points):
+    return (points * (-1, 1) + (1, 0))[::-1]
+
+
+def flipped_face(image, points):
+    return either((image[:, ::-1], mirrored_face(points)), (image, points))
+
+
 def with_seeds(shift):
     seeded = tf.image.stateless_random_flip_left_right
     seeds = Dataset.random(1).batch(2)
@@ -162,6 +174,14 @@ FAULTS = {
         lambda x, boxes: (tf.image.pad_to_bounding_box(x, 0, 0, 64, 64), boxes)
     ),
     "keypoints": lambda: beside(BOXES.reshape(8, 8) * 48).map(lambda x, keypoints: (flip(x), keypoints)),
+    "a face's points": lambda: beside(UNEVEN_FACES.reshape(8, -1)).map(lambda x, points: (flip(x), points)),
+    "a face's points alone": lambda: beside(UNEVEN_FACES).map(lambda x, points: (x, either(1 - points, points))),
+    "a face's points by another draw": lambda: beside(UNEVEN_FACES).map(
+        lambda x, points: (flip(x), either(mirrored_face(points), points))
+    ),
+    "a face's points, flat image": lambda: Dataset.from_tensor_slices((IMAGES.reshape(8, -1), UNEVEN_FACES)).map(
+        lambda x, points: (flip(tf.reshape(x, (48, 48, 3))), points)
+    ),
 }
 SOUND = {
     "one stateless seed": lambda: with_seeds(0),
@@ -184,6 +204,12 @@ SOUND = {
     "boxes, cropped": lambda: beside(BOXES).map(cropped_with_boxes).batch(4).map(lambda x, b: (recoloured(x), b)),
     "boxes, scaled": lambda: beside(BOXES * 48).map(lambda x, boxes: (tf.image.resize(x, (32, 96)), boxes / 48)),
     "keypoints": lambda: beside(BOXES.reshape(8, 4, 2) * 48).map(flipped_keypoints),
+    "a face's points": lambda: beside(UNEVEN_FACES).map(flipped_face),
+    "an even face's points": lambda: beside(FACES).map(flipped_face),
+    "a face's points, recoloured": lambda: beside(UNEVEN_FACES).map(lambda x, points: (recoloured(x), points)),
+    "a face's points, resized": lambda: beside(UNEVEN_FACES).map(
+        lambda x, points: (tf.image.resize(x, (32, 32)), points)
+    ),
     "four classes": lambda: beside(np.eye(4)[np.arange(8) % 4] * 0.9 + 0.025).map(lambda x, y: (flip(x), y)),
     "four quantities": lambda: beside(RANDOM.random((8, 4))).map(lambda x, y: (flip(x), y)),
 }

@@ -1,5 +1,7 @@
 """Records and classes that never reach the model, and parts that are left out on purpose."""
 
+import runpy
+
 import keras
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import tensorflow as tf
 from tests.tracing.audit.splits import (
     IMAGES,
     MIXED,
+    NAMES,
     SORTED,
     X,
     files,
@@ -118,6 +121,32 @@ CASES = [
 @pytest.mark.parametrize(("builder", "expected"), CASES)
 def test_what_is_left_out(builder, expected, files):
     expect(builder, expected)
+
+
+LOAD = "image_dataset_from_directory({}, image_size=(6, 6), seed=1)".format
+PART = "'classes', validation_split=0.25, subset={}".format
+TRAIN, REST, BOTH = (LOAD(PART(repr(subset))) for subset in ("training", "validation", "both"))
+OTHER = LOAD("'other'")
+SCRIPTS = [
+    (f"return {TRAIN}, {OTHER}", "warning unlisted_files: holds back 9 files"),
+    (f"return {TRAIN}, {REST}", "held"),
+    (f"return {BOTH}", "held"),
+    (f"train, test = {BOTH}\n    return train, {OTHER}", "held"),
+    (f"test = {REST}\n    return {TRAIN}, {OTHER}", "held"),
+    (f"return {TRAIN}, {OTHER}\ndef evaluate():\n    return {REST}", "held"),
+    (f"return {{'train': {TRAIN}}}", "unchecked"),
+    (f"subset = 'training'\n    return {LOAD(PART('subset'))}, {OTHER}", "unchecked"),
+]
+
+
+@pytest.mark.parametrize(("body", "expected"), SCRIPTS)
+def test_the_part_that_a_loader_holds_back(body, expected, files, tmp_path):
+    """Each is a file of its own, since the other calls in the file count."""
+    for number in range(12):
+        save(f"other/{NAMES[number % 3]}/{number}.png", 200 + number)
+    script = tmp_path / "script.py"
+    script.write_text(f"from keras.utils import image_dataset_from_directory\ndef build():\n    {body}\n")
+    expect(runpy.run_path(str(script))["build"], expected)
 
 
 def test_steps_leave_out_what_keras_does_not_read():

@@ -14,6 +14,7 @@ LEAST_RUNS = 8
 SECONDS = 0.04
 TOLERANCE = 0.04
 NEAR = 0.25
+EXACT = 0.01
 STILL = np.eye(3)[:, :2]
 FRAME = np.array([[[0.0, 0], [1, 1]]])
 
@@ -170,6 +171,8 @@ def fewest_wrong(
 
 def _match(first: Sighting, reading: Reading, second: Sighting, other_reading: Reading, tolerance: float) -> bool:
     """In what both show of the image. Places may be clipped, dropped and reordered, as left and right joints are."""
+    if reading == other_reading and reading.form == "points" and _moved_alone(first, second, reading, tolerance):
+        return False
     frames = np.concatenate([first.in_source(FRAME), second.in_source(FRAME)])
     low, high = frames[:, 0].max(axis=0), frames[:, 1].min(axis=0)
     shown = []
@@ -189,3 +192,19 @@ def _match(first: Sighting, reading: Reading, second: Sighting, other_reading: R
         fewer, more = fewer.mean(axis=1, keepdims=True), more.mean(axis=1, keepdims=True)
     distances = np.abs(fewer[:, None] - more[None]).max(axis=(2, 3)).min(axis=1)
     return bool(np.mean(distances < tolerance) > 0.5)
+
+
+def _moved_alone(first: Sighting, second: Sighting, reading: Reading, tolerance: float) -> bool:
+    """Just one of the image and its points changed. Many points, or a face's, land near others even then.
+
+    So each must keep its own place, unless they take each other's exactly.
+    """
+    has_image_stayed = first.sides == second.sides and np.array_equal(first.movement, second.movement)
+    if has_image_stayed == np.array_equal(first.values, second.values):
+        return False
+    a, b = (each.in_source(reading.corners(each.values, each.sides))[:, 0] for each in (first, second))
+    if not len(a) or len(a) != len(b):
+        return False
+    distances = np.abs(a[:, None] - b[None]).max(axis=2)
+    pixel = 1 / min(*first.sides, *second.sides)
+    return bool(np.median(distances.diagonal()) > tolerance + pixel and distances.min(axis=1).max() > EXACT + pixel / 2)

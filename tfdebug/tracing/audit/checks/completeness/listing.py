@@ -14,6 +14,7 @@ from tfdebug.text import counted
 from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.completeness.classes import lacks_a_class, untrained_classes
 from tfdebug.tracing.audit.checks.completeness.dropped import dropping_stages, merges
+from tfdebug.tracing.audit.checks.completeness.subsets import held_back
 from tfdebug.tracing.audit.checks.completeness.unseen import (
     are_too_many,
     has_read_all,
@@ -93,7 +94,10 @@ def unlisted_files(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     else:
         missed, how = _many_unread(tried, beside, own, known), "that lie beside those that the splits read"
         is_sure = False
-    if len(missed) and not lacks_a_class(tried):
+    if not len(missed):
+        is_apart = len(others) > 0 and not among(replaced(others, FOLDER), folders).any()
+        yield from held_back(check, tried, beside[among(_suffixes(beside), _suffixes(own))], is_apart)
+    elif not lacks_a_class(tried):
         files = f"{counted(len(missed), 'file')} {how}"
         message = f"The listing of {data_name(tried)} misses {files}, such as {short(missed[0])}."
         call = tried.probes()[0].call if tried.feed.has_stages else first_source(tried.root).call
