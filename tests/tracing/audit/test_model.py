@@ -62,6 +62,16 @@ def backbone(name="xception", trainable=False):
     return keras.Sequential([layers.Conv2D(1, 1), layers.BatchNormalization()], trainable=trainable, name=name)
 
 
+def per_pixel(units=3, activation="softmax"):
+    return keras.Sequential([layers.Conv2D(units, 1, activation=activation)])
+
+
+def spectrograms():
+    power = np.random.default_rng(0).uniform(0, 100, (12, 128, 128, 1)).astype(np.float32)
+    power[:, 5, 5] = 9000
+    return power
+
+
 def adapted(values):
     layer = layers.Normalization()
     layer.adapt(values)
@@ -71,6 +81,7 @@ def adapted(values):
 scaling = functools.partial(layers.Rescaling, 1 / 255)
 brightness = functools.partial(layers.RandomBrightness, 0.2, seed=1)
 HEADS = {"loss": {"kind": SPARSE, "age": "mse"}, "y": {"kind": CLASSES, "age": CLASSES * 20.0}}
+MASKS = np.float32(np.arange(10) // 4) * np.ones((12, 10, 1), np.float32)
 WORDS = np.arange(60).reshape(12, 5)
 FROM_LOGITS = losses.SparseCategoricalCrossentropy(from_logits=True)
 CASES = {
@@ -119,6 +130,10 @@ CASES = {
         "info model_range",
     ),
     "three classes, binary": (lambda: audit(net(units=1, activation="sigmoid"), "bce"), "error label_range"),
+    "masks of fractions, sparse": (lambda: quick(per_pixel(), y=MASKS / 255), "warning label_form"),
+    "masks of classes, sparse": (lambda: quick(per_pixel(), y=MASKS), ""),
+    "soft masks, dense": (lambda: quick(per_pixel(1, "sigmoid"), "bce", y=MASKS[..., None] / 4), ""),
+    "peaks that padding moves": (lambda: quick(net(layers.ZeroPadding2D(1), shape=None), x=spectrograms()), ""),
     "one-hot, sparse": (lambda: quick(net(), y=ONE_HOT), "error label_form"),
     "numbers, categorical": (lambda: quick(net(), "categorical_crossentropy"), "error label_form"),
     "no labels": (lambda: quick(net(), y=None), "error label_form"),
@@ -146,6 +161,11 @@ def test_what_is_found(name):
     assert ", ".join(f"{finding.severity} {finding.code}" for finding in findings) == expected
     assert all(finding.cause for finding in findings)
     assert findings or (verdict.measured and not verdict.gaps)
+
+
+def test_masks_that_a_stage_makes_fractions_of_are_left_to_values_and_do_not_hold():
+    findings, verdict = quick(per_pixel(), y=MASKS, change=lambda data: data.map(lambda x, m: (x, m / 255)))
+    assert findings == [] and "fractions" in verdict.gaps[0]
 
 
 def test_labels_out_of_range_are_counted_over_the_whole_pass():

@@ -12,7 +12,7 @@ from PIL import Image
 from tests.tracing.audit.judged import judged
 from tests.tracing.audit.splits import files, judge_of, paths, slices
 from tests.tracing.audit.test_lists import fit
-from tfdebug.tracing.audit.checks import values
+from tfdebug.tracing.audit.checks import mixing, values
 from tfdebug.tracing.handover.script import WholeScript
 from tfdebug.tracing.script.loading import Script
 from tfdebug.tracing.script.stopping import no_training
@@ -57,14 +57,27 @@ def test_batches_that_overlap(name, options, expected, files):
     judge_of(name)(lambda: fit(Clips(**options)), expected)
 
 
-@pytest.mark.parametrize(("shuffle", "expected"), [(True, "warning same_batches"), (False, "info same_batches")])
-def test_a_shuffle_whose_result_is_lost(shuffle, expected, files):
+@pytest.mark.parametrize(("shuffle", "words"), [(True, "though on_epoch_end shuffles"), (False, "shuffle is off")])
+def test_a_shuffle_that_is_lost_or_switched_off(shuffle, words, files):
     def builder():
         clips = Clips(shuffle=shuffle, keeps_order=False)
         clips.order = np.arange(36).reshape(3, 12).T.ravel()
         return fit(clips)
 
-    judge_of("mixing")(builder, expected)
+    judge_of("mixing")(builder, f"warning same_batches: {words}")
+
+
+def test_batches_that_nothing_remakes_are_noted_and_not_said_to_mix(files):
+    class Fixed(Clips):
+        on_epoch_end = keras.utils.PyDataset.on_epoch_end
+
+    def builder():
+        clips = Fixed()
+        clips.order = np.arange(36).reshape(3, 12).T.ravel()
+        return fit(clips)
+
+    [finding], verdict = judged(builder, mixing)
+    assert (finding.severity, finding.code) == ("info", "same_batches") and "same 6 batches" in verdict.gaps[0]
 
 
 START = """import glob, keras, numpy as np

@@ -132,6 +132,11 @@ def augmented(sources, load, augment=jitter):
     return Dataset.from_tensor_slices((sources, np.arange(12) % 3)).map(lambda x, y: (augment(load(x)), y)).batch(4)
 
 
+def red_masks(classes):
+    pairs = Dataset.from_tensor_slices((files.images, classes[..., None] * np.uint8([1, 0, 0])))
+    return pairs.map(lambda x, m: (x, tf.reduce_max(tf.image.convert_image_dtype(m, tf.float32), -1, True))).batch(4)
+
+
 def stack(x, m):
     return tf.cast(tf.concat([x, m], -1), tf.float32)
 
@@ -206,6 +211,7 @@ FAULTS = {
     ],
     "palette_mask": [lambda: mask_files(lambda path: read(path + ".palette.png", 1))],
     "lost_classes": [
+        lambda: red_masks(files.masks),
         lambda: masks(lambda m: tf.image.random_brightness(tf.cast(m, tf.float32), 0.2)),
         lambda: masks(lambda m: jitter(m)),
         lambda: masks(same).map(lambda x, m: split(jitter(stack(x, m)))),
@@ -242,6 +248,7 @@ FAULTS = {
     ],
 }
 SOUND = {
+    "a red mask of 0 and 255, scaled": lambda: red_masks(np.uint8(files.masks > 1) * 255),
     "standardised": lambda: pixels(lambda x: standard(x / 255)),
     "digits as arrays": lambda: arrays(np.uint8(files.digits > 0)),
     "small quantities": lambda: Dataset.from_tensor_slices(files.digits / 255 / 255),
@@ -310,6 +317,15 @@ def test_a_sound_look_alike_holds(name):
 def test_what_may_be_meant_is_neither_a_finding_nor_said_to_hold(build, words):
     findings, verdict = judged(build, values, whole=False)
     assert findings == [] and words in verdict.gaps[0]
+
+
+def test_pixels_that_arrive_scaled_twice_do_not_hold_before_a_model():
+    def build():
+        data = Dataset.from_tensor_slices(np.float32(files.images / 255 / 255)).batch(4)
+        return Training([Feed(data, has_stages=False)], keras.Sequential([keras.layers.Conv2D(1, 1)]))
+
+    findings, verdict = judged(build, values)
+    assert findings == [] and "scaled twice" in verdict.gaps[0]
 
 
 def test_a_nan_names_its_op_its_line_and_exactly_its_records():

@@ -71,7 +71,7 @@ def same_batches(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     elif tried.training.epochs == 1 and not many_epochs(tried.root):
         yield check.held("There is only one epoch.")
     elif not tried.feed.has_stages and tried.probes("from_generator"):
-        yield from [] if has_sorted_classes(tried) else [_of_generator(check, tried)]
+        yield from [] if has_sorted_classes(tried) else _of_generator(check, tried)
     elif (count := len(distinct(tried.epochs[0].origins))) < FEWEST_EXAMPLES:
         yield check.unchecked(f"Too few records of {name} can be told apart to compare the order of two epochs.")
     elif (same := _same_neighbours(*tried.epochs)) < SAME_ORDER or any(map(_is_live, shuffles)):
@@ -94,29 +94,34 @@ def has_fixed_batches(tried: Attempt) -> bool:
     return np.array_equal(first, second)
 
 
-def _of_generator(check: PipelineCheck, tried: Attempt) -> Outcome:
-    """Keras shuffles only the order of a `PyDataset`'s batches. Few make new ones, so it warns only if one tries."""
+def _of_generator(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
+    """Keras shuffles only the order of a `PyDataset`'s batches. Few make new ones, so it warns only if one could."""
     name = data_name(tried)
     count = len(tried.epochs[0].origins)
+    same = f"Every epoch of {name} has the same {count:,} batches"
+    can_shuffle, switch = _own_shuffle(tried.feed.given)
     if not has_fixed_batches(tried):
-        return check.held(f"A second epoch of {name} has other batches than the first.")
-    if count > 1 and _means_to_shuffle(tried.feed.given):
-        message = f"Every epoch of {name} has the same {count:,} batches, though on_epoch_end shuffles."
+        yield check.held(f"A second epoch of {name} has other batches than the first.")
+    elif count > 1 and can_shuffle and not switch:
         fix = "Keep the result of the shuffle, and let __getitem__ take its examples in that order."
-        return check.found(tried.root.call, message, count=count, fix=fix)
-    if (may_need_order(tried) and not lists_of(tried)) or count < 2:  # a file for each example is no series
-        return check.unchecked("Every epoch has the same batches, which suits a series, but little else.")
-    message = f"Every epoch of {name} has the same {count:,} batches."
-    fix = "Shuffle the examples before each epoch: in a PyDataset, in on_epoch_end."
-    return check.found(tried.root.call, message, count=count, severity="info", fix=fix)
+        yield check.found(tried.root.call, f"{same}, though on_epoch_end shuffles.", count=count, fix=fix)
+    elif (may_need_order(tried) and not lists_of(tried)) or count < 2:  # a file for each example is no series
+        yield check.unchecked("Every epoch has the same batches, which suits a series, but little else.")
+    elif can_shuffle and tried.feed.purpose is Purpose.TRAINING:
+        message = f"{same}: on_epoch_end could shuffle, but {switch} is off."
+        yield check.found(tried.root.call, message, count=count, fix="Switch the shuffle on for the training data.")
+    else:
+        fix = "Shuffle the examples before each epoch: in a PyDataset, in on_epoch_end."
+        yield check.found(tried.root.call, f"{same}.", count=count, severity="info", fix=fix)
+        yield check.unchecked(f"{same}, which may be meant.")
 
 
-def _means_to_shuffle(sequence: Any) -> bool:
+def _own_shuffle(sequence: Any) -> tuple[bool, str | None]:
+    """Whether the user's `on_epoch_end` has a shuffle, and the setting that it reads and that is off, if any."""
     code = getattr(getattr(sequence, "on_epoch_end", None), "__code__", None)
     names = code.co_names if code and is_users(code.co_filename) else ()
-    settings = (getattr(sequence, name, True) for name in names)
-    is_switched_off = any(isinstance(value, int | None) and not value for value in settings)
-    return ("shuffle" in names or "permutation" in names) and not is_switched_off
+    switches = (name for name in names if isinstance(value := getattr(sequence, name, True), int | None) and not value)
+    return "shuffle" in names or "permutation" in names, next(switches, None)
 
 
 def _is_live(shuffle: Probe) -> bool:

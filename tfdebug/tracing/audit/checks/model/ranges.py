@@ -82,8 +82,8 @@ def _judged(
     if is_drowned or (is_flat and (is_scaled_inside or (size <= STANDARD and (is_image or gain < 0.05)))):
         words = "It is scaled twice." if gain < 0.05 else "It is all but flat."
         return check.found(call, f"{ranges} {words}", *scalings.without_one(step.place for step in scaled), **fields)
-    if size > 64 and gain > 1.5:
-        return check.found(call, f"{ranges} The model expects pixels that are scaled already.", **fields)
+    if size > 64 and gain > 1.5 and got.size > 1.5 * size:  # the gain alone varies with the peaks that thinning hits
+        return check.found(call, f"{ranges} The model expects values that are scaled already.", **fields)
     if clipping := next(filter(_clips_at_zero, forward(tried).visits), None):
         message = f"{ranges} Its {type(clipping.layer).__name__} clips every value below 0."
         return check.found(call, message, fix="Give that layer the value_range that it gets.", **fields)
@@ -92,7 +92,8 @@ def _judged(
         model, expected = backbone
         message = f"{ranges} The backbone in {model.name} was made for {expected}."
         fields |= {"severity": "warning" if is_raw or _has_learnt_its_range(model, learner) else "info"}
-        return check.found(call, message, fix="Apply the backbone's preprocess_input to 0 to 255.", **fields)
+        fix = "Apply the backbone's preprocess_input to 0 to 255." if size <= 300 else "Scale the inputs to that range."
+        return check.found(call, message, fix=fix, **fields)
     if not is_raw or "Normalization" in type(learner.layer).__name__ or any(map(_is_unadapted, forward(tried).visits)):
         return None
     layers = tried.training.model._flatten_layers()

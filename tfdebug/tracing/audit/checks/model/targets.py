@@ -7,9 +7,10 @@ import numpy as np
 from tfdebug.findings import Cause, Property
 from tfdebug.results import Array
 from tfdebug.text import counted, shape_text, share
-from tfdebug.tracing.audit.checks.check import Outcome, PipelineCheck
+from tfdebug.tracing.audit.checks.check import Found, Outcome, PipelineCheck
 from tfdebug.tracing.audit.checks.model.forward import complaint, forward, numbers
 from tfdebug.tracing.audit.checks.model.watching import Scored
+from tfdebug.tracing.audit.checks.values import masks
 from tfdebug.tracing.audit.checks.values.course import course, lineage
 from tfdebug.tracing.audit.evidence import data_name, extent, origins_of, span_text
 from tfdebug.tracing.audit.records import NO_PASS, located
@@ -22,6 +23,7 @@ SLACK = 0.25
 """A quantity may be a little out of an activation's reach, as after scaling by another sample's extremes."""
 ROUNDING = 1e-3
 FAINT = 0.02
+FRACTIONS = f"The targets are fractions, and {SPARSE} cuts them to whole numbers."
 
 
 def made_at(tried: Attempt, score: Scored | None) -> Call:
@@ -60,7 +62,11 @@ def label_form(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
         yield check.unchecked("No loss is known, so the targets were not checked against one.")
     elif ran.loss is not None:
         faults = [(score, words) for score in ran.scores if score.function and (words := _misfit(tried, score))]
-        yield from (check.found(made_at(tried, score), words, severity="warning") for score, words in faults)
+        for score, words in faults:
+            if words == FRACTIONS and _is_under_values(tried, score):
+                yield check.unchecked(words)
+            else:
+                yield check.found(made_at(tried, score), words, severity="warning")
         if not faults and np.isfinite(ran.loss):
             yield check.held(f"The loss of the first examples of {data_name(tried)} is {ran.loss:.3g}, with no update.")
         elif not faults:
@@ -86,16 +92,20 @@ def _broadcasts(score: Scored) -> bool:
     return is_elementwise and _squeezed(tuple(score.target.shape)) != _squeezed(tuple(score.output.shape))
 
 
+def _is_under_values(tried: Attempt, score: Scored) -> bool:
+    """The step that makes fractions of the classes is a finding there."""
+    if score.index is not None and score.target.shape.rank <= 2:
+        return any(step.factor < 0.01 for step in course(tried.root, score.index))
+    return any(isinstance(outcome, Found) for check in masks.CHECKS for outcome in check.find(check, tried))
+
+
 def _misfit(tried: Attempt, score: Scored) -> str:
     """What raises nothing, and still is wrong."""
     if score.index is None:
         return ""
     target = numbers(score.target)
     if score.function == SPARSE:
-        steps = course(tried.root, score.index)
-        is_under_values = any(target.ndim > 2 or step.factor < 0.01 for step in steps)
-        is_fraction = (target % 1).any() and not is_under_values
-        return f"The targets are fractions, and {SPARSE} cuts them to whole numbers." if is_fraction else ""
+        return FRACTIONS if (target % 1).any() else ""
     if _broadcasts(score):
         return f"{score.function} broadcasts targets of {_shapes(score)}, so each is compared with several outputs."
     sums = target.sum(axis=-1)

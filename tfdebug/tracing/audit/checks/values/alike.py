@@ -158,17 +158,20 @@ def _scaled_twice(check: PipelineCheck, tried: Attempt) -> Iterator[Outcome]:
     """Where no op shows it, the range does. A model may make up for it, so `model_range` judges where it can."""
     model = tried.training.model
     is_left_to_model = is_model(model) and not has_own_step(model) and len(roles(tried, Side.INPUT)) == 1
-    if tried.trained or is_left_to_model:
-        return
-    for grid in images(tried):
+    for grid in () if tried.trained else images(tried):
         column = column_of(tried, grid.role)
         if not column or grid.role.side is not Side.INPUT or first_damage(grid):
             continue
         ends = float(column.low.min()), float(column.high.max())
-        if any(_fills(ends, span, grid.end.channels == 3) for span in SCALED_TWICE):
+        if not any(_fills(ends, span, grid.end.channels == 3) for span in SCALED_TWICE):
+            continue
+        message = f"{grid.subject} is {span_text(*ends)} in {extent(tried)}, as pixels are that were scaled twice."
+        if is_left_to_model:
+            yield check.unchecked(f"{message} That is right only if the model's first layers make up for it.")
+        else:
             yield check.found(
                 lineage(tried.root, grid.role.index)[0][0].call,
-                f"{grid.subject} is {span_text(*ends)} in {extent(tried)}, as pixels are that were scaled twice.",
+                message,
                 count=len(column.low),
                 fix="Scale once: look for a second division by 255, or a loader that scales already.",
                 exhibits=[Exhibit(row) for row in grid.role.rows[:3] if row.ndim > 1],

@@ -64,11 +64,13 @@ def _is_classes(look: Look) -> bool:
     if not look.is_grid or look.levels is None or not look.contrast:
         return False
     is_grey = all((example == example[..., :1]).all() for example in look.examples)
+    is_in_one_channel = np.ptp(np.concatenate([example.nonzero()[-1] for example in look.examples])) == 0
     greys = (look.levels > look.high / 4) & (look.levels < look.high)
     if greys.sum() > 8 and np.isin(look.flat, (look.low, look.high)).mean() > 0.9:  # its edges came smoothed
         return False
     is_one_hot = len(look.shape) > 2 and look.shape[-1] > look.channels and look.examples[0].ndim > 3
-    return is_grey and not is_one_hot and np.allclose(look.levels * 255, (look.levels * 255).round(), atol=0.01)
+    is_bytes = np.allclose(look.levels * 255, (look.levels * 255).round(), atol=0.01)
+    return (is_grey or is_in_one_channel) and not is_one_hot and is_bytes
 
 
 @PipelineCheck(
