@@ -1,4 +1,4 @@
-"""`tfdebug profile` on slow scripts: the patched script against one that was tuned by hand, which should get no diff.
+"""`tfdebug profile` on slow scripts: the patched script against one that was tuned separately, which should get no diff.
 
 python -m benchmarks.profiling [NAME...]. All run in this process, so that TensorFlow is imported once.
 """
@@ -83,8 +83,8 @@ def race(name):
         for module in list(runs)[:: -1 if turn % 2 else 1]:
             runs[module].append(seconds_of_epochs(module, EPOCHS))
     patched, tuned = map(mean_epoch, runs.values())
-    print(f"{name}: {slow / patched:.1f}x as fast, {tuned / patched:.0%} of the hand-tuned speed")
-    for who, profile in {"slow": result, "hand-tuned": twin}.items():
+    print(f"{name}: {slow / patched:.1f}x as fast, {tuned / patched:.0%} of the tuned speed")
+    for who, profile in {"slow": result, "tuned": twin}.items():
         edits = [each.edit for each in profile.tuned.gains] if profile.tuned else "no diff"
         print(f"    {who}: {edits}; not checked: {list(profile.left_out) or 'nothing'}", flush=True)
 

@@ -1,4 +1,4 @@
-"""For `benchmarks.profiling`: the code that both versions share, the slow one, and one that was tuned by hand."""
+"""For `benchmarks.profiling`: the code that both versions share, the slow one, and one that was tuned separately."""
 
 HEAD = """\
 import glob
