@@ -1,4 +1,4 @@
-"""`tfdebug profile` on slow scripts: the patched script against one that was tuned separately, which should get no diff.
+"""`tfdebug profile` on slow scripts: the patched script against one tuned separately, which should get no diff.
 
 python -m benchmarks.profiling [NAME...]. All run in this process, so that TensorFlow is imported once.
 """
