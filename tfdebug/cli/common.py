@@ -39,6 +39,8 @@ FailOn = Annotated[
     str | None, typer.Option(metavar="SEVERITY", help="Exit with 1 from: error (default), warning, info or never.")
 ]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="CODE", help="Leave out these findings.")]
+Thresholds = Annotated[list[str] | None, typer.Option(metavar="CODE=VALUE", help="Move a threshold: dark=0.2.")]
+Out = Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder outside the source.")]
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug.toml.")]
 Decisions = Annotated[str | None, typer.Option(metavar="FILE", help="Default: the nearest tfdebug-decisions.jsonl.")]
 DecisionsToApply = Annotated[str | None, typer.Option(metavar="FILE", help="Drop and relabel as this file says.")]

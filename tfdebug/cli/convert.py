@@ -8,6 +8,7 @@ from tfdebug.cli.common import (
     DecisionsToApply,
     Json,
     Labels,
+    Out,
     ReadAs,
     Sources,
     finish,
@@ -18,7 +19,7 @@ from tfdebug.cli.common import (
 
 def command(
     sources: Sources,
-    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder outside the source.")],
+    out: Out,
     split: Annotated[
         str | None, typer.Option(metavar="SHARES", help="Make a stratified split, as in train=0.8,val=0.1,test=0.1.")
     ] = None,

@@ -4,7 +4,6 @@ import typer
 
 import tfdebug
 from tfdebug.cli import common
-from tfdebug.cli.scan import Thresholds
 from tfdebug.errors import TfdebugError
 
 
@@ -21,7 +20,7 @@ def command(
         str | None,
         typer.Option(metavar="FILE", help="List the dropped records, and print the tf.data that skips them."),
     ] = None,
-    threshold: Thresholds = None,
+    threshold: common.Thresholds = None,
     quick: Annotated[bool, typer.Option("--quick", help="Go by what scan --quick finds.")] = False,
     config: common.ConfigFile = None,
     labels: common.Labels = None,

@@ -4,7 +4,6 @@ import typer
 
 import tfdebug
 from tfdebug.cli import common
-from tfdebug.cli.scan import Thresholds
 
 
 def command(
@@ -12,7 +11,7 @@ def command(
     where: Annotated[str, typer.Option(metavar="FILTER", help='As in "height > 300 and label in (cat, dog)".')] = "",
     sort: Annotated[str, typer.Option(metavar="NAMES", help='As in "label, blurry desc".')] = "",
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Give only the first N.")] = None,
-    threshold: Thresholds = None,
+    threshold: common.Thresholds = None,
     config: common.ConfigFile = None,
     labels: common.Labels = None,
     column: common.Columns = None,

@@ -11,18 +11,19 @@ from tfdebug.cli.common import (
     Device,
     Json,
     Labels,
+    Out,
     ReadAs,
     Sources,
+    Thresholds,
     finish,
     open_dataset,
     progress_line,
 )
-from tfdebug.cli.scan import Thresholds
 
 
 def command(
     sources: Sources,
-    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder outside the source.")],
+    out: Out,
     drop: Annotated[
         list[str] | None, typer.Option(metavar="CODE[:FEATURE]", help="Also leave out this finding's records.")
     ] = None,

@@ -8,8 +8,6 @@ import tfdebug
 from tfdebug.cli import common
 from tfdebug.errors import TfdebugError
 
-Thresholds = Annotated[list[str] | None, typer.Option(metavar="CODE=VALUE", help="Move a threshold: dark=0.2.")]
-
 
 def command(
     sources: common.Sources,
@@ -18,7 +16,7 @@ def command(
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every flagged record.")] = None,
     fail_on: common.FailOn = None,
     ignore: common.Ignore = None,
-    threshold: Thresholds = None,
+    threshold: common.Thresholds = None,
     config: common.ConfigFile = None,
     decisions: common.Decisions = None,
     schema: Annotated[str | None, typer.Option(metavar="FILE", help="Fail on changes since it was saved.")] = None,

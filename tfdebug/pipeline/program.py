@@ -74,11 +74,6 @@ class Program:
     def splits(self) -> Splits:
         return self._read.splits
 
-    @property
-    def leaves_out(self) -> bool:
-        """Whether a filter drops records before they are decoded."""
-        return bool(self.reader.keep) or any(requirement.lacking for requirement in self.reader.requirements)
-
     @cached_property
     def module(self) -> str:
         """The text of a .py file that defines `make_dataset`."""

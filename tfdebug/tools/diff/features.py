@@ -10,9 +10,9 @@ from tfdebug.labels.joining.labels import labels_of
 from tfdebug.results import once_each
 from tfdebug.schema import names
 from tfdebug.schema.feature import Feature
+from tfdebug.table.measure import mix
 from tfdebug.tools.diff.comparison import Counterparts
 from tfdebug.tools.diff.keys import number_keys
-from tfdebug.tools.diff.multisets import scrambled
 from tfdebug.tools.diff.quantities import has_stable_values
 from tfdebug.tools.review.checks.duplicates.identity import LEAST_BYTES, stored_keys
 
@@ -79,7 +79,7 @@ def _by_values(
 
 def _sketch(dataset: Dataset, feature: Feature) -> tuple[int, set[int]]:
     is_list = not (feature.is_bytes or feature.has_pixels)
-    keys = number_keys(dataset, feature, np.float32) if is_list else scrambled(stored_keys(dataset, feature))
+    keys = number_keys(dataset, feature, np.float32) if is_list else mix(stored_keys(dataset, feature))
     return int(keys.sum(dtype=np.uint64)), set(once_each(keys)[:SKETCH].tolist())
 
 

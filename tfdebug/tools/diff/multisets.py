@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tfdebug.results import Array
+from tfdebug.table.measure import mix
 from tfdebug.tools.review.checks.duplicates.identity import SCRAMBLE
 
 T = TypeVar("T")
@@ -29,17 +30,12 @@ def of_both(function: Callable[[T], Array], old: T, new: T) -> Both:
     return Both(function(old), function(new))
 
 
-def scrambled(keys: Array) -> Array:
-    keys = (keys ^ keys >> np.uint64(32)) * SCRAMBLE
-    return np.asarray(keys ^ keys >> np.uint64(29))
-
-
 def combined(first: Both, *others: Both) -> Both:
     """Keys that are equal where all of these are."""
     old, new = first
     for other in others:
-        old = scrambled(old + SCRAMBLE) + other.old
-        new = scrambled(new + SCRAMBLE) + other.new
+        old = mix(old + SCRAMBLE) + other.old
+        new = mix(new + SCRAMBLE) + other.new
     return Both(old, new)
 
 
@@ -53,13 +49,13 @@ def folded(records: int, rows: Array, values: Array) -> Array:
 def summed(records: int, rows: Array, values: Array) -> Array:
     """One key for each record, from its values in any order."""
     keys = np.zeros(records, np.uint64)
-    np.add.at(keys, rows, scrambled(values + SCRAMBLE))
+    np.add.at(keys, rows, mix(values + SCRAMBLE))
     return keys
 
 
 def unshared(old_records: int, new_records: int) -> Both:
     """Keys that match nothing."""
-    return Both(*np.split(scrambled(np.arange(old_records + new_records, dtype=np.uint64) + SCRAMBLE), [old_records]))
+    return Both(*np.split(mix(np.arange(old_records + new_records, dtype=np.uint64) + SCRAMBLE), [old_records]))
 
 
 def occur_once(keys: Array) -> Array:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from tfdebug.passes.executor import cores
 from tfdebug.tracing.adapter.nodes import CACHES, NodeKind
 from tfdebug.tracing.adapter.speed import is_parallel
 from tfdebug.tracing.profile.effects import may_change, op_names, python_functions, why_serial
 from tfdebug.tracing.profile.report import HARDLY_WAITS, ModelStep, Speed
 from tfdebug.tracing.profile.samples import Chain
-from tfdebug.tracing.profile.timing import cores
 from tfdebug.tracing.training import Feed
 
 ALL_BUSY = 0.8

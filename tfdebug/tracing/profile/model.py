@@ -8,12 +8,13 @@ import keras
 from keras.src.trainers.compile_utils import CompileLoss
 
 from tfdebug.errors import TfdebugError
+from tfdebug.passes.executor import cores
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.tracing.audit.checks.model.forward import _stand_in, complaint
 from tfdebug.tracing.audit.roles import has_own_step
 from tfdebug.tracing.profile.report import ModelStep, Rate
 from tfdebug.tracing.profile.samples import Chain, rows_of
-from tfdebug.tracing.profile.timing import TrainStep, cores
+from tfdebug.tracing.profile.timing import TrainStep
 from tfdebug.tracing.training import Training
 
 FEWEST_STEPS = 3

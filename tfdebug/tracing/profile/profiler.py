@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from tfdebug.errors import TfdebugError
+from tfdebug.passes.executor import cores
 from tfdebug.runtime.messages import message_of
 from tfdebug.runtime.tensorflow import tf
 from tfdebug.text import counted
@@ -22,7 +23,7 @@ from tfdebug.tracing.profile.model import UntimedError, timed_step, waiting_shar
 from tfdebug.tracing.profile.plans import plan_of
 from tfdebug.tracing.profile.report import HARDLY_WAITS, Cost, ModelStep, Profile, Speed, Tuned
 from tfdebug.tracing.profile.samples import Chain
-from tfdebug.tracing.profile.timing import USUAL_EPOCHS, Stopwatch, TrainStep, cores, is_busy, typical
+from tfdebug.tracing.profile.timing import USUAL_EPOCHS, Stopwatch, TrainStep, is_busy, typical
 from tfdebug.tracing.profile.tuning import NO_TIME, Tuner
 from tfdebug.tracing.profile.versions import PlanVersion, Versions
 from tfdebug.tracing.report import Purpose

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from typing import Any, NamedTuple
 
-from loky import cpu_count
-
 from tfdebug.errors import TfdebugError
 from tfdebug.tracing.adapter.nodes import CACHES
 from tfdebug.tracing.profile.report import Rate
@@ -169,11 +167,6 @@ def typical(runs: list[Epochs]) -> Epochs:
         return replace(rates[0], examples_per_second=speed, cores=cores, seconds_to_first_batch=first)
 
     return Epochs(*map(median, zip(*runs, strict=True)))
-
-
-def cores() -> int:
-    """Within a container's limit."""
-    return int(cpu_count())
 
 
 def is_busy(seconds: float = 0.1) -> bool:

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tfdebug.passes.executor import cores
 from tfdebug.text import listed
 from tfdebug.tracing.adapter.nodes import NodeKind, node_of
 from tfdebug.tracing.adapter.speed import is_parallel
 from tfdebug.tracing.profile.effects import is_stateless, op_names, python_functions, why_serial
 from tfdebug.tracing.profile.plans import Aim, CallPlan, PlanStep, Tweak
-from tfdebug.tracing.profile.timing import cores
 
 BLIND_TO_ORDER = (
     *("map", "filter", "shuffle", "repeat", "cache", "prefetch", "with_options", "ignore_errors"),
