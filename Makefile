@@ -3,8 +3,9 @@ BIN := .venv/bin
 LOWEST ?= .venv-lowest
 # tests/conftest.py makes the groups, and puts the slow ones first.
 IN_PARALLEL := -n 2 --dist loadgroup --no-loadscope-reorder
-# With these, CI would take more than 15 minutes.
-LONG_BROWSER_TESTS := $(addprefix tests/browser/,test_profile.py test_state.py test_interruptions.py test_records.py)
+# With all the browser tests, CI would take more than 15 minutes.
+SHORT_BROWSER_TESTS := $(addprefix tests/browser/,test_tour.py test_deciding.py test_review.py test_compare.py)
+LONG_BROWSER_TESTS := $(filter-out $(SHORT_BROWSER_TESTS),$(wildcard tests/browser/test_*.py))
 
 .PHONY: run test test-all test-lowest lint bench
 
