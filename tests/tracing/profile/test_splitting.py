@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from tests.tracing.profile.test_edits import both, examples
+from tfdebug.tracing.profile import costs
 from tfdebug.tracing.profile.edits.holding import caching
 from tfdebug.tracing.profile.edits.splitting import loading_in_parallel
 
@@ -74,7 +75,12 @@ def make():
     assert len({*examples(patched), *examples(patched)}) == 48
 
 
-def test_a_function_that_would_hand_on_a_python_value_is_left_whole_with_advice(tune):
+def test_a_function_that_would_hand_on_a_python_value_is_left_whole_with_advice(tune, no_clock, monkeypatch):
+    def spent(dataset, _):
+        seconds = 0.001 if dataset.element_spec.dtype.name == "string" else 1  # so that the map is the bottleneck
+        return costs.Spent(seconds, seconds)
+
+    monkeypatch.setattr(costs, "_read", spent)
     code = """\
 def load(path):
     side = 8
